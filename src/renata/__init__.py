@@ -1,0 +1,1 @@
+"""Debiasing methods for subpopulations that are missing from the training data."""

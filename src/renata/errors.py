@@ -1,0 +1,13 @@
+"""The one error that users see without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Something the user can fix. The message names the place and the fix."""
+
+
+def nearest(word: str, valid: Iterable[str]) -> str:
+    """The valid word that a misspelt one most resembles, or "" if there are none."""
+    return next(iter(difflib.get_close_matches(word, list(valid), n=1, cutoff=0)), "")

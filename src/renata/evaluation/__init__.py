@@ -1,0 +1,1 @@
+"""Metrics, intervals, selection and verdicts."""

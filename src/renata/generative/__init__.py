@@ -1,0 +1,1 @@
+"""StyleGAN, its training, and the latent edits that fill a missing cell."""

@@ -1,0 +1,1 @@
+"""Skin tone as the individual typology angle, for faces and fundi."""

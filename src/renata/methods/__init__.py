@@ -1,0 +1,1 @@
+"""One file per method, each behind `renata.training.method.Method`."""

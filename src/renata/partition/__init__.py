@@ -1,0 +1,1 @@
+"""Cells, exclusions and balanced test sets."""
