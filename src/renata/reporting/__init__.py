@@ -1,1 +1,1 @@
-"""Tables, figures and pages, built from committed aggregates alone."""
+"""Tables, figures and pages, made from committed aggregates. Nothing here imports torch."""
