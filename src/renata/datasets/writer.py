@@ -1,0 +1,147 @@
+"""Packing a reader's contents into the format of store.py, all at once or not at all."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from multiprocessing.pool import ThreadPool
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from tqdm import tqdm
+
+from renata.datasets.contents import Pictures, Table
+from renata.datasets.store import Dataset, DatasetFacts
+from renata.errors import InputError
+from renata.pictures import CROPS, BadPicture, Box, resized
+
+BLANK_LEVELS = 10  # a picture is blank when 99% of its values lie this close to black, or to white
+NAMED_PER_REASON = 5
+
+
+def write_dataset(contents: Table | Pictures, dataset: Dataset) -> DatasetFacts:
+    contents = replace(contents, rows=_with_identity(contents.rows))
+    with _replacing(dataset.folder) as folder:
+        if isinstance(contents, Pictures):
+            rows, pixels, skipped = _pack(contents, folder / "images.npy")
+            facts = DatasetFacts(kind="images", digest="", crop=contents.crop, skipped=skipped)
+        else:
+            rows, pixels = contents.rows, b""
+            facts = DatasetFacts(kind="table", digest="", features=contents.features)
+        facts.credit, facts.synthetic = contents.credit, contents.synthetic
+        facts.shareable, facts.skipped = contents.shareable, contents.skipped | facts.skipped
+        if rows.empty:
+            raise InputError("\n".join(["no usable rows.", *_skipped_lines(facts.skipped)]))
+        # Text, unlike parquet's bytes, does not change with the version of a library.
+        text = f"{facts.features}\n{rows.to_csv(index=False, lineterminator=';')}"
+        facts.digest = hashlib.sha256(text.encode() + pixels).hexdigest()
+        rows.to_parquet(folder / "rows.parquet", index=False)
+        (folder / "about.json").write_text(facts.model_dump_json(indent=1), encoding="utf-8")
+    return facts
+
+
+def summary(dataset: Dataset) -> str:
+    """The size of a written data set and what was left out of it, for the terminal."""
+    rows, skipped = dataset.rows(), dataset.facts().skipped
+    size = f"{len(rows):,} rows of {rows['person'].nunique():,} people, {len(skipped):,} skipped"
+    lines = [size, *_skipped_lines(skipped)]
+    if len(skipped) > NAMED_PER_REASON:
+        lines.append(f"  All are listed in {dataset.folder / 'about.json'}")
+    return "\n".join(lines)
+
+
+def _skipped_lines(skipped: dict[str, str]) -> Iterator[str]:
+    reasons = pd.Series(skipped, dtype=object)
+    for reason, names in reasons.groupby(reasons).groups.items():
+        more = ", ..." if len(names) > NAMED_PER_REASON else ""
+        yield f"  {len(names):,} × {reason}: {', '.join(names[:NAMED_PER_REASON])}{more}"
+
+
+def _with_identity(rows: pd.DataFrame) -> pd.DataFrame:
+    ids = rows["id"].astype(str)
+    if ids.duplicated().any():
+        raise InputError(f"the id '{ids[ids.duplicated()].iloc[0]}' is on two rows: keep one")
+    person = rows.get("person", ids)
+    return rows.assign(id=ids, person=person.astype(str).where(person.notna(), ids))
+
+
+@contextmanager
+def _replacing(folder: Path) -> Iterator[Path]:
+    draft = folder.with_name(f".{folder.name}.partial")
+    shutil.rmtree(draft, ignore_errors=True)  # left by a process that was killed
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        shutil.rmtree(folder, ignore_errors=True)
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _pack(pictures: Pictures, path: Path) -> tuple[pd.DataFrame, bytes, dict[str, str]]:
+    """Stream the usable pictures to `path`. Returns their rows, their hashes and the skipped."""
+    ids = pictures.rows["id"].tolist()
+    kept, boxes, hashes, skipped = [], [], [], {}
+    # Threads use every core here, since Pillow decodes and resizes outside the interpreter's lock.
+    with path.open("wb") as stream, ThreadPool() as pool:
+        _write_header(stream, len(ids), pictures.size)
+        results = pool.imap(partial(_cut, pictures), range(len(ids)), chunksize=8)
+        for row, result in enumerate(tqdm(results, "packing", len(ids), unit="image")):
+            if isinstance(result, str):
+                skipped[ids[row]] = result
+                continue
+            pixels, box = result
+            stream.write(pixels)
+            kept.append(row)
+            boxes.append(box)
+            hashes.append(hashlib.sha256(pixels).hexdigest())
+        _write_header(stream, len(kept), pictures.size)
+    rows = pictures.rows.iloc[kept].reset_index(drop=True)
+    if kept:
+        rows = _landmarks_as_fractions(rows, pictures.landmarks, np.array(boxes))
+        rows["person"] = _tie_copies(rows["person"], hashes)
+    return rows, "".join(hashes).encode(), skipped
+
+
+def _write_header(stream: IO[bytes], count: int, size: int) -> None:
+    """NumPy pads the header so that the count can be rewritten in place."""
+    stream.seek(0)
+    header = {"descr": "|u1", "fortran_order": False, "shape": (count, size, size, 3)}
+    np.lib.format.write_array_header_1_0(stream, header)
+
+
+def _cut(pictures: Pictures, row: int) -> tuple[bytes, Box] | str:
+    """A row's packed pixels and the box they came from, or the reason to skip it."""
+    try:
+        picture = pictures.picture(row)
+    except BadPicture as error:
+        return str(error)
+    box = CROPS[pictures.crop](picture)
+    pixels = resized(picture, box, pictures.size)
+    if max(np.mean(pixels <= BLANK_LEVELS), np.mean(pixels >= 255 - BLANK_LEVELS)) >= 0.99:
+        return "blank"
+    return pixels.tobytes(), box
+
+
+def _landmarks_as_fractions(
+    rows: pd.DataFrame, names: tuple[str, ...], boxes: np.ndarray
+) -> pd.DataFrame:
+    left, top, right, bottom = boxes.T
+    across = {f"{name}_x": (rows[f"{name}_x"] - left) / (right - left) for name in names}
+    down = {f"{name}_y": (rows[f"{name}_y"] - top) / (bottom - top) for name in names}
+    return rows.assign(**across, **down)
+
+
+def _tie_copies(person: pd.Series, hashes: list[str]) -> pd.Series:
+    """People who share an identical image become one, so that no split can separate them."""
+    people, images = pd.factorize(person)[0], pd.factorize(np.array(hashes))[0]
+    count = len(person)
+    links = coo_array((np.ones(count), (people, count + images)), shape=(2 * count, 2 * count))
+    component = connected_components(links, directed=False)[1][people]
+    return person.groupby(component).transform("first")
