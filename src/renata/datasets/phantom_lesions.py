@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 from skimage.transform import resize_local_mean
 
-from renata.datasets.phantom_drawing import can_hold_lesion, pixel_positions
+from renata.datasets.phantom import can_hold_lesion, pixel_positions
 
 LESION_THRESHOLD = 10.0  # about one drawn healthy eye in a hundred scores higher
 

@@ -3,9 +3,16 @@
 Positions and widths are in half-widths of the picture, so an eye is the same at every size.
 """
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
+import pandas as pd
+from PIL import Image
+from pydantic import Field
+
+from renata.datasets.contents import Pictures
+from renata.datasets.files import Files
+from renata.datasets.reader import Reader
 
 FIELD_RADIUS = 0.96
 DISC_OFFSET = 0.6  # from the centre, to the left or right
@@ -25,6 +32,33 @@ class Eye:
     pigment: float  # 0 is the lightest and 1 the darkest
     lesions: int
     contrast: float  # the green levels, of 255, that the brightest possible lesion adds
+
+
+class Phantom(Reader):
+    size: int = Field(32, ge=32, le=256)
+    count: int = Field(6000, ge=1)
+    seed: int = Field(0, ge=0)
+
+    def read(self, files: Files) -> Pictures:
+        eyes = [sample_eye(np.random.default_rng([self.seed, n])) for n in range(self.count)]
+        return Pictures(
+            rows=pd.DataFrame({"id": f"eye-{n}", **asdict(eye)} for n, eye in enumerate(eyes)),
+            picture=lambda n: Image.fromarray(draw_numbered(n, self.size, self.seed)[1]),
+            size=self.size,
+            credit="Synthetic retinas, drawn by renata.",
+            synthetic=True,
+            shareable=True,
+        )
+
+
+READER = Phantom
+
+
+def draw_numbered(number: int, size: int, seed: int = 0) -> tuple[Eye, np.ndarray]:
+    """Eye `number` of the endless series that `seed` names."""
+    rng = np.random.default_rng([seed, number])
+    eye = sample_eye(rng)
+    return eye, draw_eye(eye, size, rng)
 
 
 def sample_eye(rng: np.random.Generator) -> Eye:
@@ -109,10 +143,3 @@ def _exudates(eye: Eye, rng: np.random.Generator, size: int) -> np.ndarray:
     widths = rng.uniform(0.05, 0.08, eye.lesions)
     spots = _spots(centres, widths, rng.uniform(0.7, 1, eye.lesions), size)
     return eye.contrast * np.minimum(spots, 1)
-
-
-def draw_numbered(number: int, size: int, seed: int = 0) -> tuple[Eye, np.ndarray]:
-    """Eye `number` of the endless series that `seed` names."""
-    rng = np.random.default_rng([seed, number])
-    eye = sample_eye(rng)
-    return eye, draw_eye(eye, size, rng)
