@@ -1,0 +1,234 @@
+# download ─► prepare ─► ita ─► partition ─┬───────────────────► train ─► evaluate ─► tables, figures ─► report
+#                                          └─► gan ─► augment ─┘
+#
+# Stages are made from params.yaml, so a new study or run needs no edit here. In each `deps`, the
+# data comes first, then the script, then the modules that the script imports. `./run deps`
+# rewrites those modules, and copies this file to stages/paper/.
+
+stages:
+  validate:
+    desc: Check all of params.yaml, and write out each study's preset and list of runs
+    cmd: PYTHONPATH=${root}/src python ${root}/stages/validate.py
+    params:
+      - params.yaml:
+    outs:
+      - data/checked
+    deps:
+      - ${root}/stages/validate.py
+      - ${root}/src/renata/methods
+
+  download:
+    foreach: ${datasets}
+    do:
+      desc: Find or fetch a data set's files, and verify them
+      cmd: PYTHONPATH=${root}/src python ${root}/stages/download.py ${key}
+      params:
+        - datasets.${key}
+      outs:
+        - data/sources/${key}.json
+      deps:
+        - data/checked/ok
+        - ${root}/stages/download.py
+        - ${root}/src/renata/datasets/${item.reader}.py
+
+  prepare:
+    foreach: ${datasets}
+    do:
+      desc: Read them into one table of rows and one packed array of images
+      cmd: PYTHONPATH=${root}/src python ${root}/stages/prepare.py ${key}
+      params:
+        - datasets.${key}
+      outs:
+        - data/datasets/${key}/prepared
+      deps:
+        - data/sources/${key}.json
+        - ${root}/stages/prepare.py
+        - ${root}/src/renata/datasets/${item.reader}.py
+
+  import_data:
+    foreach: ${user_data}
+    do:
+      desc: The same for your own table or folder of images
+      cmd: PYTHONPATH=${root}/src python ${root}/stages/import_data.py ${key}
+      params:
+        - user_data.${key}
+      outs:
+        - data/datasets/${key}/prepared
+      deps:
+        - data/checked/ok
+        - ${item.path}
+        - ${root}/stages/import_data.py
+
+  ita:
+    foreach: ${ita}
+    do:
+      desc: Measure each image's individual typology angle, on both scales
+      cmd: PYTHONPATH=${root}/src python ${root}/stages/ita.py ${key}
+      params:
+        - ita.${key}
+      outs:
+        - data/datasets/${key}/ita
+      deps:
+        - data/datasets/${key}/prepared
+        - ${root}/stages/ita.py
+
+  partition:
+    foreach: ${studies}
+    do:
+      desc: Apply cutoffs and exclusions, and draw the training, validation and test rows
+      cmd: PYTHONPATH=${root}/src python ${root}/stages/partition.py ${key}
+      params:
+        - studies.${key}
+      outs:
+        - data/studies/${key}/real
+        - data/studies/${key}/cells.json
+      deps:
+        - data/datasets/${item.dataset}
+        - ${root}/stages/partition.py
+
+  gan:
+    foreach: ${augment}
+    do:
+      desc: Train a StyleGAN on the study's training rows
+      cmd: PYTHONPATH=${root}/src python ${root}/stages/gan.py ${key}
+      outs:
+        - data/studies/${key}/gan
+      deps:
+        - data/studies/${key}/real
+        - data/checked/${key}/gan.json
+        - ${root}/stages/gan.py
+
+  augment:
+    foreach: ${augment}
+    do:
+      desc: Edit generated images into the excluded cell
+      cmd: PYTHONPATH=${root}/src python ${root}/stages/augment.py ${key}
+      params:
+        - augment.${key}
+      outs:
+        - data/studies/${key}/augmented
+        - data/studies/${key}/edits
+      deps:
+        - data/studies/${key}/real
+        - data/studies/${key}/gan
+        - data/checked/${key}/train.json
+        - ${root}/stages/augment.py
+
+  judge:
+    foreach: ${augment}
+    do:
+      desc: Count the edits that landed in their cell, for the report only
+      cmd: PYTHONPATH=${root}/src python ${root}/stages/judge.py ${key}
+      outs:
+        - data/studies/${key}/judged
+      deps:
+        - data/studies/${key}/real
+        - data/studies/${key}/augmented
+        - data/studies/${key}/edits
+        - data/checked/${key}/train.json
+        - ${root}/stages/judge.py
+
+  train:
+    foreach: ${runs}
+    do:
+      desc: Train one method over its settings and the study's seeds
+      cmd: PYTHONPATH=${root}/src python ${root}/stages/train.py ${key}
+      params:
+        - runs.${key}
+      outs:
+        - data/studies/${item.study}/runs/${key}
+      deps:
+        - data/studies/${item.study}/${item.data}
+        - data/checked/${item.study}/train.json
+        - ${root}/stages/train.py
+        - ${root}/src/renata/methods/${item.method}.py
+
+  evaluate:
+    foreach: ${studies}
+    do:
+      desc: Reduce predictions to per-seed metrics and bootstrap draws
+      cmd: PYTHONPATH=${root}/src python ${root}/stages/evaluate.py ${key}
+      params:
+        - studies.${key}
+      outs:
+        - ${root}/reports/${key}/aggregates: {cache: false}
+      deps:
+        - data/studies/${key}/real
+        - data/studies/${key}/runs
+        - data/checked/${key}/runs.json
+        - ${root}/stages/evaluate.py
+
+  describe:
+    foreach: ${studies}
+    do:
+      desc: Collect the cell counts, curves and sheets that a report may share
+      cmd: PYTHONPATH=${root}/src python ${root}/stages/describe.py ${key}
+      params:
+        - studies.${key}
+      outs:
+        - ${root}/reports/${key}/context: {cache: false}
+      deps:
+        - data/datasets/${item.dataset}
+        - data/studies/${key}
+        - ${root}/stages/describe.py
+
+  tables:
+    foreach: ${studies}
+    do:
+      desc: Write the results, and the paper's tables in Markdown and LaTeX
+      cmd: PYTHONPATH=${root}/src python ${root}/stages/tables.py ${key}
+      params:
+        - report
+      outs:
+        - ${root}/reports/${key}/results.csv: {cache: false}
+        - ${root}/reports/${key}/tables: {cache: false}
+      metrics:
+        - ${root}/reports/${key}/metrics.json: {cache: false}
+      plots:
+        - ${root}/reports/${key}/plot.csv: {cache: false, template: scatter, x: gap, y: utility}
+      deps:
+        - ${root}/reports/${key}/aggregates
+        - ${root}/reports/${key}/context
+        - ${root}/stages/tables.py
+
+  figures:
+    foreach: ${studies}
+    do:
+      desc: Draw the figures
+      cmd: PYTHONPATH=${root}/src python ${root}/stages/figures.py ${key}
+      params:
+        - report
+      outs:
+        - ${root}/reports/${key}/figures: {cache: false}
+      deps:
+        - ${root}/reports/${key}/aggregates
+        - ${root}/reports/${key}/context
+        - ${root}/stages/figures.py
+
+  report:
+    foreach: ${studies}
+    do:
+      desc: Write the study's pages
+      cmd: PYTHONPATH=${root}/src python ${root}/stages/report.py ${key}
+      params:
+        - report
+      outs:
+        - ${root}/reports/${key}/README.md: {cache: false}
+        - ${root}/reports/${key}/index.html: {cache: false}
+        - data/headlines/${key}.json
+      deps:
+        - ${root}/reports/${key}/aggregates
+        - ${root}/reports/${key}/context
+        - ${root}/reports/${key}/tables
+        - ${root}/reports/${key}/figures
+        - ${root}/stages/report.py
+
+  # Both pipelines write reports/README.md and reports/index.html, so neither can declare them.
+  overview:
+    desc: List every study that has a report
+    cmd: PYTHONPATH=${root}/src python ${root}/stages/overview.py
+    params:
+      - report
+    deps:
+      - data/headlines
+      - ${root}/stages/overview.py
