@@ -1,0 +1,81 @@
+"""A study: a data set, a label, a protected attribute, the excluded cells and a preset."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
+
+from renata.partition.attributes import Attribute
+from renata.partition.store import (
+    CEILING_TRAIN,
+    CEILING_VALIDATION,
+    MAIN_TEST,
+    TRAIN,
+    VALIDATION,
+)
+from renata.spec import Spec
+
+AVAILABLE = "available"
+
+Intersection = Annotated[
+    list[Attribute],
+    BeforeValidator(lambda value: value if isinstance(value, list) else [value]),
+    Field(min_length=1),
+]
+
+
+class Exclusion(Spec):
+    label: str
+    group: str
+    keep: float = Field(0, ge=0, lt=1)  # above 0, the cell is thinned to this share
+
+
+class Split(Spec):
+    train_rows: PositiveInt | None = None  # in the paper's proportions; unset takes every row
+    shrink: bool = False  # lower train_rows, in proportion, to what the data holds
+    validation_share: float = Field(0.125, gt=0, lt=1)  # of training and validation together
+    test_per_cell: PositiveInt | Literal["auto"] = "auto"
+    balance_on: list[Attribute] = []  # further attributes that divide the test cells
+    test_share: float | None = Field(None, gt=0, lt=1)  # a random test set, not a balanced one
+    splits: PositiveInt = 1  # seed k trains on split k mod splits
+    seed: NonNegativeInt = 0
+
+    @model_validator(mode="after")
+    def _has_one_kind_of_test(self) -> Self:
+        if self.test_share and (self.test_per_cell != "auto" or self.balance_on):
+            raise ValueError("`test_share` can't go with `test_per_cell` or `balance_on`")
+        return self
+
+
+class Transfer(Spec):
+    """A second, disjoint test set, grouped by another attribute."""
+
+    protected: Intersection
+    test_per_cell: PositiveInt
+
+
+class Study(Spec):
+    dataset: str
+    preset: str
+    label: Attribute
+    protected: Intersection
+    exclude: list[Exclusion] = []
+    split: Split = Split()
+    transfer: dict[str, Transfer] = {}
+    seeds: PositiveInt = 3
+    development: bool = False
+    paper_tables: list[int] = []
+    selection: dict[str, Any] = {}  # typed by evaluation.selection, which partitioning doesn't need
+
+    @model_validator(mode="after")
+    def _has_free_transfer_names(self) -> Self:
+        taken = {AVAILABLE, TRAIN, VALIDATION, MAIN_TEST, CEILING_TRAIN, CEILING_VALIDATION}
+        for name in self.transfer:
+            if name in taken or not name.isidentifier():
+                raise ValueError(f"a transfer test can't be called '{name}': choose another word")
+        return self
+
+    @property
+    def attributes(self) -> list[Attribute]:
+        """Every attribute that the study reads."""
+        transfers = [part for test in self.transfer.values() for part in test.protected]
+        return [self.label, *self.protected, *self.split.balance_on, *transfers]

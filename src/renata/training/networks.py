@@ -1,0 +1,120 @@
+"""The classifiers. Each is an encoder, a neck of fully connected layers, and a linear output."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from renata.device import mixed_precision
+from renata.errors import InputError
+from renata.training.recipe import Recipe
+
+IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+SMALL_CNN_WIDTHS = (16, 32, 64)
+
+
+class Classifier(nn.Module):
+    def __init__(
+        self, encoder: nn.Module, stages: list[nn.Module], widths: list[int], classes: int
+    ) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.neck = nn.Sequential(*(_dense(*pair) for pair in pairwise(widths)))
+        self.output = nn.Linear(widths[-1], classes)
+        # Where a method may hook a layer of its own, from the input towards the output.
+        self.hidden_layers = [*stages, encoder, *self.neck]
+
+    def features(self, inputs: Tensor) -> Tensor:
+        """The activations before the final linear layer."""
+        return self.neck(self.encoder(inputs))
+
+    def head(self, encoded: Tensor) -> Tensor:
+        return self.output(self.neck(encoded))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.head(self.encoder(inputs))
+
+
+class Embeddings(nn.Module):
+    """An embedding per column, concatenated. A product with one-hot rows, so inputs can be mixed."""
+
+    mask: Tensor
+
+    def __init__(self, widths: Sequence[int], size: int) -> None:
+        super().__init__()
+        mask = torch.block_diag(*(torch.ones(width, size) for width in widths))
+        self.register_buffer("mask", mask, persistent=False)
+        self.weight = nn.Parameter(torch.randn_like(mask) * mask)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return inputs @ (self.weight * self.mask)
+
+
+class ImageEncoder(nn.Module):
+    """Resizes and normalises as the paper does, then pools a backbone's features."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, backbone: nn.Module, recipe: Recipe) -> None:
+        super().__init__()
+        self.backbone, self.size, self.mixed = backbone, recipe.image_size, recipe.mixed_precision
+        for name, values in (("mean", IMAGENET_MEAN), ("deviation", IMAGENET_DEVIATION)):
+            self.register_buffer(name, torch.tensor(values).view(3, 1, 1), persistent=False)
+
+    def forward(self, images: Tensor) -> Tensor:
+        if self.size and self.size != images.shape[-1]:
+            images = F.interpolate(images, self.size, mode="bicubic", antialias=True)
+        images = (images - self.mean) / self.deviation
+        # Scoring stays in float32, so that a saved model scores alike on any hardware.
+        with mixed_precision(images.device, self.mixed and self.training):
+            return self.backbone(images.contiguous(memory_format=torch.channels_last)).float()
+
+
+def build_classifier(recipe: Recipe, column_widths: Sequence[int], classes: int = 2) -> Classifier:
+    """`column_widths` is each table column's number of inputs, and empty for images."""
+    inputs, hidden = sum(column_widths), list(recipe.hidden)
+    if recipe.network == "mlp" and hidden:
+        return Classifier(_dense(inputs, hidden[0]), [], hidden, classes)
+    if recipe.network == "embedding":
+        embeddings = Embeddings(column_widths, recipe.embedding_size)
+        return Classifier(embeddings, [], [embeddings.mask.shape[1], *hidden], classes)
+    if recipe.kind == "table":
+        return Classifier(nn.Identity(), [], [inputs, *hidden], classes)
+    backbone, stages, width = _small_cnn() if recipe.network == "small_cnn" else _timm(recipe)
+    network = Classifier(ImageEncoder(backbone, recipe), stages, [width, *hidden], classes)
+    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def _dense(inputs: int, outputs: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(inputs, outputs), nn.ReLU())
+
+
+def _small_cnn() -> tuple[nn.Module, list[nn.Module], int]:
+    stages: list[nn.Module] = [
+        nn.Sequential(
+            nn.Conv2d(inputs, outputs, 3, padding=1, bias=False),
+            nn.MaxPool2d(2),
+            nn.BatchNorm2d(outputs),
+            nn.ReLU(),
+        )
+        for inputs, outputs in pairwise((3, *SMALL_CNN_WIDTHS))
+    ]
+    backbone = nn.Sequential(*stages, nn.AdaptiveAvgPool2d(1), nn.Flatten())
+    return backbone, stages, SMALL_CNN_WIDTHS[-1]
+
+
+def _timm(recipe: Recipe) -> tuple[nn.Module, list[nn.Module], int]:
+    import timm  # takes seconds, and tables don't need it
+
+    try:
+        backbone = timm.create_model(recipe.network, pretrained=recipe.pretrained, num_classes=0)
+    except (RuntimeError, OSError) as error:
+        raise InputError(
+            f"cannot load the network '{recipe.network}': {error}\nCheck its name and the "
+            "connection to huggingface.co, or use `network: small_cnn`, which needs no download."
+        ) from None
+    stages = [backbone.get_submodule(stage["module"]) for stage in backbone.feature_info]
+    return backbone, stages, backbone.head_hidden_size

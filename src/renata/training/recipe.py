@@ -1,0 +1,49 @@
+"""How a study's networks are built and trained: the `train` section of a preset."""
+
+from typing import Literal
+
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from renata.datasets.store import Kind
+from renata.spec import Spec
+
+OptimizerName = Literal["adam", "adamw", "sgd"]
+Sampling = Literal["rows", "groups", "cells"]
+TABLE_NETWORKS = ("mlp", "embedding", "concat")
+
+
+class AdversaryRecipe(Spec):
+    reads: Literal["logits", "features"] = "logits"
+    hidden: list[PositiveInt] = []
+    optimizer: OptimizerName = "adam"
+    lr: PositiveFloat = 0.01
+    pretrain_epochs: NonNegativeInt = 0
+
+
+class Recipe(Spec):
+    network: str  # one of TABLE_NETWORKS, small_cnn, or any name that timm knows
+    hidden: list[PositiveInt] = []  # fully connected layers before the output
+    embedding_size: PositiveInt = 4
+    numbers: Literal["standardised", "categories", "shared_deciles"] = "standardised"
+    pretrained: bool = True
+    image_size: PositiveInt | None = None  # unset keeps the packed size
+    flip: bool = True
+
+    optimizer: OptimizerName = "adam"  # sgd has Nesterov momentum 0.9
+    lr: PositiveFloat = 1e-3
+    weight_decay: NonNegativeFloat = 0
+    schedule: Literal["constant", "plateau", "one_cycle"] = "constant"
+    batch_size: PositiveInt = 64
+    sampling: Sampling = "rows"  # or equal numbers from each group or cell in every batch
+    epochs: PositiveInt = 10
+    steps_per_epoch: PositiveInt | None = None  # unset is one pass over the rows
+    patience: PositiveInt | None = None  # epochs without a lower validation loss before stopping
+    keep: Literal["lowest_validation_loss", "last"] = "lowest_validation_loss"
+    adversary: AdversaryRecipe = AdversaryRecipe()
+
+    threads: PositiveInt = 1  # per model; a param because it changes the rounding
+    mixed_precision: bool = True  # for images, where the hardware has bfloat16
+
+    @property
+    def kind(self) -> Kind:
+        return "table" if self.network in TABLE_NETWORKS else "images"
