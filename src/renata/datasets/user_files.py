@@ -4,17 +4,16 @@ import zipfile
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
 
 import duckdb
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic import PositiveInt
 from python_calamine import CalamineError, CalamineWorkbook
 
+from renata.datasets.user_spec import TableOptions
 from renata.errors import InputError
-from renata.spec import Spec
 
 MAX_WORKBOOK_BYTES = 4 * 2**30  # unpacked; a full sheet of 50 columns takes about half of this
 PARQUET, WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -22,20 +21,6 @@ PARQUET, WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xlsb", ".xls", ".
 # No comment character, since "#1" can be an id. Quotes are fixed, since a sample may hold none.
 _READ_CSV = """SELECT * FROM read_csv(
     ?, header = false, all_varchar = true, comment = '', quote = '"', escape = '"' {})"""
-
-
-class TableOptions(Spec):
-    """What a reader cannot tell from the file."""
-
-    decimal: Literal[".", ","] = "."
-    header_row: PositiveInt | None = None  # counted from 1, as a spreadsheet shows it
-    encoding: str = "utf-8"
-    sheet: str | None = None
-
-    def spelled(self, option: str, value: object) -> str:
-        """The option as the user would type it, for error messages."""
-        quoted = '","' if value == "," else value
-        return f"`{option}: {quoted}`"
 
 
 def read_cells(path: Path, options: TableOptions) -> tuple[list[str], pd.DataFrame]:
@@ -54,7 +39,10 @@ def read_cells(path: Path, options: TableOptions) -> tuple[list[str], pd.DataFra
 
 
 def _without_blank_rows(cells: pd.DataFrame) -> pd.DataFrame:
-    return cells[cells.apply(lambda column: column.str.strip() != "").any(axis=1)]
+    filled = np.zeros(len(cells), bool)
+    for _, column in cells.items():
+        filled |= (column.str.strip() != "").to_numpy(bool)
+    return cells[filled]
 
 
 def _parquet(path: Path) -> tuple[list[str], pd.DataFrame]:

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from renata.datasets.user_files import WORKBOOKS, TableOptions, read_cells
+from renata.datasets.user_files import WORKBOOKS, read_cells
+from renata.datasets.user_spec import TableOptions
 from renata.errors import InputError, nearest
 
 # How R, pandas, SQL and spreadsheets write a missing number. In a column of text these are text.
@@ -41,6 +42,10 @@ class Table:
 
     def __contains__(self, name: str) -> bool:
         return matching_key(name) in map(matching_key, self.names)
+
+    def heading(self, name: str) -> str:
+        """The column's name as the file spells it."""
+        return self.names[self._position(name)]
 
     def text(self, name: str) -> pd.Series:
         """Only an empty cell is missing. Spellings of one value all become its commonest."""

@@ -1,0 +1,23 @@
+"""import_data: a user's table or folder of images, in the same format as the built-in data."""
+
+from renata.datasets.contents import Table
+from renata.datasets.store import Dataset
+from renata.datasets.user_data import describe_inputs, read_user_data
+from renata.datasets.user_spec import UserData
+from renata.datasets.writer import summary, write_dataset
+from renata.stage import running
+
+
+def main() -> None:
+    with running() as stage:
+        spec = UserData.parse(stage.params("user_data", stage.key), f"user_data.{stage.key}")
+        contents = read_user_data(spec)
+        dataset = Dataset.named(stage.key)
+        write_dataset(contents, dataset)
+        print(f"{stage.key}: {summary(dataset)}")
+        if isinstance(contents, Table):
+            print(*describe_inputs(contents), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
