@@ -1,0 +1,143 @@
+"""From the predictions of a study's runs to its aggregates."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from renata.errors import InputError
+from renata.evaluation.aggregates import BASELINE, CONSTANT, Aggregates, Candidate
+from renata.evaluation.metrics import plain_metrics
+from renata.evaluation.names import OVERALL
+from renata.evaluation.sample import Predictions, Sample
+from renata.evaluation.scoring import Model, score_models
+from renata.evaluation.selection import Selection, Validation
+from renata.partition.store import VALIDATION, PartitionFacts
+
+Key = tuple[str, str]  # run, setting
+ROW_FACTS = ["seed", "row", "person", "label", "group"]
+
+
+@dataclass(frozen=True)
+class Run:
+    about: dict[str, Any]
+    predictions: pd.DataFrame
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        if not (folder / "run.json").is_file():
+            raise InputError(f"{folder} holds no finished run: run train@{folder.name} first")
+        about = json.loads((folder / "run.json").read_bytes())
+        return cls(about, pd.read_parquet(folder / "predictions.parquet"))
+
+
+def evaluate_study(
+    study: str, facts: PartitionFacts, runs: dict[str, Run], selection: Selection
+) -> Aggregates:
+    if BASELINE not in runs:
+        raise InputError(f"params.yaml, runs: add {study}-{BASELINE}, which others are judged by")
+    if CONSTANT in runs:
+        raise InputError(f"params.yaml, runs: rename {study}-{CONSTANT}; the name is reserved")
+    runs = runs | {CONSTANT: _constant_run(runs[BASELINE])}
+
+    samples, models = _align(runs, VALIDATION, facts.groups, balanced=False)
+    validation = {key: _mean_metrics(samples, model) for key, model in models.items()}
+    choices = _choose(runs, validation, selection)
+
+    cards = {}
+    for test_set, groups in facts.test_sets.items():
+        samples, models = _align(runs, test_set, groups, facts.balanced_test)
+        cards[test_set] = dict(zip(models, score_models(samples, [*models.values()]), strict=True))
+
+    return Aggregates(
+        study=study,
+        labels=facts.labels,
+        test_sets=facts.test_sets,
+        balanced_test=facts.balanced_test,
+        selection=selection.model_dump(),
+        runs={name: run.about for name, run in runs.items()},
+        candidates=[
+            Candidate(
+                *key,
+                selected=key in choices,
+                selection_note=choices.get(key, ""),
+                validation=figures,
+                tests={test_set: cards[test_set][key] for test_set in cards},
+            )
+            for key, figures in validation.items()
+        ],
+    )
+
+
+def _constant_run(baseline: Run) -> Run:
+    """Gives everyone the commoner label of the validation rows."""
+    rows = baseline.predictions
+    rows = rows[rows["setting"] == baseline.about["settings"][0]]
+    label = int(rows.loc[rows["part"] == VALIDATION, "label"].mean() > 0.5)
+    about = {
+        **{"run": CONSTANT, "method": CONSTANT, "data": "real", "filtered": False},
+        **{"settings": [""], "seeds": baseline.about["seeds"], "preset": "", "aims_at": None},
+        **{"sees_excluded": False, "needs_group_at_inference": False, "provenance": {}},
+        **{"train_rows": 0, "synthetic_rows": 0, "recipe": {}},
+    }
+    return Run(about, rows.assign(setting="", score=float(label), decision=label))
+
+
+def _align(
+    runs: dict[str, Run], part: str, groups: list[str], balanced: bool
+) -> tuple[list[Sample], dict[Key, Model]]:
+    """One part's rows in each seed, and every setting's predictions in the same order."""
+    reference = _rows(runs[BASELINE], part)[runs[BASELINE].about["settings"][0]]
+    if reference.empty:
+        raise InputError(f"the run {BASELINE} has no '{part}' rows: train it again")
+    seeds = list(reference.groupby("seed").indices.values())
+    labels, codes = (reference[column].to_numpy(np.int64) for column in ("label", "group"))
+    persons = np.unique(reference["person"], return_inverse=True)[1]
+    samples = [Sample(labels[s], codes[s], persons[s], groups, balanced) for s in seeds]
+
+    models: dict[Key, Model] = {}
+    for name, run in runs.items():
+        for setting, rows in _rows(run, part).items():
+            where = f"the run {name}" + (f" at {setting}" if setting else "")
+            if not np.array_equal(rows[ROW_FACTS], reference[ROW_FACTS]):
+                raise InputError(
+                    f"{where} has other seeds or '{part}' rows than {BASELINE}: train both again"
+                )
+            scores, decisions = rows["score"].to_numpy(np.float64), rows["decision"].to_numpy(int)
+            if not np.isfinite(scores).all():
+                raise InputError(f"{where} diverged, and has NaN scores: lower its strength or lr")
+            models[name, setting] = [Predictions(scores[s], decisions[s]) for s in seeds]
+    return samples, models
+
+
+def _rows(run: Run, part: str) -> dict[str, pd.DataFrame]:
+    rows = run.predictions[run.predictions["part"] == part].sort_values(["seed", "row"])
+    return {setting: rows[rows["setting"] == setting] for setting in run.about["settings"]}
+
+
+def _mean_metrics(samples: list[Sample], model: Model) -> dict[str, float]:
+    seeds = [plain_metrics(sample, seed) for sample, seed in zip(samples, model, strict=True)]
+    return {metric: float(np.mean([seed[metric] for seed in seeds])) for metric in OVERALL}
+
+
+def _choose(
+    runs: dict[str, Run], validation: dict[Key, dict[str, float]], selection: Selection
+) -> dict[Key, str]:
+    """Each run's selected setting, with the reason if it had several."""
+
+    def settings(name: str) -> Validation:
+        return {setting: validation[name, setting] for setting in runs[name].about["settings"]}
+
+    baseline = selection.choose_baseline(settings(BASELINE))
+    baseline_ap = validation[BASELINE, baseline[0]]["ap"]
+    chosen = {
+        name: selection.choose(settings(name), baseline_ap, run.about["aims_at"])
+        for name, run in runs.items()
+    } | {BASELINE: baseline}
+    return {
+        (name, setting): why if len(settings(name)) > 1 else ""
+        for name, (setting, why) in chosen.items()
+    }

@@ -1,0 +1,28 @@
+"""Turn a study's predictions into the aggregates that its report is built from."""
+
+import json
+from pathlib import Path
+
+from renata.evaluation.selection import Selection
+from renata.evaluation.study import Run, evaluate_study
+from renata.partition.store import Partition, study_folder
+from renata.stage import running
+
+
+def main() -> None:
+    with running() as stage:
+        study = stage.key
+        where = f"studies.{study}.selection"
+        selection = Selection.parse(stage.params("studies", study, "selection"), where)
+        # Removed runs stay on disk, so the list comes from the params and not from the folder.
+        keys = json.loads((Path("data/checked") / study / "runs.json").read_bytes())
+        runs = {
+            key.removeprefix(f"{study}-"): Run.load(study_folder(study) / "runs" / key)
+            for key in keys
+        }
+        aggregates = evaluate_study(study, Partition.load(study).facts, runs, selection)
+        aggregates.save(stage.root / "reports" / study / "aggregates")
+
+
+if __name__ == "__main__":
+    main()
