@@ -13,6 +13,7 @@ from renata.spec import Spec
 
 MISSING = -1
 MAX_GROUPS = 200
+_NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "?"}  # in a label or a number, not in a group
 _TRUTH = {"1": "1", "1.0": "1", "yes": "1", "true": "1"} | {
     "0": "0", "0.0": "0", "no": "0", "false": "0",
 }  # fmt: skip
@@ -85,8 +86,10 @@ def find_column(rows: pd.DataFrame, name: str) -> pd.Series:
 def label_classes(rows: pd.DataFrame, attribute: Attribute) -> Classes:
     """Binary labels. With no rule, the column must say 0/1, yes/no or true/false."""
     column = find_column(rows, attribute.source)
+    named = set(map(key, attribute.positive or attribute.values or ()))
+    column = column.mask(column.isin(_spellings(column, _NO_VALUE - named)))
     if attribute.positive or attribute.is_cut or len(attribute.values or ()) == 2:
-        return group_classes(rows, attribute)
+        return group_classes(column.to_frame(), attribute)
     found = _distinct(column)
     if attribute.values or not all(key(name) in _TRUTH for name in found.names):
         raise InputError(
@@ -132,7 +135,8 @@ def _crossed(first: Classes, second: Classes) -> Classes:
 
 def _cut(column: pd.Series, attribute: Attribute) -> Classes:
     numbers = pd.to_numeric(column, errors="coerce").astype(float)
-    not_numbers = [value for value in column[numbers.isna()].dropna().unique() if _text(value)]
+    unread = column[numbers.isna()].dropna().unique()
+    not_numbers = [value for value in unread if key(value) not in _NO_VALUE]
     if not_numbers:
         raise InputError(
             f"a cutoff needs numbers, but column '{column.name}' holds '{not_numbers[0]}'. "
@@ -154,6 +158,10 @@ def _distinct(column: pd.Series) -> Classes:
     order = {name: code for code, name in enumerate(sorted(commonest))}
     merged = [order.get(key(text), MISSING) for text in texts]
     return _recoded(Classes(codes, texts), merged, [commonest[name] for name in order])
+
+
+def _spellings(column: pd.Series, keys: set[str]) -> list[object]:
+    return [value for value in column.dropna().unique() if key(value) in keys]
 
 
 def _recoded(old: Classes, new_codes: list[int], names: list[str]) -> Classes:

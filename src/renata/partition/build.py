@@ -37,7 +37,9 @@ def build_partition(
     rows: pd.DataFrame, dataset: DatasetFacts, study: Study
 ) -> tuple[Partition, CellReport]:
     if key(study.label.source) in map(key, dataset.features):
-        raise InputError(f"the label '{study.label.source}' is also one of the data's features")
+        raise InputError(
+            f"the label '{study.label.source}' is an input too: drop it from `features`"
+        )
     report = CellReport()
     population = Population.of(rows, study, report)
     kept = population.kept_shares(study)

@@ -1,7 +1,7 @@
 """The interface between a method and the training loop."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -27,9 +27,7 @@ class Task:
 class Method(nn.Module):
     """Plain training on cross entropy. A method overrides what it changes, usually just `loss`."""
 
-    class Settings(Spec):
-        """The keys of a run's line in params.yaml that belong to the method."""
-
+    Settings: ClassVar[type[Spec]] = Spec  # the keys of a run's line that belong to the method
     kinds: ClassVar[tuple[Kind, ...]] = ("table", "images")
     has_fairness_term: ClassVar[bool] = False  # which `filtered` keeps synthetic rows out of
     needs_every_cell: ClassVar[bool] = False
@@ -44,7 +42,7 @@ class Method(nn.Module):
         self.thresholds: GroupThresholds | None = None
 
     @staticmethod
-    def aims_at(settings: Spec) -> str | None:
+    def aims_at(settings: Any) -> str | None:
         """The gap on scores that these settings set out to close, for reports to check."""
         return None
 

@@ -38,7 +38,7 @@ class Classifier(nn.Module):
 
 
 class Embeddings(nn.Module):
-    """An embedding per column, concatenated. A product with one-hot rows, so inputs can be mixed."""
+    """An embedding per column, concatenated, as a product with one-hot rows that can be mixed."""
 
     mask: Tensor
 

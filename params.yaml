@@ -1,0 +1,184 @@
+# Change a value, run `dvc repro`, and only what depends on it is recomputed.
+# docs/studies.md lists every key.
+
+root: .  # the folder that holds src/, stages/ and reports/
+
+report:
+  alphas: [0.5, 0.75]  # CAI's α: the weight of the gap against accuracy
+
+datasets:
+  phantom: {reader: phantom, size: 32, count: 6000}
+  osmi: {reader: osmi}
+  adult: {reader: adult}
+  fairface: {reader: fairface, size: 64}
+
+user_data: {}  # your own tables and image folders: docs/own-data.md
+
+ita:  # measured once per image, in both colour scales; each study applies its own cutoff
+  phantom: {kind: fundus}
+  fairface: {kind: face}
+
+studies:
+  osmi_gender:
+    dataset: osmi
+    preset: survey
+    seeds: 20
+    development: true
+    paper_tables: [1, 9]
+    label: {column: treatment, values: [untreated, treated]}
+    protected: {column: gender, values: [female, male]}
+    # The paper says "treated", but its test sizes fit the untreated cell: docs/studies.md.
+    exclude: [{label: untreated, group: female}]
+    split: {splits: 20}
+
+  osmi_age:
+    dataset: osmi
+    preset: survey
+    seeds: 20
+    development: true
+    paper_tables: [2, 10]
+    label: {column: treatment, values: [untreated, treated]}
+    protected: {column: age, cutoff: 40, names: [younger, older]}
+    exclude: [{label: untreated, group: older}]
+    split: {splits: 20}
+
+  phantom:
+    dataset: phantom
+    preset: phantom
+    seeds: 3
+    development: true
+    label: {column: lesions, cutoff: 1, names: [healthy, diseased]}
+    protected: {ita: cielab, quantile: 0.5}
+    exclude: [{label: diseased, group: dark}]
+    split: {train_rows: 2000, test_per_cell: 300}
+
+  adult:
+    dataset: adult
+    preset: census
+    seeds: 10
+    selection: {rule: tradeoff, gap: dpd}
+    label: {column: income, values: [low, high]}
+    protected: {column: sex}
+    exclude: []
+    split: {test_share: 0.2, validation_share: 0.25, splits: 10}
+
+  fairface_gender:
+    dataset: fairface
+    preset: faces_cpu
+    seeds: 3
+    development: true
+    label: {column: age, cutoff: 40, names: [younger, older]}
+    protected: {column: gender}
+    exclude: [{label: older, group: female}]
+    split: {train_rows: 6400, validation_share: 0.1, test_per_cell: 500}
+
+  fairface_ita:
+    dataset: fairface
+    preset: faces_cpu
+    seeds: 3
+    label: {column: age, cutoff: 40, names: [younger, older]}
+    protected: {ita: cielab, quantile: 0.4}
+    exclude: [{label: older, group: dark}]
+    split: {train_rows: 5600, validation_share: 0.1, test_per_cell: 400}
+    transfer:
+      race: {protected: {column: race, values: [black, white]}, test_per_cell: 200}
+
+augment:  # the studies that get a GAN, and how its samples are edited into the excluded cell
+  phantom: {change: label}
+  fairface_gender: {change: label}
+  fairface_ita: {change: label}
+
+# One line per training, named <study>-<run>. A list is a sweep, settled on validation data.
+runs:
+  osmi_gender-baseline:    {study: osmi_gender, data: real, method: baseline}
+  osmi_gender-cat:         {study: osmi_gender, data: real, method: baseline, train: {network: concat}}
+  osmi_gender-noise:       {study: osmi_gender, data: real, method: noise, sigma: 1.0}
+  osmi_gender-freeze_addp: {study: osmi_gender, data: real, method: ad, beta: 1.0, sees_label: false, take_turns: true}
+  osmi_gender-cat_addp:    {study: osmi_gender, data: real, method: ad, beta: 1.0, sees_label: false, train: {network: concat}}
+  osmi_gender-addp:        {study: osmi_gender, data: real, method: ad, beta: 1.0, sees_label: false}
+  osmi_gender-ad:          {study: osmi_gender, data: real, method: ad, beta: 1.0}
+  osmi_gender-blind:       {study: osmi_gender, data: real, method: blind}
+  osmi_gender-groupmixnorm: {study: osmi_gender, data: real, method: groupmixnorm, alpha: 0.1}
+
+  osmi_age-baseline:    {study: osmi_age, data: real, method: baseline}
+  osmi_age-cat:         {study: osmi_age, data: real, method: baseline, train: {network: concat}}
+  osmi_age-noise:       {study: osmi_age, data: real, method: noise, sigma: 1.0}
+  osmi_age-freeze_addp: {study: osmi_age, data: real, method: ad, beta: 1.0, sees_label: false, take_turns: true}
+  osmi_age-cat_addp:    {study: osmi_age, data: real, method: ad, beta: 1.0, sees_label: false, train: {network: concat}}
+  osmi_age-addp:        {study: osmi_age, data: real, method: ad, beta: 1.0, sees_label: false}
+  osmi_age-ad:          {study: osmi_age, data: real, method: ad, beta: 1.0}
+  osmi_age-blind:       {study: osmi_age, data: real, method: blind}
+  osmi_age-groupmixnorm: {study: osmi_age, data: real, method: groupmixnorm, alpha: 0.1}
+
+  phantom-baseline:      {study: phantom, data: real, method: baseline}
+  phantom-ad:            {study: phantom, data: real, method: ad, beta: [0.5, 1.0]}
+  phantom-ia:            {study: phantom, data: augmented, method: baseline}
+  phantom-renata:        {study: phantom, data: augmented, method: ad, beta: [0.5, 1.0]}
+  phantom-renata_filter: {study: phantom, data: augmented, method: ad, beta: [0.5, 1.0], filtered: true}
+  phantom-groupmixnorm:  {study: phantom, data: real, method: groupmixnorm, alpha: 0.1}
+  phantom-ceiling:       {study: phantom, data: real, method: ceiling}
+
+  adult-baseline: {study: adult, data: real, method: baseline}
+
+  fairface_gender-baseline:      {study: fairface_gender, data: real, method: baseline}
+  fairface_gender-ad:            {study: fairface_gender, data: real, method: ad, beta: 0.5}
+  fairface_gender-ia:            {study: fairface_gender, data: augmented, method: baseline}
+  fairface_gender-renata:        {study: fairface_gender, data: augmented, method: ad, beta: 0.5}
+  fairface_gender-renata_filter: {study: fairface_gender, data: augmented, method: ad, beta: 0.5, filtered: true}
+  fairface_gender-ceiling:       {study: fairface_gender, data: real, method: ceiling}
+
+  fairface_ita-baseline:      {study: fairface_ita, data: real, method: baseline}
+  fairface_ita-ad:            {study: fairface_ita, data: real, method: ad, beta: 0.5}
+  fairface_ita-ia:            {study: fairface_ita, data: augmented, method: baseline}
+  fairface_ita-renata:        {study: fairface_ita, data: augmented, method: ad, beta: 0.5}
+  fairface_ita-renata_filter: {study: fairface_ita, data: augmented, method: ad, beta: 0.5, filtered: true}
+  fairface_ita-ceiling:       {study: fairface_ita, data: real, method: ceiling}
+
+presets:
+  survey:  # RENATA's OSMI protocol
+    train:
+      network: embedding
+      numbers: categories
+      lr: 0.01
+      schedule: plateau
+      batch_size: 256
+      epochs: 100
+      patience: 10
+      adversary: {reads: logits, lr: 0.1, pretrain_epochs: 100}
+
+  census:  # Fair Mixup's Adult protocol
+    train:
+      network: mlp
+      hidden: [200, 200]
+      numbers: shared_deciles
+      lr: 0.001
+      batch_size: 1000
+      sampling: groups
+      epochs: 20
+      steps_per_epoch: 50
+
+  phantom:
+    train:
+      network: small_cnn
+      optimizer: adamw
+      lr: 0.005
+      schedule: one_cycle
+      epochs: 8
+      adversary: {reads: features, hidden: [128, 128, 128], optimizer: adamw, lr: 0.005}
+    gan: {}
+
+  faces_cpu:
+    train:
+      network: resnet18.a1_in1k
+      optimizer: adamw
+      lr: 0.001
+      weight_decay: 0.01
+      schedule: one_cycle
+      epochs: 3
+      adversary: {reads: features, hidden: [512, 512, 512], optimizer: adamw, lr: 0.005}
+    gan: {}
+
+runner:
+  quick: [osmi_gender, osmi_age, phantom]  # what plain ./run builds, in this order
+  # Rough minutes on 2 cores, for ./run's estimate.
+  minutes: {osmi_gender: 2, osmi_age: 2, phantom: 9, adult: 40, fairface_gender: 70, fairface_ita: 70}

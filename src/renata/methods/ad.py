@@ -1,0 +1,94 @@
+"""Adversarial independence (RENATA, Eq. 2).
+
+    min_F max_A  L(F(X), Y) − β L(A(R, Y), S)
+
+R is the logits or the last activations. On augmented data this is RENATA itself.
+"""
+
+from itertools import pairwise
+
+import torch
+from pydantic import NonNegativeFloat
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from renata.spec import Spec
+from renata.training.examples import Batch
+from renata.training.loop import Loop, make_optimizer
+from renata.training.method import Method, Task, mean_where
+from renata.training.networks import Classifier
+
+
+class AdversarialIndependence(Method):
+    class Settings(Spec):
+        beta: NonNegativeFloat = 1.0
+        sees_label: bool = True  # without Y the adversary enforces demographic parity: ADDP
+        take_turns: bool = False  # "Freeze": each player trains an epoch against a frozen other
+
+    settings: Settings
+    has_fairness_term = True
+
+    def __init__(self, network: Classifier, settings: Settings, task: Task) -> None:
+        super().__init__(network, settings, task)
+        self.recipe = recipe = task.recipe.adversary
+        output = network.output
+        width = output.out_features if recipe.reads == "logits" else output.in_features
+        widths = [width + settings.sees_label, *recipe.hidden, task.groups]
+        layers = [(nn.Linear(*pair), nn.LeakyReLU(0.01)) for pair in pairwise(widths)]
+        self.adversary = nn.Sequential(*[layer for pair in layers for layer in pair][:-1])
+        self.adversary.to(output.weight.device)
+        self.optimizer = make_optimizer(self.adversary.parameters(), recipe.optimizer, recipe.lr)
+
+    @staticmethod
+    def aims_at(settings: Settings) -> str:
+        return "eod_sum_soft" if settings.sees_label else "dpd_soft"
+
+    def loss(self, batch: Batch) -> Tensor:
+        task_loss, representation = self._predict(batch)
+        return task_loss - self.settings.beta * self._adversary_loss(representation, batch)
+
+    def step(self, batch: Batch, optimizer: torch.optim.Optimizer) -> Tensor:
+        beta = self.settings.beta
+        task_loss, representation = self._predict(batch)
+        # R's value with its gradient scaled by −β: one backward pass then serves both players.
+        fixed = representation.detach()
+        adversary_loss = self._adversary_loss(fixed - beta * (representation - fixed), batch)
+        optimizer.zero_grad()
+        self.optimizer.zero_grad()
+        (task_loss + adversary_loss).backward()
+        optimizer.step()
+        if not self.settings.take_turns:
+            self.optimizer.step()
+        return task_loss - beta * adversary_loss
+
+    def after_epoch(self, loop: Loop) -> None:
+        if self.settings.take_turns:
+            self._train_adversary_alone(loop, epochs=1)
+
+    def fit(self, loop: Loop) -> None:
+        self._train_adversary_alone(loop, self.recipe.pretrain_epochs)
+        loop.train(self)
+
+    def _train_adversary_alone(self, loop: Loop, epochs: int) -> None:
+        self.network.eval()
+        for _ in range(epochs):
+            for batch in loop.extra_epoch():
+                with torch.no_grad():
+                    _, representation = self._predict(batch)
+                self.optimizer.zero_grad()
+                self._adversary_loss(representation, batch).backward()
+                self.optimizer.step()
+
+    def _predict(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """L(F(X), Y), and R."""
+        features = self.network.features(batch.inputs)
+        logits = self.network.output(features)
+        representation = logits if self.recipe.reads == "logits" else features
+        return F.cross_entropy(logits, batch.labels), representation
+
+    def _adversary_loss(self, representation: Tensor, batch: Batch) -> Tensor:
+        """L(A(R, Y), S), over the rows that filtering lets through."""
+        if self.settings.sees_label:
+            representation = torch.column_stack([representation, batch.labels])
+        losses = F.cross_entropy(self.adversary(representation), batch.groups, reduction="none")
+        return mean_where(losses, batch.fair)

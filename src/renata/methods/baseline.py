@@ -1,0 +1,7 @@
+"""Plain training: min L(F(X), Y). On augmented data this is the paper's IA."""
+
+from renata.training.method import Method
+
+
+class Baseline(Method):
+    pass
