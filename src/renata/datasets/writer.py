@@ -48,12 +48,13 @@ def write_dataset(contents: Table | Pictures, dataset: Dataset) -> DatasetFacts:
 
 def summary(dataset: Dataset) -> str:
     """The size of a written data set and what was left out of it, for the terminal."""
-    rows, skipped = dataset.rows(), dataset.facts().skipped
+    rows, facts = dataset.rows(), dataset.facts()
+    skipped = facts.skipped
     size = f"{len(rows):,} rows of {rows['person'].nunique():,} people, {len(skipped):,} skipped"
     lines = [size, *_skipped_lines(skipped)]
     if len(skipped) > NAMED_PER_REASON:
         lines.append(f"  All are listed in {dataset.folder / 'about.json'}")
-    return "\n".join(lines)
+    return "\n".join(filter(None, [*lines, facts.credit]))
 
 
 def _skipped_lines(skipped: dict[str, str]) -> Iterator[str]:

@@ -1,0 +1,78 @@
+"""UCI Adult, with the columns of Fair Mixup (Chuang and Mroueh, 2021)."""
+
+import re
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from renata.datasets.archives import File
+from renata.datasets.contents import Table
+from renata.datasets.files import Files
+from renata.datasets.labels import read_labels
+from renata.datasets.reader import Reader, Source
+from renata.datasets.store import Kind
+
+URL = "https://archive.ics.uci.edu/ml/machine-learning-databases/adult"
+PUBLISHED = {  # name: size in bytes, sha256
+    "adult.data": (3_974_305, "5b00264637dbfec36bdeaab5676b0b309ff9eb788d63554ca0a249491c86603d"),
+    "adult.test": (2_003_153, "a2a9044bc167a35b2361efbabec64e89d69ce82d9790d2980119aac5fd7e9c05"),
+}
+COLUMNS = [
+    *("age", "workclass", "fnlwgt", "education", "education_num", "marital_status", "occupation"),
+    *("relationship", "race", "sex", "capital_gain", "capital_loss", "hours_per_week", "country"),
+    "income",
+]
+# Age comes first: Fair Mixup cuts all five at the deciles of the first.
+NUMERIC = ["age", "education_num", "capital_gain", "capital_loss", "hours_per_week"]
+CATEGORICAL = ["workclass", "marital_status", "occupation", "relationship"]
+INCOME = {">50k": "high", "<=50k": "low", ">50k.": "high", "<=50k.": "low"}
+
+
+class Adult(Reader):
+    kind: ClassVar[Kind] = "table"
+    verify: bool = True  # false accepts an edited copy
+
+    def sources(self) -> list[Source]:
+        return [
+            Source(
+                name=name,
+                pattern=re.escape(name),
+                url=f"{URL}/{name}",
+                size_bytes=size_bytes,
+                checksum=f"sha256:{sha256}",
+                exact=self.verify,
+            )
+            for name, (size_bytes, sha256) in PUBLISHED.items()
+        ]
+
+    def read(self, files: Files) -> Table:
+        people = pd.concat([_people(name, files.first(re.escape(name))) for name in PUBLISHED])
+        unknown = (people == "?").any(axis=1)
+        known = people[~unknown]
+        # Fair Mixup one-hot encodes each indicator again, so they are two-valued categories here.
+        flags = pd.get_dummies(known[CATEGORICAL], prefix_sep="=")
+        flags["race=white"] = known["race"] == "white"
+        indicators = {name: np.where(flags[name], "yes", "no") for name in flags}
+        return Table(
+            rows=known[["id", "income", "sex", "race", *NUMERIC]].assign(**indicators),
+            features=[*NUMERIC, *indicators],
+            credit="Adult, Becker and Kohavi, UCI, doi:10.24432/C5XW20, CC BY 4.0.",
+            skipped=dict.fromkeys(people["id"][unknown], "an unknown value"),
+        )
+
+
+def _people(name: str, file: File) -> pd.DataFrame:
+    labels = read_labels(file, names=COLUMNS, comment="|")  # adult.test opens with a comment
+    return pd.DataFrame(
+        {
+            "id": [f"{name}:{line}" for line in labels.cells.index],
+            "income": labels.coded("income", INCOME),
+            "sex": labels.coded("sex", {"female": "female", "male": "male"}),
+            **{column: labels.numbers(column) for column in NUMERIC},
+            **{name: labels.text(name).str.lower() for name in [*CATEGORICAL, "race", "country"]},
+        }
+    )
+
+
+READER = Adult

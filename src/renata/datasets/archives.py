@@ -1,0 +1,175 @@
+"""Files read where they lie: on disk, inside a zip, or across the parts of a split zip.
+
+Nothing is unpacked, so no archive needs a second copy's room or can write anywhere.
+"""
+
+import io
+import struct
+import threading
+import zipfile
+import zlib
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+from renata.errors import InputError
+
+MAX_FILE_BYTES = 256 * 2**20  # of one picture or label file, and of one inflated block
+BLOCK_BYTES = 8 * 2**20  # a compressed archive is resumable at every block, for 40 kB each
+LOCAL_HEADER = struct.Struct("<4s22xHH")  # signature, length of the name, length of the extras
+
+
+class BadFile(InputError):
+    """One file cannot be read. The message gives the reason, and the caller adds the name."""
+
+
+class File(ABC):
+    """Any number of threads may read at once."""
+
+    name: str  # relative to the data set's folder, with archives as if they were folders
+    size: int
+
+    @abstractmethod
+    def read(self, offset: int, length: int) -> bytes: ...
+
+    def content(self) -> bytes:
+        if self.size > MAX_FILE_BYTES:
+            raise BadFile(f"larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
+        return self._content()
+
+    def _content(self) -> bytes:
+        return self.read(0, self.size)
+
+
+class DiskFile(File):
+    def __init__(self, path: Path, name: str) -> None:
+        self.path, self.name, self.size = path, name, path.stat().st_size
+
+    def read(self, offset: int, length: int) -> bytes:
+        try:
+            with self.path.open("rb") as stream:
+                stream.seek(offset)
+                return stream.read(length)
+        except OSError as error:
+            raise BadFile(f"unreadable: {error.strerror}") from None
+
+
+class Joined(File):
+    """The parts NAME.001, NAME.002 and so on, end to end."""
+
+    def __init__(self, name: str, parts: list[File]) -> None:
+        self.name, self.parts, self.size = name, parts, sum(part.size for part in parts)
+
+    def read(self, offset: int, length: int) -> bytes:
+        data = b""
+        for part in self.parts:
+            if offset < part.size and len(data) < length:
+                data += part.read(max(offset, 0), length - len(data))
+            offset -= part.size
+        return data
+
+
+class Member(File):
+    """A zip's member. zipfile would inflate from the start at each seek, one thread at a time."""
+
+    def __init__(self, archive: File, info: zipfile.ZipInfo) -> None:
+        self.archive, self.info, self.size = archive, info, info.file_size
+        self.name = f"{archive.name}/{info.filename}".replace("\\", "/")
+        self._lock = threading.Lock()
+        self._marks: list[tuple[int, Any]] = []  # per block: its inflated offset and zlib's state
+
+    def read(self, offset: int, length: int) -> bytes:
+        if self.info.compress_type == zipfile.ZIP_STORED:
+            return self._raw(offset, length)
+        data, end = b"", min(offset + length, self.size)
+        while (position := offset + len(data)) < end:
+            index = self._block_holding(position)
+            start = self._marks[index][0]
+            data += _inflated(self, index)[0][position - start : end - start]
+        return data
+
+    def _content(self) -> bytes:
+        data = self._raw(0, min(self.info.compress_size, MAX_FILE_BYTES))
+        if self.info.compress_type == zipfile.ZIP_DEFLATED:
+            data = _inflate(zlib.decompressobj(-zlib.MAX_WBITS), data)
+        if zlib.crc32(data) != self.info.CRC:
+            raise BadFile("damaged inside its archive")
+        return data
+
+    @cached_property
+    def _start(self) -> int:
+        encrypted = self.info.flag_bits & 1
+        if encrypted or self.info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise BadFile("encrypted, or compressed by a method other than deflate: unpack it")
+        header = self.archive.read(self.info.header_offset, LOCAL_HEADER.size)
+        signature, name_length, extra_length = LOCAL_HEADER.unpack(header.ljust(LOCAL_HEADER.size))
+        if signature != b"PK\x03\x04":
+            raise BadFile("damaged inside its archive")
+        return self.info.header_offset + LOCAL_HEADER.size + name_length + extra_length
+
+    def _raw(self, offset: int, length: int) -> bytes:
+        length = max(min(length, self.info.compress_size - offset), 0)
+        return self.archive.read(self._start + offset, length)
+
+    def _block_holding(self, position: int) -> int:
+        with self._lock:
+            self._marks = self._marks or [(0, zlib.decompressobj(-zlib.MAX_WBITS))]
+            while self._marks[-1][0] <= position:
+                index = len(self._marks) - 1
+                if index * BLOCK_BYTES >= self.info.compress_size:
+                    raise BadFile("damaged inside its archive")
+                data, state = _inflated(self, index)
+                self._marks.append((self._marks[index][0] + len(data), state))
+            return bisect_right(self._marks, position, key=lambda mark: mark[0]) - 1
+
+
+@lru_cache(maxsize=16)
+def _inflated(member: Member, block: int) -> tuple[bytes, Any]:
+    state = member._marks[block][1].copy()
+    return _inflate(state, member._raw(block * BLOCK_BYTES, BLOCK_BYTES)), state
+
+
+def _inflate(state: Any, data: bytes) -> bytes:
+    try:
+        inflated = state.decompress(data, MAX_FILE_BYTES + 1)
+    except zlib.error:
+        raise BadFile("damaged inside its archive") from None
+    if len(inflated) > MAX_FILE_BYTES:
+        raise BadFile(f"inflates beyond the limit of {MAX_FILE_BYTES // 2**20} MiB")
+    return inflated
+
+
+class Stream(io.RawIOBase):
+    """A File as the seekable stream that zipfile and hashlib take."""
+
+    def __init__(self, file: File) -> None:
+        self._file, self._position = file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        position = (0, self._position, self._file.size)[whence] + offset
+        if position < 0:
+            raise OSError("before the start of the file")
+        self._position = position
+        return position
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._file.read(self._position, len(buffer))
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+
+def members(archive: File) -> list[File]:
+    try:
+        with zipfile.ZipFile(Stream(archive)) as listing:
+            entries = [info for info in listing.infolist() if not info.is_dir()]
+    except (zipfile.BadZipFile, OSError, NotImplementedError, UnicodeDecodeError):
+        raise BadFile("not a whole zip archive") from None
+    if any(info.header_offset < 0 for info in entries):
+        raise BadFile("not a whole zip archive: a part is missing or cut short")
+    return [Member(archive, info) for info in entries]

@@ -1,0 +1,103 @@
+"""What the built-in readers share: checked label columns, and the pictures that go with them."""
+
+import io
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from PIL import Image
+
+from renata.datasets.archives import BadFile, File
+from renata.errors import InputError
+from renata.pictures import BadPicture, open_picture
+
+SUBSET_SHARE = 0.01  # more absent pictures than this make a subset; fewer are faults, each named
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A label file's cells as text, indexed by line number so that an error can name its line."""
+
+    name: str
+    cells: pd.DataFrame
+
+    def text(self, column: str) -> pd.Series:
+        if column not in self.cells:
+            found = ", ".join(map(str, self.cells.columns[:8]))
+            raise InputError(f"{self.name} has no column '{column}'. Its header starts: {found}")
+        return self.cells[column]
+
+    def coded(self, column: str, codes: Mapping[str, Any]) -> pd.Series:
+        """The column through `codes`, whose keys are in lower case."""
+        values = self.text(column).str.lower()
+        self.require(column, values.isin(list(codes)), f"one of {', '.join(codes)}")
+        return values.map(codes)
+
+    def numbers(self, column: str, among: Collection[int] = ()) -> pd.Series:
+        values = pd.to_numeric(self.text(column), errors="coerce")
+        if among:
+            self.require(column, values.isin(among), f"one of {', '.join(map(str, among))}")
+        self.require(column, values % 1 == 0, "a whole number")
+        return values.astype("int64")
+
+    def keys(self, column: str, pattern: str, example: str) -> pd.Series:
+        """The pattern's first group, which must be on one line only."""
+        keys = self.text(column).str.lower().str.extract(f"^{pattern}$", expand=False)
+        self.require(column, keys.notna(), f"a name like {example}")
+        self.require(column, ~keys.duplicated(), "on one line only")
+        return keys
+
+    def require(self, column: str, valid: pd.Series, expected: str) -> None:
+        if not valid.all():
+            line = valid.idxmin()
+            value = self.cells.loc[line, column]
+            raise InputError(f"{self.name}, line {line}: {column} '{value}' must be {expected}")
+
+
+def read_labels(file: File, skip: int = 0, **layout: Any) -> Labels:
+    """`layout` goes to pandas.read_csv, after `skip` lines."""
+    try:
+        cells = pd.read_csv(
+            io.BytesIO(file.content()),
+            dtype=str,
+            na_filter=False,
+            skiprows=skip,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            index_col=False,
+            **layout,
+        )
+    except ValueError as error:
+        raise InputError(f"cannot read {file.name}: {error}") from None
+    cells.index += skip + (1 if "names" in layout else 2)
+    return Labels(file.name, cells[(cells != "").any(axis=1)])
+
+
+@dataclass(frozen=True)
+class Pictured:
+    """The rows whose picture is in the folder."""
+
+    rows: pd.DataFrame
+    picture: Callable[[int], Image.Image]
+    skipped: dict[str, str]
+    note: str  # for the credit line: the size of a subset
+
+
+def pictured(rows: pd.DataFrame, found: Mapping[str, File]) -> Pictured:
+    """`found` holds the pictures by the rows' `id`."""
+    here = rows["id"].isin(list(found))
+    if not here.any():
+        raise InputError(f"none of the {len(found):,} pictures found has a usable row of labels")
+    files = [found[key] for key in rows["id"][here]]
+
+    def picture(row: int) -> Image.Image:
+        try:
+            return open_picture(io.BytesIO(files[row].content()))
+        except BadFile as error:
+            raise BadPicture(str(error)) from None
+
+    if 1 - here.mean() > SUBSET_SHARE:
+        note = f" A subset: {len(files):,} of the {len(rows):,} listed images."
+        return Pictured(rows[here], picture, {}, note)
+    return Pictured(rows[here], picture, dict.fromkeys(rows["id"][~here], "no such picture"), "")

@@ -1,0 +1,25 @@
+"""Find or fetch a data set's files, and record them in data/sources/<data set>.json."""
+
+import json
+from pathlib import Path
+
+from renata.datasets.download import obtain
+from renata.datasets.files import data_folder
+from renata.datasets.reader import load_reader
+from renata.stage import running
+
+
+def main() -> None:
+    with running() as stage:
+        reader = load_reader(stage.params("datasets", stage.key), f"datasets.{stage.key}")
+        found = obtain(reader, data_folder(reader.reader, stage.root))
+        for entry in found:
+            if entry["matches_published_checksum"] is False:
+                print(f"{entry['source']} is not the published file. It is read as your own copy.")
+        record = Path("data/sources") / f"{stage.key}.json"
+        record.parent.mkdir(parents=True, exist_ok=True)
+        record.write_text(json.dumps(found, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()

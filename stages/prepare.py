@@ -1,0 +1,24 @@
+"""Read a built-in data set and pack it into data/datasets/<data set>/prepared."""
+
+from renata.datasets.files import Files, data_folder
+from renata.datasets.reader import load_reader
+from renata.datasets.sources import survey
+from renata.datasets.store import Dataset
+from renata.datasets.writer import summary, write_dataset
+from renata.errors import InputError
+from renata.stage import running
+
+
+def main() -> None:
+    with running() as stage:
+        reader = load_reader(stage.params("datasets", stage.key), f"datasets.{stage.key}")
+        found = survey(reader, Files(data_folder(reader.reader, stage.root)))
+        if found.missing:
+            raise InputError(f"{stage.key} lacks files. {found.advice()}")
+        dataset = Dataset.named(stage.key)
+        write_dataset(reader.read(found.files), dataset)
+        print(f"{stage.key}: {summary(dataset)}")
+
+
+if __name__ == "__main__":
+    main()
