@@ -1,0 +1,37 @@
+"""Measure the ITA of every image in a data set. Cutoffs are applied later, by `partition`."""
+
+from renata.datasets.store import Dataset
+from renata.errors import InputError
+from renata.ita.sheet import draw_sheet
+from renata.ita.spec import Ita
+from renata.ita.summary import labelled_rows, summarise
+from renata.ita.table import landmarks_of, measure_images
+from renata.stage import running
+
+
+def main() -> None:
+    with running() as stage:
+        where = f"ita.{stage.key}"
+        spec = Ita.parse(stage.params("ita", stage.key), where)
+        dataset = Dataset.named(stage.key)
+        if dataset.facts().kind != "images":
+            raise InputError(f"params.yaml, {where}: a table has no images to measure. Remove it")
+        rows, images = dataset.rows(), dataset.images()
+        labelled = labelled_rows(rows, spec.compare, f"{where}.compare") if spec.compare else {}
+        landmarks = landmarks_of(rows, spec.alignment)
+
+        table = measure_images(images, spec.kind, landmarks)
+        table.insert(0, "id", rows["id"].to_numpy())
+        summary = summarise(table, spec, labelled)
+        sheet = draw_sheet(images, spec.kind, landmarks, table["ita_cielab"])
+
+        folder = dataset.folder.with_name("ita")
+        folder.mkdir(exist_ok=True)
+        table.to_parquet(folder / "ita.parquet", index=False)
+        sheet.save(folder / "sheet.jpg", quality=90)
+        (folder / "about.json").write_text(summary.model_dump_json(), encoding="utf-8")
+        print(summary.describe())
+
+
+if __name__ == "__main__":
+    main()
