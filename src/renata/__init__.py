@@ -6,17 +6,20 @@ from typing import TYPE_CHECKING, Any
 from renata.errors import InputError
 
 if TYPE_CHECKING:
-    from renata.api.audit import audit
-    from renata.api.ita import measure_ita
+    from renata.api.audit import audit_file
+    from renata.api.ita import ita_of_files, ita_of_picture
+    from renata.evaluation.audit import audit
     from renata.methods.groupmixnorm import GroupMixNorm
 
-__all__ = ["GroupMixNorm", "InputError", "audit", "measure_ita"]
+__all__ = ["GroupMixNorm", "InputError", "audit", "audit_file", "ita_of_files", "ita_of_picture"]
 
 # Imported on first use, so that `import renata` costs nothing and only GroupMixNorm loads torch.
 _MODULES = {
     "GroupMixNorm": "renata.methods.groupmixnorm",
-    "audit": "renata.api.audit",
-    "measure_ita": "renata.api.ita",
+    "audit": "renata.evaluation.audit",
+    "audit_file": "renata.api.audit",
+    "ita_of_files": "renata.api.ita",
+    "ita_of_picture": "renata.api.ita",
 }
 
 

@@ -46,7 +46,9 @@ def _table(spec: UserData) -> contents.Table:
         rows["id"] = ids.fillna(rows["id"])
     rows, skipped = _with_people(rows, table, person)
     features = list(dict.fromkeys(map(table.heading, spec.features)))
-    return contents.Table(rows=rows, features=features, credit=spec.credit, skipped=skipped)
+    return contents.Table(
+        rows=rows, features=features, credit=spec.credit, synthetic=spec.synthetic, skipped=skipped
+    )
 
 
 def _pictures(spec: UserData, manifest: Path) -> contents.Pictures:
@@ -74,6 +76,7 @@ def _pictures(spec: UserData, manifest: Path) -> contents.Pictures:
         size=spec.size,
         crop=spec.crop,
         credit=spec.credit,
+        synthetic=spec.synthetic,
         shareable=spec.shareable,
         skipped=skipped,
     )

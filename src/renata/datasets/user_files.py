@@ -65,7 +65,7 @@ def _workbook(path: Path, options: TableOptions) -> pd.DataFrame:
         if name is None:
             raise InputError(
                 f"{path} has no sheet '{options.sheet}'. Its sheets are {', '.join(names)}: "
-                f"name one with {options.spelled('sheet', 'NAME')}."
+                f"name one with `sheet: NAME`."
             )
         rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
 
@@ -110,7 +110,7 @@ def _copy_as_utf8(path: Path, copy: Path, options: TableOptions) -> None:
     except (UnicodeError, LookupError):
         raise InputError(
             f"{path} is not text in the encoding '{options.encoding}'. Save it as UTF-8 CSV, or "
-            f"name its encoding: {options.spelled('encoding', 'cp1252')} for Excel's plain CSV in "
+            f"name its encoding: `encoding: cp1252` for Excel's plain CSV in "
             "Western Europe and the Americas, or utf-16 for its Unicode text."
         ) from None
 
@@ -125,5 +125,5 @@ def _refuse_ragged_rows(
         raise InputError(
             f"{path}, line {line + (options.header_row or 1) - 1}: {fault.lower()}. Every "
             "row needs as many cells as the header, with quotes round any cell that holds the "
-            f"separator. To skip lines above the header, set {options.spelled('header_row', 'N')}."
+            f"separator. To skip lines above the header, set `header_row: N`."
         )

@@ -17,17 +17,13 @@ class TableOptions(Spec):
     encoding: str = "utf-8"
     sheet: str | None = None
 
-    def spelled(self, option: str, value: object) -> str:
-        """The option as the user would type it, for error messages."""
-        quoted = '","' if value == "," else value
-        return f"`{option}: {quoted}`"
-
 
 class UserData(TableOptions):
     path: Path  # a table, or a folder of images
     person: str | None = None  # the column that names whose row it is
     categories: list[str] = Field(default_factory=list)  # columns whose digits are codes
     credit: str = ""
+    synthetic: bool = False  # reports say so if the data is invented
 
     # A table. Its inputs are listed one by one, so that no label or id becomes one by default.
     features: list[str] = Field(default_factory=list)

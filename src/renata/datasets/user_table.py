@@ -49,11 +49,12 @@ class Table:
 
     def text(self, name: str) -> pd.Series:
         """Only an empty cell is missing. Spellings of one value all become its commonest."""
-        codes, spellings = pd.factorize(self.verbatim(name))
+        codes, distinct = pd.factorize(self.verbatim(name))
+        spellings = [tidy(spelling) for spelling in distinct.tolist()]
         commonest: dict[str, str] = {}
         for code in np.argsort(-np.bincount(codes), kind="stable"):
-            commonest.setdefault(matching_key(spellings[code]), tidy(spellings[code]))
-        values = np.array([commonest[matching_key(s)] or None for s in spellings], dtype=object)
+            commonest.setdefault(spellings[code].casefold(), spellings[code])
+        values = np.array([commonest[s.casefold()] or None for s in spellings], dtype=object)
         return pd.Series(values[codes], self.cells.index, "string[pyarrow]", name)
 
     def numbers(self, name: str, advice: str = "Correct or empty that cell.") -> pd.Series:
@@ -92,12 +93,12 @@ class Table:
         if matching_key(name) in (matching_key(str(cell)) for cell in first_cells):
             return (
                 "That name stands lower down, so the header seems to have a title above it. Give "
-                f"the header's row with {self.options.spelled('header_row', 'N')}."
+                "the header's row with `header_row: N`."
             )
         headings = [heading for heading in self.names if heading]
         return (
             f"The nearest is '{nearest(name, headings)}', of: {', '.join(headings[:60])}."
-            + _sheet_advice(self.path, self.options)
+            + _sheet_advice(self.path)
         )
 
     def _typed_as_text(self, cells: pd.Series, name: str) -> pd.Series:
@@ -118,15 +119,15 @@ class Table:
         other = "," if self.options.decimal == "." else "."
         if re.fullmatch(_NUMBER.format(re.escape(other)), cell):
             return (
-                f"If '{other}' is the decimal mark, set {self.options.spelled('decimal', other)}. "
+                f"If '{other}' is the decimal mark, set `decimal: '{other}'`. "
                 "If it separates thousands, save the numbers without it."
             )
         grouped = re.fullmatch(r"[+-]?[0-9]+([.,'\s][0-9]+)+", cell)
         return "Save the numbers without thousands separators." if grouped else ""
 
 
-def _sheet_advice(path: Path, options: TableOptions) -> str:
-    advice = f" If the table is on another sheet, set {options.spelled('sheet', 'NAME')}."
+def _sheet_advice(path: Path) -> str:
+    advice = " If the table is on another sheet, set `sheet: NAME`."
     return advice if path.suffix.lower() in WORKBOOKS else ""
 
 
@@ -134,6 +135,6 @@ def read_table(path: Path, options: TableOptions | None = None) -> Table:
     options = options or TableOptions()
     header, cells = read_cells(path, options)
     if cells.empty:
-        raise InputError(f"{path} has no rows below a header.{_sheet_advice(path, options)}")
+        raise InputError(f"{path} has no rows below a header.{_sheet_advice(path)}")
     numbered = cells.set_axis(pd.RangeIndex(1, len(cells) + 1))
     return Table(path, options, [tidy(name) for name in header], numbered)

@@ -1,0 +1,5 @@
+"""`python -m renata` is the `renata` command."""
+
+from renata.cli import main
+
+main()

@@ -1,0 +1,29 @@
+"""The `renata` command. Each command imports what it needs as it runs, so few load torch."""
+
+import io
+import sys
+
+import typer
+
+from renata.cli import audit, ita, predict, project
+from renata.errors import InputError
+
+app = typer.Typer(
+    help="Which debiasing method helps when a subpopulation is missing from the training data?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (project.init, project.check, project.report, audit.audit, ita.ita, predict.predict):
+    app.command()(command)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Results are UTF-8 in any locale, and a file's name goes out as the bytes that came in.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    try:
+        app(prog_name="renata")
+    except InputError as error:
+        sys.exit(f"error: {error}")

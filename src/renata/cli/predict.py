@@ -1,0 +1,60 @@
+"""renata predict"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from renata.cli.options import Decimal, Encoding, HeaderRow, Sheet, params_as_options
+from renata.errors import InputError
+
+
+def predict(
+    model: Annotated[str, Argument(help="A run's key in params.yaml, or a .safetensors file.")],
+    inputs: Annotated[list[Path], Argument(help="One table, or pictures and folders of them.")],
+    seed: Annotated[int, Option(min=0, help="Which of a run's seeds to use.")] = 0,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column to copy to the output. Repeatable.")
+    ] = None,
+    group: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="For thresholds per group: the column of group names, or the pictures' group.",
+        ),
+    ] = None,
+    decimal: Decimal = ".",
+    header_row: HeaderRow = None,
+    encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
+) -> None:
+    """Score new rows or images with a trained model, and print CSV."""
+    from renata.api.files import picture_files
+    from renata.api.predict import find_model, predict_pictures, predict_table
+    from renata.cli.output import print_csv, remark, report_skipped
+    from renata.datasets.user_spec import TableOptions
+    from renata.datasets.user_table import read_table
+    from renata.training.saved import Model
+
+    path = Path(model) if model.endswith(".safetensors") else find_model(model, seed)
+    loaded = Model.load(path)
+    remark(f"Model: {path}")
+    if loaded.card.thresholds and not group:
+        groups = ", ".join(loaded.card.groups)
+        raise InputError(f"this model has a threshold for each of {groups}: give `--group`")
+
+    if not loaded.card.encoder:
+        if keep:
+            raise InputError("--keep copies a table's columns, and this model reads pictures")
+        scored = predict_pictures(loaded, picture_files(inputs), group)
+        report_skipped(scored)
+    elif len(inputs) > 1:
+        raise InputError(f"this model reads one table, and was given {len(inputs)} files")
+    else:
+        options = TableOptions(
+            decimal=decimal, header_row=header_row, encoding=encoding, sheet=sheet
+        )
+        with params_as_options():
+            table = read_table(inputs[0], options)
+            scored = predict_table(loaded, table, group, keep or [], remark)
+    print_csv(scored)

@@ -1,0 +1,56 @@
+"""renata init, check and report: the commands for a whole pipeline project."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from renata.cli.options import Alphas
+from renata.errors import InputError
+
+
+def init(folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")]) -> None:
+    """Write a git and DVC project for studies on your own data."""
+    from shlex import quote
+
+    from renata.project.create import create_project
+
+    create_project(folder)
+    print(f"Wrote a project to {folder}. To run its example:\n")
+    print(f"  cd {quote(str(folder))}\n  dvc repro\n")
+    print("Then open reports/index.html, and describe your own data in params.yaml.")
+
+
+def check(
+    studies: Annotated[list[str] | None, Argument(help="By default, all of them.")] = None,
+) -> None:
+    """Check studies' params, data and cell counts, and train nothing."""
+    from renata.pipeline import preflight
+
+    preflight.check(studies or [])
+
+
+def report(
+    alphas: Alphas = None,
+    only_check: Annotated[
+        bool, Option("--check", help="Write nothing, and fail if a number would change.")
+    ] = False,
+) -> None:
+    """Rebuild tables, figures and pages from saved results, with no data."""
+    from renata.reporting.rebuild import differences, rebuild
+    from renata.reporting.spec import Report
+    from renata.spec import read_params
+
+    params = read_params()
+    reports = Path(params.get("root", "."), "reports")
+    section = params.get("report") or {}
+    spec = Report.parse(section | {"alphas": alphas} if alphas else section, "report")
+    if not any(reports.glob("*/aggregates")):
+        raise InputError(f"{reports} holds no study's results yet. Build one with `dvc repro`.")
+    if not only_check:
+        print(f"Rebuilt {', '.join(rebuild(reports, spec.alphas))}: see {reports / 'index.html'}")
+    elif changed := differences(reports, spec.alphas):
+        listed = "".join(f"\n  {name}" for name in changed)
+        raise InputError(f"`renata report` would change these files:{listed}")
+    else:
+        print(f"Every number in {reports} follows from the saved results.")
