@@ -9,13 +9,52 @@ stages:
   validate:
     desc: Check all of params.yaml, and write out each study's preset and list of runs
     cmd: PYTHONPATH=${root}/src python ${root}/stages/validate.py
-    params:
-      - params.yaml:
     outs:
       - data/checked
     deps:
+      - params.yaml
       - ${root}/stages/validate.py
       - ${root}/src/renata/methods
+      - ${root}/src/renata/datasets/adult.py
+      - ${root}/src/renata/datasets/aptos.py
+      - ${root}/src/renata/datasets/archives.py
+      - ${root}/src/renata/datasets/celeba.py
+      - ${root}/src/renata/datasets/contents.py
+      - ${root}/src/renata/datasets/eyepacs.py
+      - ${root}/src/renata/datasets/fairface.py
+      - ${root}/src/renata/datasets/files.py
+      - ${root}/src/renata/datasets/labels.py
+      - ${root}/src/renata/datasets/osmi.py
+      - ${root}/src/renata/datasets/phantom.py
+      - ${root}/src/renata/datasets/reader.py
+      - ${root}/src/renata/datasets/store.py
+      - ${root}/src/renata/datasets/user_files.py
+      - ${root}/src/renata/datasets/user_spec.py
+      - ${root}/src/renata/datasets/user_table.py
+      - ${root}/src/renata/device.py
+      - ${root}/src/renata/errors.py
+      - ${root}/src/renata/evaluation/names.py
+      - ${root}/src/renata/evaluation/selection.py
+      - ${root}/src/renata/generative/stylegan/spec.py
+      - ${root}/src/renata/ita/spec.py
+      - ${root}/src/renata/partition/attributes.py
+      - ${root}/src/renata/partition/spec.py
+      - ${root}/src/renata/partition/store.py
+      - ${root}/src/renata/pictures.py
+      - ${root}/src/renata/pipeline/params.py
+      - ${root}/src/renata/pipeline/references.py
+      - ${root}/src/renata/reporting/spec.py
+      - ${root}/src/renata/spec.py
+      - ${root}/src/renata/stage.py
+      - ${root}/src/renata/training/examples.py
+      - ${root}/src/renata/training/fitting.py
+      - ${root}/src/renata/training/gaps.py
+      - ${root}/src/renata/training/loop.py
+      - ${root}/src/renata/training/method.py
+      - ${root}/src/renata/training/networks.py
+      - ${root}/src/renata/training/recipe.py
+      - ${root}/src/renata/training/runs.py
+      - ${root}/src/renata/training/thresholds.py
 
   download:
     foreach: ${datasets}
@@ -27,9 +66,24 @@ stages:
       outs:
         - data/sources/${key}.json
       deps:
-        - data/checked/ok
+        - data/checked/params.ok
         - ${root}/stages/download.py
         - ${root}/src/renata/datasets/${item.reader}.py
+        - ${root}/src/renata/datasets/archives.py
+        - ${root}/src/renata/datasets/contents.py
+        - ${root}/src/renata/datasets/download.py
+        - ${root}/src/renata/datasets/files.py
+        - ${root}/src/renata/datasets/labels.py
+        - ${root}/src/renata/datasets/reader.py
+        - ${root}/src/renata/datasets/sources.py
+        - ${root}/src/renata/datasets/store.py
+        - ${root}/src/renata/datasets/user_files.py
+        - ${root}/src/renata/datasets/user_spec.py
+        - ${root}/src/renata/datasets/user_table.py
+        - ${root}/src/renata/errors.py
+        - ${root}/src/renata/pictures.py
+        - ${root}/src/renata/spec.py
+        - ${root}/src/renata/stage.py
 
   prepare:
     foreach: ${datasets}
@@ -44,6 +98,21 @@ stages:
         - data/sources/${key}.json
         - ${root}/stages/prepare.py
         - ${root}/src/renata/datasets/${item.reader}.py
+        - ${root}/src/renata/datasets/archives.py
+        - ${root}/src/renata/datasets/contents.py
+        - ${root}/src/renata/datasets/files.py
+        - ${root}/src/renata/datasets/labels.py
+        - ${root}/src/renata/datasets/reader.py
+        - ${root}/src/renata/datasets/sources.py
+        - ${root}/src/renata/datasets/store.py
+        - ${root}/src/renata/datasets/user_files.py
+        - ${root}/src/renata/datasets/user_spec.py
+        - ${root}/src/renata/datasets/user_table.py
+        - ${root}/src/renata/datasets/writer.py
+        - ${root}/src/renata/errors.py
+        - ${root}/src/renata/pictures.py
+        - ${root}/src/renata/spec.py
+        - ${root}/src/renata/stage.py
 
   import_data:
     foreach: ${user_data}
@@ -55,9 +124,21 @@ stages:
       outs:
         - data/datasets/${key}/prepared
       deps:
-        - data/checked/ok
+        - data/checked/params.ok
         - ${item.path}
         - ${root}/stages/import_data.py
+        - ${root}/src/renata/datasets/contents.py
+        - ${root}/src/renata/datasets/store.py
+        - ${root}/src/renata/datasets/user_columns.py
+        - ${root}/src/renata/datasets/user_data.py
+        - ${root}/src/renata/datasets/user_files.py
+        - ${root}/src/renata/datasets/user_spec.py
+        - ${root}/src/renata/datasets/user_table.py
+        - ${root}/src/renata/datasets/writer.py
+        - ${root}/src/renata/errors.py
+        - ${root}/src/renata/pictures.py
+        - ${root}/src/renata/spec.py
+        - ${root}/src/renata/stage.py
 
   ita:
     foreach: ${ita}
@@ -71,6 +152,18 @@ stages:
       deps:
         - data/datasets/${key}/prepared
         - ${root}/stages/ita.py
+        - ${root}/src/renata/datasets/store.py
+        - ${root}/src/renata/errors.py
+        - ${root}/src/renata/ita/colour.py
+        - ${root}/src/renata/ita/face.py
+        - ${root}/src/renata/ita/fundus.py
+        - ${root}/src/renata/ita/measure.py
+        - ${root}/src/renata/ita/sheet.py
+        - ${root}/src/renata/ita/spec.py
+        - ${root}/src/renata/ita/summary.py
+        - ${root}/src/renata/ita/table.py
+        - ${root}/src/renata/spec.py
+        - ${root}/src/renata/stage.py
 
   partition:
     foreach: ${studies}
@@ -85,6 +178,17 @@ stages:
       deps:
         - data/datasets/${item.dataset}
         - ${root}/stages/partition.py
+        - ${root}/src/renata/datasets/store.py
+        - ${root}/src/renata/errors.py
+        - ${root}/src/renata/partition/attributes.py
+        - ${root}/src/renata/partition/build.py
+        - ${root}/src/renata/partition/cells.py
+        - ${root}/src/renata/partition/population.py
+        - ${root}/src/renata/partition/sampling.py
+        - ${root}/src/renata/partition/spec.py
+        - ${root}/src/renata/partition/store.py
+        - ${root}/src/renata/spec.py
+        - ${root}/src/renata/stage.py
 
   gan:
     foreach: ${augment}
@@ -97,6 +201,23 @@ stages:
         - data/studies/${key}/real
         - data/checked/${key}/gan.json
         - ${root}/stages/gan.py
+        - ${root}/src/renata/datasets/store.py
+        - ${root}/src/renata/device.py
+        - ${root}/src/renata/errors.py
+        - ${root}/src/renata/generative/stylegan/checkpoint.py
+        - ${root}/src/renata/generative/stylegan/diffaugment.py
+        - ${root}/src/renata/generative/stylegan/discriminator.py
+        - ${root}/src/renata/generative/stylegan/distance.py
+        - ${root}/src/renata/generative/stylegan/game.py
+        - ${root}/src/renata/generative/stylegan/generator.py
+        - ${root}/src/renata/generative/stylegan/layers.py
+        - ${root}/src/renata/generative/stylegan/pixels.py
+        - ${root}/src/renata/generative/stylegan/sheets.py
+        - ${root}/src/renata/generative/stylegan/spec.py
+        - ${root}/src/renata/generative/stylegan/training.py
+        - ${root}/src/renata/partition/store.py
+        - ${root}/src/renata/spec.py
+        - ${root}/src/renata/stage.py
 
   augment:
     foreach: ${augment}
@@ -142,6 +263,15 @@ stages:
         - data/checked/${item.study}/train.json
         - ${root}/stages/train.py
         - ${root}/src/renata/methods/${item.method}.py
+        - ${root}/src/renata/training
+        - ${root}/src/renata/datasets/store.py
+        - ${root}/src/renata/device.py
+        - ${root}/src/renata/errors.py
+        - ${root}/src/renata/partition/attributes.py
+        - ${root}/src/renata/partition/spec.py
+        - ${root}/src/renata/partition/store.py
+        - ${root}/src/renata/spec.py
+        - ${root}/src/renata/stage.py
 
   evaluate:
     foreach: ${studies}
@@ -157,6 +287,24 @@ stages:
         - data/studies/${key}/runs
         - data/checked/${key}/runs.json
         - ${root}/stages/evaluate.py
+        - ${root}/src/renata/datasets/store.py
+        - ${root}/src/renata/errors.py
+        - ${root}/src/renata/evaluation/aggregates.py
+        - ${root}/src/renata/evaluation/by_group.py
+        - ${root}/src/renata/evaluation/estimates.py
+        - ${root}/src/renata/evaluation/extremes.py
+        - ${root}/src/renata/evaluation/metrics.py
+        - ${root}/src/renata/evaluation/names.py
+        - ${root}/src/renata/evaluation/ranking.py
+        - ${root}/src/renata/evaluation/resampling.py
+        - ${root}/src/renata/evaluation/sample.py
+        - ${root}/src/renata/evaluation/scorecard.py
+        - ${root}/src/renata/evaluation/scoring.py
+        - ${root}/src/renata/evaluation/selection.py
+        - ${root}/src/renata/evaluation/study.py
+        - ${root}/src/renata/partition/store.py
+        - ${root}/src/renata/spec.py
+        - ${root}/src/renata/stage.py
 
   describe:
     foreach: ${studies}

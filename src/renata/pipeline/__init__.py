@@ -1,0 +1,1 @@
+"""What drives the DVC pipeline: checks before a run, and the runner behind ./run."""
