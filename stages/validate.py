@@ -29,7 +29,7 @@ def main() -> None:
             for file, values in study_files(params, name).items():
                 (CHECKED / name / file).write_text(json.dumps(values, indent=2), "utf-8")
         # The first stages depend on this constant file: they wait for the check, and no more.
-        (CHECKED / "params.ok").touch()
+        (CHECKED / "params.ok").write_text("ok\n", "utf-8")
         print(f"params.yaml is valid: {len(params.studies)} studies, {len(params.runs)} runs")
 
 
