@@ -1,11 +1,10 @@
 """A study's committed results: enough to rebuild every table at any α, with no per-row data.
 
-study.json   the study's facts, each run's record, validation figures and the selected settings
-figures.csv  every figure with its interval and its value in each seed
-errors.npz   the overall metrics' error draws, as 8-bit codes with one scale each
+study.json     the study's facts, each run's record, validation figures and the selected settings
+figures.jsonl  per line: test set, run, setting, metric, group, reason, value, low, high, seeds...
+errors.npz     the overall metrics' error draws, as 8-bit codes with one scale each
 """
 
-import csv
 import json
 import math
 import shutil
@@ -24,7 +23,7 @@ from renata.evaluation.names import OVERALL
 from renata.evaluation.scorecard import Scorecard
 
 FORMAT = 1
-DECIMALS = 8
+DECIMALS = 10
 BASELINE, CONSTANT = "baseline", "constant"
 
 Place = tuple[str, str, str]  # test set, run, setting
@@ -74,7 +73,7 @@ class Aggregates:
             draft = Path(scratch) / folder.name
             draft.mkdir()
             (draft / "study.json").write_text(text + "\n", "utf-8")
-            _write_figures(draft / "figures.csv", cards)
+            _write_figures(draft / "figures.jsonl", cards)
             _write_errors(draft / "errors.npz", cards)
             shutil.rmtree(folder, ignore_errors=True)
             draft.rename(folder)
@@ -86,7 +85,7 @@ class Aggregates:
         about = json.loads((folder / "study.json").read_bytes())
         if about.pop("format") != FORMAT:
             raise InputError(f"{folder} is in another format: run the study's evaluate stage again")
-        figures = _read_figures(folder / "figures.csv")
+        figures = _read_figures(folder / "figures.jsonl")
         errors = dict(zip(figures, _read_errors(folder / "errors.npz"), strict=True))
         candidates = [_candidate(record, figures, errors) for record in about["candidates"]]
         return cls(**about | {"candidates": candidates})
@@ -119,29 +118,26 @@ def _stored(value: float) -> float | None:
     return None if math.isnan(value) else round(value, DECIMALS) + 0.0  # −0.0 becomes 0.0
 
 
-def _restored(value: float | str | None) -> float:
-    return math.nan if value is None or value == "" else float(value)
+def _restored(value: float | None) -> float:
+    return math.nan if value is None else value
 
 
 def _write_figures(path: Path, cards: dict[Place, Scorecard]) -> None:
-    seeds = [f"seed_{seed}" for seed in range(next(iter(cards.values())).seeds)]
-    keys = ["test_set", "run", "setting", "metric", "group"]
-    with path.open("w", encoding="utf-8", newline="") as stream:
-        writer = csv.writer(stream, lineterminator="\n")
-        writer.writerow([*keys, "reason", "value", "ci_low", "ci_high", *seeds])
+    with path.open("w", encoding="utf-8", newline="\n") as stream:
         for place, card in cards.items():
             for key, figure in card.figures.items():
                 numbers = (figure.value, figure.low, figure.high, *figure.per_seed)
-                writer.writerow([*place, *key, figure.reason, *map(_stored, numbers)])
+                line = [*place, *key, figure.reason, *map(_stored, numbers)]
+                stream.write(json.dumps(line, separators=(",", ":")) + "\n")
 
 
 def _read_figures(path: Path) -> dict[Place, Figures]:
     figures: dict[Place, Figures] = defaultdict(dict)
-    with path.open(encoding="utf-8", newline="") as stream:
-        for test_set, run, setting, metric, group, reason, *numbers in [*csv.reader(stream)][1:]:
-            value, low, high, *per_seed = map(_restored, numbers)
-            figure = Figure(value, low, high, reason, tuple(per_seed))
-            figures[test_set, run, setting][metric, group] = figure
+    for line in path.read_bytes().splitlines():
+        test_set, run, setting, metric, group, reason, *numbers = json.loads(line)
+        value, low, high, *per_seed = map(_restored, numbers)
+        figure = Figure(value, low, high, reason, tuple(per_seed))
+        figures[test_set, run, setting][metric, group] = figure
     return figures
 
 

@@ -97,8 +97,8 @@ def audit(
     Labels are 0 and 1, or any values with the `positive` ones named. A decision is positive when
     its score is at least `threshold`. Rows of one person are resampled together.
     """
-    if not len(scores.keys()):
-        raise InputError("scores is empty: give at least one model's, as {name: scores}")
+    if not isinstance(scores, Mapping | pd.DataFrame) or not list(scores):
+        raise InputError("give the scores of at least one model, as {name: scores}")
     if not math.isfinite(threshold):
         raise InputError(f"threshold is {threshold}: give a number")
     if not all(0 <= alpha <= 1 for alpha in alphas):

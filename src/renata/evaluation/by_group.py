@@ -28,6 +28,7 @@ class RateMeter:
     """One model on one sample. Sorting happens here, once; `rates` is linear in the rows."""
 
     def __init__(self, sample: Sample, predictions: Predictions) -> None:
+        self.sample, self.predictions = sample, predictions
         rows = np.arange(len(sample.labels))
         shape = (sample.rows_per_cell.size, len(rows))
         summands = (1.0, predictions.decisions, predictions.scores)
@@ -36,6 +37,9 @@ class RateMeter:
         )
         self._rankings = [Ranking(sample.labels, predictions.scores, m) for m in sample.members]
         self._are_probabilities = predictions.are_probabilities
+
+    def observed(self) -> Rates:
+        return self.rates(np.ones((len(self.sample.labels), 1)))
 
     def rates(self, weights: np.ndarray) -> Rates:
         """Every rate under each column of `weights`. NaN where a group lacks the rows for it."""

@@ -74,6 +74,9 @@ def verdict(
     gain = improvement(model, baseline, alpha, quality, gap)
     changes = difference(model, baseline, quality), difference(model, baseline, gap)
     outcome, detail = _judge(gain, *changes, QUALITY_WORDS.get(quality, quality))
+    if outcome == "better" and _clear_sign(difference(model, baseline, "acc")) < 0:
+        # AUC and AP don't see a moved threshold.
+        outcome, detail = "trade", f"{detail}, at the cost of accuracy"
     if model.constant and gain.defined:
         outcome = "trade" if outcome == "better" else outcome
         detail = "gives everyone the same answer"
@@ -97,7 +100,7 @@ def _judge(gain: Figure, quality: Figure, gap: Figure, word: str) -> tuple[Outco
     if rose < 0:
         return "trade", f"lower {word} for a gap that is not clearly smaller"
     if gained > 0:
-        return "better", both if rose or widened else f"in the gap and {word} taken together"
+        return "better", both if rose or widened else f"a gain in the gap and {word} taken together"
     return "not distinguishable", both
 
 

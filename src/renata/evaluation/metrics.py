@@ -75,7 +75,7 @@ class Metrics:
 
 def plain_metrics(sample: Sample, predictions: Predictions) -> dict[str, float]:
     """The overall metrics' values alone, with no resampling. NaN where undefined."""
-    observed = RateMeter(sample, predictions).rates(np.ones((len(sample.labels), 1)))
+    observed = RateMeter(sample, predictions).observed()
     no_spread = {rate: values.repeat(2, axis=1) for rate, values in observed.items()}
     overall = Metrics(sample, observed, no_spread).overall()
     return {metric: float(overall[metric].per_seed[0]) for metric in OVERALL}

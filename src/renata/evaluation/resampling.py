@@ -1,6 +1,6 @@
 """Draws of the test population: Rubin's Bayesian bootstrap over people."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from scipy import sparse
@@ -8,7 +8,8 @@ from scipy import sparse
 from renata.evaluation.sample import Sample
 
 DRAWS = 1000
-WEIGHTS_AT_ONCE = 2**23  # 64 MB, which bounds the memory at any number of rows
+WEIGHTS_AT_ONCE = 2**19  # 4 MB: blocks that stay in the cache are faster, and bound the memory
+NARROWEST_BLOCK = 8  # one cache line per row
 
 
 def draw_weights(sample: Sample, population: int, width: int) -> Iterator[np.ndarray]:
@@ -25,7 +26,7 @@ def draw_weights(sample: Sample, population: int, width: int) -> Iterator[np.nda
 
 
 def block_width(rows: int) -> int:
-    return int(np.clip(WEIGHTS_AT_ONCE // rows, 1, DRAWS))
+    return int(np.clip(WEIGHTS_AT_ONCE // rows, NARROWEST_BLOCK, DRAWS))
 
 
 def summing_matrix(
@@ -42,13 +43,17 @@ def _hold_cell_sizes(weights: np.ndarray, sample: Sample) -> np.ndarray:
     return weights * sizes[sample.cells, None] / totals[sample.cells]
 
 
-def with_unseen_outcomes(
-    draws: np.ndarray, people: np.ndarray, random: np.random.Generator
-) -> np.ndarray:
-    """(n · rate + a) / (n + a + b), with a, b ~ Gamma(½): Jeffreys' prior.
+def draw_priors(rates: Iterable[str], sample: Sample, fingerprint: int) -> dict[str, np.ndarray]:
+    """a, b ~ Gamma(½) for each rate, group and draw: the weights of one more hit and miss."""
+    random = np.random.default_rng([1, fingerprint])
+    return {rate: random.standard_gamma(0.5, (2, len(sample.members), DRAWS)) for rate in rates}
+
+
+def with_unseen_outcomes(draws: np.ndarray, people: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """(n · rate + a) / (n + a + b), which for a plain proportion gives Jeffreys' interval.
 
     Reweighting can't produce an outcome that the sample lacks. Without this, 5 right out of 5
     would have the interval [1, 1], and one row on which two models differ would decide a verdict.
     """
-    hits, misses = random.standard_gamma(0.5, (2, *draws.shape))
+    hits, misses = prior
     return (people[:, None] * draws + hits) / (people[:, None] + hits + misses)

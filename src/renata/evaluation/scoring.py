@@ -6,11 +6,17 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from tqdm import tqdm
 
-from renata.evaluation.by_group import RateMeter, Rates, people_behind
+from renata.evaluation.by_group import RESTS_ON, RateMeter, Rates, people_behind
 from renata.evaluation.estimates import Estimate
 from renata.evaluation.metrics import Metrics
 from renata.evaluation.names import OVERALL, largest_value
-from renata.evaluation.resampling import DRAWS, block_width, draw_weights, with_unseen_outcomes
+from renata.evaluation.resampling import (
+    DRAWS,
+    block_width,
+    draw_priors,
+    draw_weights,
+    with_unseen_outcomes,
+)
 from renata.evaluation.sample import Predictions, Sample
 from renata.evaluation.scorecard import Scorecard
 
@@ -22,52 +28,38 @@ FEW_PEOPLE = 10
 
 def score_models(samples: Sequence[Sample], models: Sequence[Model]) -> list[Scorecard]:
     """`samples` holds each seed's test rows. A person has one code in all of them."""
-    by_seed = list(_estimates_by_seed(samples, models))
-    return [
-        _scorecard(samples, model, [seed[index] for seed in by_seed])
-        for index, model in enumerate(models)
-    ]
-
-
-def _estimates_by_seed(
-    samples: Sequence[Sample], models: Sequence[Model]
-) -> Iterator[list[Estimates]]:
     population = 1 + max(int(sample.persons.max()) for sample in samples)
     width = block_width(max(population, *(len(sample.labels) for sample in samples)))
-    fingerprints = [_fingerprint(model) for model in models]
+    # A model's seeds share a prior, since they tend to err alike. Different models don't.
+    priors = [draw_priors(RESTS_ON, samples[0], _fingerprint(model)) for model in models]
+    by_seed = []
     total = len(samples) * DRAWS
-    with tqdm(total=total, desc="resampling", unit="draw", delay=2, leave=False) as progress:
-        for seed, sample in enumerate(samples):
-            meters = [RateMeter(sample, model[seed]) for model in models]
+    with tqdm(total=total, desc="resampling", unit="draw", delay=5, leave=False) as progress:
+        for sample, *predictions in zip(samples, *models, strict=True):
+            meters = [RateMeter(sample, each) for each in predictions]
             blocks = []
             for weights in draw_weights(sample, population, width):
                 blocks.append([meter.rates(weights) for meter in meters])
                 progress.update(weights.shape[1])
-            equal_weights = np.ones((len(sample.labels), 1))
-            estimates = []
-            for index, meter in enumerate(meters):
-                drawn = _join([block[index] for block in blocks])
-                if not models[index][seed].have_one_score:  # a constant has no unseen outcomes
-                    drawn = _allow_for_unseen(drawn, sample, fingerprints[index])
-                estimates.append(Metrics(sample, meter.rates(equal_weights), drawn).estimates())
-            yield estimates
-
-
-def _join(blocks: list[Rates]) -> Rates:
-    return {rate: np.hstack([block[rate] for block in blocks]) for rate in blocks[0]}
+            by_seed.append([*map(_estimates, meters, zip(*blocks, strict=True), priors)])
+    return [
+        _scorecard(samples, model, seeds) for model, *seeds in zip(models, *by_seed, strict=True)
+    ]
 
 
 def _fingerprint(model: Model) -> int:
-    """Seeds the prior: shared by a model's seeds, and independent between different models."""
+    """Unlike a name or a position, it doesn't change with the other models in the study."""
     return zlib.crc32(np.concatenate([model[0].scores, model[0].decisions], dtype=np.float64).data)
 
 
-def _allow_for_unseen(drawn: Rates, sample: Sample, fingerprint: int) -> Rates:
-    random = np.random.default_rng([1, fingerprint])
-    return {
-        rate: with_unseen_outcomes(draws, people_behind(rate, sample), random)
-        for rate, draws in drawn.items()
-    }
+def _estimates(meter: RateMeter, blocks: Sequence[Rates], prior: Rates) -> Estimates:
+    drawn = {rate: np.hstack([block[rate] for block in blocks]) for rate in RESTS_ON}
+    if not meter.predictions.have_one_score:  # a constant has no unseen outcomes
+        drawn = {
+            rate: with_unseen_outcomes(draws, people_behind(rate, meter.sample), prior[rate])
+            for rate, draws in drawn.items()
+        }
+    return Metrics(meter.sample, meter.observed(), drawn).estimates()
 
 
 def _scorecard(samples: Sequence[Sample], model: Model, seeds: list[Estimates]) -> Scorecard:

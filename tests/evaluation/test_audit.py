@@ -1,0 +1,114 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from renata.errors import InputError
+from renata.evaluation.audit import audit
+from renata.evaluation.names import GAPS, SOFT_GAPS
+
+GOOD = {"labels": [1, 0, 1, 0], "scores": {"m": [0.9, 0.5, 0.4, 0.1]}, "groups": list("aabb")}
+
+
+def test_a_group_with_no_positives():
+    result = audit([1, 0, 0, 0], {"m": [1, 0, 0, 0]}, list("aabb"))
+    found = json.loads(json.dumps(result.to_dict(), allow_nan=False))
+    for metric in ("eop", "eod_sum", "eod_max", "eod_max_soft", "auc_gap", "cauci_0.5"):
+        assert found["models"]["m"][metric] == {"value": None, "ci_low": None, "ci_high": None}
+        assert found["undefined"]["m"][metric] == "b has no positives"
+    assert found["models"]["m"]["acc"]["value"] == found["groups"]["m"]["b"]["tnr"]["value"] == 1
+    assert found["models"]["m"]["acc"]["ci_low"] < 0.7
+    assert found["notes"]["m"] == ["rough intervals: under 10 people of one label in a, b"]
+
+
+def test_every_score_is_zero():
+    card = audit(**GOOD | {"scores": {"m": [0, 0, 0, 0]}}).models["m"]
+    assert [card.figure(gap).value for gap in GAPS] == [0] * len(GAPS)
+    assert (card.figure("auc").value, card.figure("ap").value) == (0.5, 0.5)
+    assert "never predicts the positive class" in card.notes
+
+
+def test_one_group_has_no_gap_and_no_verdict():
+    result = audit([1, 0], {"a": [0.9, 0.2], "b": [0.2, 0.9]}, ["x", "x"])
+    assert result.figures("a")["acc_min"].value == 1
+    found = result.verdict("b")
+    assert (found.outcome, found.detail) == ("undefined", "there is only one group")
+
+
+def test_logits_have_no_soft_gaps():
+    figures = audit(**GOOD | {"scores": {"m": [3, -1, 2, -2]}}, threshold=0).figures("m")
+    assert (figures["acc"].value, figures["auc"].value) == (1, 1)
+    assert {figures[gap].reason for gap in SOFT_GAPS} == {"the scores are not between 0 and 1"}
+
+
+def test_cells_and_the_worst_group():
+    card = audit(**GOOD | {"scores": {"m": [0.5, 0.2, 0.4, 0.1]}}).models["m"]
+    assert [card.figure(rate, g).value for g in "ab" for rate in ("tnr", "tpr")] == [1, 1, 1, 0]
+    assert card.worst_group() == "b"
+
+
+def test_named_positives_and_any_column_type_give_the_same_result():
+    frame = pd.DataFrame({"grade": [3, 0, 2, 1], **GOOD["scores"]}, index=[7, 5, 3, 1])
+    groups = pd.Categorical(GOOD["groups"], categories=["unused", "b", "a"])
+    found = audit(frame["grade"], frame[["m"]], groups, positive=[2, 3])
+    assert found.to_dict() == audit(**GOOD).to_dict()
+
+
+def test_a_group_called_na_is_a_group():
+    found = audit(**GOOD | {"groups": ["NA", "NA", "None", "None"]})
+    assert found.models["m"].groups == ["NA", "None"]
+
+
+def test_other_models_do_not_move_a_models_figures():
+    both = audit(**GOOD | {"scores": GOOD["scores"] | {"other": [0.1, 0.2, 0.3, 0.9]}})
+    assert both.figures("m") == audit(**GOOD).figures("m")
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ({"labels": [0, 1, 2, 3]}, r"values 0, 1, 2, 3, .* name the positive ones"),
+        ({"labels": ["y", "n", "y", "n"], "positive": ["yes"]}, "the values are n, y"),
+        ({"labels": []}, "one value per row"),
+        ({"labels": [1, 0, None, 0]}, "labels is missing in 1 of 4 rows, first at position 2"),
+        ({"groups": ["a", "", "b", None]}, "groups is missing in 2 of 4 rows"),
+        ({"persons": [1, 2]}, "persons has 2 rows and labels has 4"),
+        ({"scores": {}}, "at least one model"),
+        ({"scores": [0.9, 0.5, 0.4, 0.1]}, "at least one model"),
+        ({"scores": {"m": np.zeros((4, 2))}}, r"shape \(4, 2\)"),
+        ({"scores": {"m": [0, "high", 0, 0]}}, "'high' at position 1"),
+        ({"scores": {"m": [0, 0, np.inf, 0]}}, "'inf' at position 2"),
+        ({"alphas": [50]}, "between 0 and 1"),
+        ({"threshold": np.nan}, "give a number"),
+        ({"labels": [0] * 300, "groups": range(300)}, "300 groups and the limit is 256"),
+    ],
+)
+def test_faults_are_named(fault, message):
+    with pytest.raises(InputError, match=message):
+        audit(**GOOD | fault)
+
+
+MILLION_ROWS = """
+import resource, sys
+import numpy as np
+from sklearn.metrics import roc_auc_score
+from renata.evaluation.audit import audit
+
+random = np.random.default_rng(0)
+labels, groups = random.random(10**6) < 0.3, random.integers(4, size=10**6)
+scores = 0.3 * labels + 0.7 * random.random(10**6)
+auc = audit(labels, {"m": scores}, groups).figures("m")["auc"]
+assert abs(auc.value - roc_auc_score(labels, scores)) < 1e-9
+assert 0.001 < auc.high - auc.low < 0.002
+assert "torch" not in sys.modules
+assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 2e6  # kB
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems count memory in other units")
+def test_a_million_rows_fit_in_2_gb():
+    subprocess.run([sys.executable, "-c", MILLION_ROWS], check=True)

@@ -1,0 +1,135 @@
+import json
+import runpy
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from made_up_studies import FACTS, made_up_run
+from sklearn.metrics import roc_auc_score
+
+from renata.errors import InputError
+from renata.evaluation.aggregates import Aggregates
+from renata.evaluation.results import results_table
+from renata.evaluation.selection import Selection
+from renata.evaluation.study import Run, evaluate_study
+from renata.partition.store import Partition, study_folder
+
+STAGE = Path(__file__).parents[2] / "stages/evaluate.py"
+BASELINE = made_up_run({"": (1.0, 2.0)})
+AD = made_up_run({"beta=0.5": (1.2, 0.0), "beta=1.0": (0.3, 0.0)})
+
+
+def evaluate(**runs):
+    return evaluate_study("toy", FACTS, {"baseline": BASELINE} | runs, Selection())
+
+
+def changed(run, where, **columns):
+    rows = run.predictions.copy()
+    for column, values in columns.items():
+        rows[column] = rows[column].mask(rows.eval(where), values)
+    return replace(run, predictions=rows)
+
+
+def files(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.fixture(scope="module")
+def aggregates():
+    return evaluate(ad=AD)
+
+
+def test_the_results_table(aggregates):
+    table = results_table(aggregates, [0.3])
+    assert ",".join(table.columns) == (
+        "study,test_set,run,method,data,filtered,setting,selected,metric,group,"
+        "value,ci_low,ci_high,seeds,n_test"
+    )
+    assert not table.duplicated(["test_set", "run", "setting", "metric", "group"]).any()
+    assert table.eval("ci_low <= value <= ci_high").all()
+    assert set(table.query("test_set == 'race'")["group"]) == {"", "x", "y", "z"}
+    assert (set(table["seeds"]), set(table["n_test"])) == ({2}, {240})
+
+    main = table.query("test_set == 'main' and selected and group == ''")
+    value = main.pivot(index="metric", columns="run", values="value")
+    rows = AD.predictions.query("setting == 'beta=0.5' and part == 'main'")
+    aucs = [roc_auc_score(seed["label"], seed["score"]) for _, seed in rows.groupby("seed")]
+    assert value["ad"]["auc"] == pytest.approx(np.mean(aucs))
+    change = value["ad"] - value["baseline"]
+    assert value["ad"]["cai_0.3"] == pytest.approx(0.7 * change["acc"] - 0.3 * change["acc_gap"])
+    assert value["ad"]["cauci_0.3"] == pytest.approx(0.7 * change["auc"] - 0.3 * change["auc_gap"])
+    assert value["baseline"]["cai_0.3"] == 0
+    assert (value["constant"]["acc"], value["constant"]["acc_gap"]) == (0.5, 0)
+
+
+def test_selection_sees_validation_rows_only():
+    truth = AD.predictions["label"]
+    perfect = changed(AD, "setting == 'beta=1.0' and part != 'validation'", decision=truth)
+    ad = {each.setting: each for each in evaluate(ad=perfect).candidates if each.run == "ad"}
+    assert ad["beta=1.0"].tests["main"].figure("acc").value == 1
+    assert (ad["beta=0.5"].selected, ad["beta=1.0"].selected) == (True, False)
+    assert ad["beta=0.5"].selection_note == "the best validation accuracy"
+
+
+def test_saved_aggregates_rebuild_the_table_at_any_alpha(aggregates, tmp_path):
+    aggregates.save(tmp_path / "aggregates")
+    loaded = Aggregates.load(tmp_path / "aggregates")
+    exact, rebuilt = results_table(aggregates, [0.1, 0.9]), results_table(loaded, [0.1, 0.9])
+    pd.testing.assert_frame_equal(rebuilt, exact, rtol=0, atol=2e-3)
+    np.testing.assert_allclose(rebuilt["value"], exact["value"], rtol=0, atol=1e-9)
+    assert loaded.runs == aggregates.runs
+    assert loaded.selected("ad").validation == pytest.approx(aggregates.selected("ad").validation)
+
+
+def test_what_is_undefined_or_collapsed_in_one_seed_is_said_and_saved(tmp_path):
+    run = changed(BASELINE, "seed == 1 and group == 1", label=0)
+    evaluate(baseline=changed(run, "seed == 0", decision=1)).save(tmp_path / "aggregates")
+    baseline = Aggregates.load(tmp_path / "aggregates").baseline
+    eop = baseline.tests["main"].figure("eop")
+    assert (eop.defined, eop.reason, eop.per_seed[0]) == (False, "=1+1 has no positives", 0)
+    assert "never predicts the negative class in 1 of 2 seeds" in baseline.tests["main"].notes
+    assert np.isnan(baseline.validation["eop"])
+
+
+def test_the_stage_writes_the_same_bytes_in_any_row_order(aggregates, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", ["evaluate.py", "toy"])
+    Path("params.yaml").write_text("{root: ., studies: {toy: {selection: {rule: accuracy}}}}")
+    Path("data/checked/toy").mkdir(parents=True)
+    Path("data/checked/toy/runs.json").write_text('["toy-baseline", "toy-ad"]')
+    Partition(FACTS, BASELINE.predictions).save("toy")
+    for name, run in {"baseline": BASELINE, "ad": AD, "removed": AD}.items():
+        folder = study_folder("toy") / "runs" / f"toy-{name}"
+        folder.mkdir(parents=True)
+        (folder / "run.json").write_text(json.dumps(run.about))
+        run.predictions.sample(frac=1, random_state=0).to_parquet(folder / "predictions.parquet")
+    runpy.run_path(str(STAGE))["main"]()
+
+    aggregates.save(tmp_path / "expected")
+    assert files(Path("reports/toy/aggregates")) == files(tmp_path / "expected")
+    assert [path.name for path in Path("reports/toy").iterdir()] == ["aggregates"]
+
+
+@pytest.mark.parametrize(
+    ("runs", "message"),
+    [
+        ({"ad": made_up_run({"beta=1": (1, 0)}, seeds=3)}, "ad at beta=1 has other seeds"),
+        ({"ad": changed(AD, "row == 0", person=9)}, "other seeds or 'validation' rows"),
+        ({"ad": changed(AD, "row == 0", score=np.nan)}, "ad at beta=0.5 diverged"),
+        ({"constant": AD}, "rename toy-constant"),
+    ],
+)
+def test_faults_are_named(runs, message):
+    with pytest.raises(InputError, match=message):
+        evaluate(**runs)
+
+
+def test_missing_inputs_name_the_stage_to_run(tmp_path):
+    with pytest.raises(InputError, match="run train@toy-ad"):
+        Run.load(tmp_path / "toy-ad")
+    with pytest.raises(InputError, match="evaluate stage"):
+        Aggregates.load(tmp_path)
+    with pytest.raises(InputError, match="add toy-baseline"):
+        evaluate_study("toy", FACTS, {"ad": AD}, Selection())
