@@ -15,6 +15,8 @@ def main() -> None:
         found = survey(reader, Files(data_folder(reader.reader, stage.root)))
         if found.missing:
             raise InputError(f"{stage.key} lacks files. {found.advice()}")
+        for name, reason in found.files.broken.items():
+            print(f"warning: passing over {name}: {reason}")
         dataset = Dataset.named(stage.key)
         write_dataset(reader.read(found.files), dataset)
         print(f"{stage.key}: {summary(dataset)}")

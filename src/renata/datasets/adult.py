@@ -63,7 +63,9 @@ class Adult(Reader):
 
 
 def _people(name: str, file: File) -> pd.DataFrame:
-    labels = read_labels(file, names=COLUMNS, comment="|")  # adult.test opens with a comment
+    labels = read_labels(
+        file, names=COLUMNS, sep=",", comment="|"
+    )  # adult.test opens with a comment
     return pd.DataFrame(
         {
             "id": [f"{name}:{line}" for line in labels.cells.index],

@@ -1,5 +1,6 @@
 """What the built-in readers share: checked label columns, and the pictures that go with them."""
 
+import csv
 import io
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -23,10 +24,13 @@ class Labels:
     cells: pd.DataFrame
 
     def text(self, column: str) -> pd.Series:
-        if column not in self.cells:
-            found = ", ".join(map(str, self.cells.columns[:8]))
-            raise InputError(f"{self.name} has no column '{column}'. Its header starts: {found}")
-        return self.cells[column]
+        named = self.cells.loc[:, self.cells.columns.str.lower() == column.lower()]
+        if named.shape[1] != 1:
+            raise InputError(
+                f"{self.name} needs one column named '{column}' in its first line, "
+                f"which starts: {', '.join(self.cells.columns[:8])}"
+            )
+        return named.iloc[:, 0]
 
     def coded(self, column: str, codes: Mapping[str, Any]) -> pd.Series:
         """The column through `codes`, whose keys are in lower case."""
@@ -51,27 +55,42 @@ class Labels:
     def require(self, column: str, valid: pd.Series, expected: str) -> None:
         if not valid.all():
             line = valid.idxmin()
-            value = self.cells.loc[line, column]
+            value = self.text(column)[line]
             raise InputError(f"{self.name}, line {line}: {column} '{value}' must be {expected}")
 
 
-def read_labels(file: File, skip: int = 0, **layout: Any) -> Labels:
-    """`layout` goes to pandas.read_csv, after `skip` lines."""
+def read_labels(
+    file: File, sep: str | None = None, skip: int = 0, names: list[str] | None = None, **layout: Any
+) -> Labels:
+    """After `skip` lines comes the header, unless `names` stands in for it.
+
+    Without `sep`, pandas tells it from the first line, so a copy saved by a spreadsheet reads too.
+    """
     try:
         cells = pd.read_csv(
-            io.BytesIO(file.content()),
-            dtype=str,
-            na_filter=False,
+            io.StringIO(file.content().decode("utf-8-sig"), newline=None),
+            sep=sep,
+            engine="c" if sep else "python",
+            header=None,
+            names=names,
             skiprows=skip,
+            dtype=str,
+            keep_default_na=False,
             skip_blank_lines=False,
             skipinitialspace=True,
-            index_col=False,
             **layout,
         )
-    except ValueError as error:
-        raise InputError(f"cannot read {file.name}: {error}") from None
-    cells.index += skip + (1 if "names" in layout else 2)
-    return Labels(file.name, cells[(cells != "").any(axis=1)])
+    except (ValueError, csv.Error) as error:
+        raise InputError(f"cannot read {file.name} as a table in UTF-8: {error}") from None
+    if not isinstance(cells.index, pd.RangeIndex):  # pandas makes an index of surplus columns
+        raise InputError(f"{file.name}, line {skip + 1}: more cells than columns")
+    cells = cells.set_axis(cells.index + skip + 1).fillna("").apply(lambda c: c.str.strip())
+    cells = cells[(cells != "").any(axis=1)]
+    if len(cells) < (1 if names else 2):
+        raise InputError(f"{file.name} has no rows. Get it again.")
+    if not names:
+        cells = cells.iloc[1:].set_axis(list(cells.iloc[0]), axis=1)
+    return Labels(file.name, cells)
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ YOUNGEST, OLDEST = 15, 90  # the survey holds 3, 99 and 323
 
 # Gender is free text. An answer counts when it names one of the paper's two groups and no other.
 SPELLINGS = {
-    "female": r"f|fem|(cis|cisgender|transgender)?[ -]?(female|woman)|female/woman|mtf"
+    "female": r"f|fm|fem|(cis|cisgender|transgender)?[ -]?(female|woman)|female/woman|mtf"
     r"|transitioned, m2f|i identify as female|female \(props .*",
     "male": r"m\|?|mail|malr|(cis)? ?(male|man|dude)|male \((cis|trans, ftm)\)|sex is male"
     r"|i'm a man .*",
@@ -62,7 +62,7 @@ class Osmi(Reader):
         ]
 
     def read(self, files: Files) -> Table:
-        survey = read_labels(files.first(re.escape(NAME)))
+        survey = read_labels(files.first(re.escape(NAME)), sep=",")
         question = survey.cells.columns
         if len(question) != QUESTIONS:
             raise InputError(f"{survey.name} has {len(question)} columns, not {QUESTIONS}")

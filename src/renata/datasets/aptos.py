@@ -1,0 +1,44 @@
+"""APTOS 2019 Blindness Detection: 3,662 graded fundi. It publishes no patient numbers."""
+
+import pandas as pd
+from pydantic import PositiveInt
+
+from renata.datasets.contents import Pictures
+from renata.datasets.files import Files
+from renata.datasets.labels import pictured, read_labels
+from renata.datasets.reader import Reader, Source, kaggle
+
+COMPETITION = "aptos2019-blindness-detection"
+CODE = "([0-9a-f]{12})"
+GRADES = Source(name="train.csv", pattern=r"train\.csv", url=kaggle(COMPETITION), size_bytes=55_000)
+IMAGES = Source(
+    name=f"{COMPETITION}.zip",
+    pattern=rf"(?<!/test_images/){CODE}\.(?:png|jpe?g)",
+    url=kaggle(COMPETITION),
+    size_bytes=10_000_000_000,
+)
+CREDIT = "APTOS 2019, Asia Pacific Tele-Ophthalmology Society, for non-commercial research."
+
+
+class Aptos(Reader):
+    size: PositiveInt = 256
+
+    def sources(self) -> list[Source]:
+        return [GRADES, IMAGES]
+
+    def read(self, files: Files) -> Pictures:
+        labels = read_labels(files.first(GRADES.pattern))
+        ids = labels.keys("id_code", rf"{CODE}(?:\.png)?", "000c1434d8d7")
+        rows = pd.DataFrame({"id": ids, "grade": labels.numbers("diagnosis", among=range(5))})
+        fundi = pictured(rows.sort_values("id"), files.by_key(IMAGES.pattern))
+        return Pictures(
+            rows=fundi.rows,
+            picture=fundi.picture,
+            skipped=fundi.skipped,
+            size=self.size,
+            crop="fundus",
+            credit=CREDIT + fundi.note,
+        )
+
+
+READER = Aptos
