@@ -95,6 +95,11 @@ class Table:
                 "That name stands lower down, so the header seems to have a title above it. Give "
                 "the header's row with `header_row: N`."
             )
+        if len(self.names) == 1 and self.path.suffix.lower() not in WORKBOOKS:
+            return (
+                f"It reads as the one column '{self.names[0]}'. Check that every row has as many "
+                "cells as the header, separated by commas, semicolons, tabs or bars."
+            )
         headings = [heading for heading in self.names if heading]
         return (
             f"The nearest is '{nearest(name, headings)}', of: {', '.join(headings[:60])}."

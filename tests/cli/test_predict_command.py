@@ -1,0 +1,156 @@
+"""`renata predict` on the user's own files gives the scores that the pipeline recorded."""
+
+import json
+import runpy
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from renata.datasets.phantom import draw_numbered
+from renata.project.example import write_example
+
+STAGES = Path(__file__).parents[2] / "stages"
+PARAMS = """
+root: .
+user_data:
+  clinic: {path: in/clinic.csv, features: [sex, age, glucose, smoker], id: patient}
+  eyes: {path: in/eyes, manifest: labels.csv, size: 16, crop: fundus}
+studies:
+  clinic:
+    {dataset: clinic, preset: p, label: {column: referred}, protected: {column: sex},
+     split: {test_per_cell: 20}}
+  eyes:
+    {dataset: eyes, preset: p, label: {column: sick}, protected: {column: side},
+     split: {test_per_cell: 3}}
+runs:
+  clinic-ad: {study: clinic, data: real, method: ad, beta: [0.5, 2.0]}
+  clinic-thresholds: {study: clinic, data: real, method: thresholds}
+  eyes-baseline: {study: eyes, data: real, method: baseline}
+"""
+NETWORKS = {"clinic": "mlp", "eyes": "small_cnn"}
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    with pytest.MonkeyPatch.context() as patch:
+
+        def stage(name, key):
+            patch.setattr(sys, "argv", [name, key])
+            runpy.run_path(str(STAGES / f"{name}.py"))["main"]()
+
+        patch.chdir(folder)
+        write_inputs()
+        for study, network in NETWORKS.items():
+            stage("import_data", study)
+            stage("partition", study)
+            recipe = {"network": network, "epochs": 1, "batch_size": 256, "lr": 0.01}
+            checked = {"preset": "p", "seeds": 2, "recipe": recipe | {"mixed_precision": False}}
+            write(f"data/checked/{study}/train.json", json.dumps(checked))
+        for run in ("clinic-ad", "clinic-thresholds", "eyes-baseline"):
+            stage("train", run)
+        header = "run,setting,selected\n"
+        write("reports/clinic/results.csv", header + "ad,beta=0.5,false\nad,beta=2,true\n")
+        write("reports/eyes/results.csv", header + "baseline,,true\n")
+    return folder
+
+
+def write(name, text):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text, encoding="utf-8")
+
+
+def write_inputs():
+    write("params.yaml", PARAMS)
+    write_example(Path("in/clinic.csv"))
+    lines = "".join(f"{n:02d}.png,{n % 2},{'ab'[n // 2 % 2]}\n" for n in range(48))
+    write("in/eyes/labels.csv", "image,sick,side\n" + lines)
+    for number in range(48):
+        bordered = np.pad(draw_numbered(number, 32)[1], ((0, 0), (9, 3), (0, 0)))
+        Image.fromarray(bordered).save(f"in/eyes/{number:02d}.png")
+
+
+@pytest.fixture(autouse=True)
+def _in_the_project(renata, trained):
+    shutil.copytree(trained, ".", dirs_exist_ok=True)
+
+
+def recorded(run, seed=0):
+    rows = pd.read_parquet(f"data/studies/{run.split('-')[0]}/runs/{run}/predictions.parquet")
+    return rows[(rows["part"] == "main") & (rows["seed"] == seed)]
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_table_gets_the_selected_settings_scores(renata, seed):
+    line = f"predict clinic-ad in/clinic.csv --seed {seed} --keep patient"
+    scored = renata(line).csv(dtype={"patient": str})
+    assert list(scored.columns) == ["row", "patient", "score", "decision", "prediction"]
+    assert scored.iloc[0, :2].tolist() == [1, "00001"]
+    settings = dict(list(recorded("clinic-ad", seed).groupby("setting")))
+    own = settings["beta=2"]
+    found = scored.iloc[own["row"]]
+    np.testing.assert_allclose(found["score"], own["score"], atol=1e-6)
+    assert found["prediction"].tolist() == [["no", "yes"][d] for d in own["decision"]]
+    assert not np.allclose(found["score"], settings["beta=0.5"]["score"], atol=1e-6)
+
+
+def test_a_model_file_needs_no_project_and_reads_an_untidy_table(renata):
+    clean = renata("predict clinic-ad in/clinic.csv").csv()
+    shutil.move("data/studies/clinic/runs/clinic-ad/models/beta=2/seed0.safetensors", ".")
+    Path("params.yaml").unlink()
+    table = pd.read_csv("in/clinic.csv").iloc[:, ::-1]
+    Path("new.csv").write_text(table.to_csv(sep=";", decimal=",", index=False).upper())
+    assert "`--decimal ','`" in renata("predict seed0.safetensors new.csv").err
+    assert renata("predict seed0.safetensors new.csv --decimal ,").csv().equals(clean)
+
+
+def test_unseen_and_missing_values_are_reported(renata):
+    write("new.csv", "sex,age,glucose,smoker\nmale,,6,TRUE\nmale,50,6,yes\n")
+    outcome = renata("predict clinic-ad new.csv")
+    assert outcome.csv()["score"].notna().all()
+    assert "column 'age' is empty in 1 of 2 rows" in outcome.err
+    assert "never saw, such as 'TRUE', in 1 rows. It saw: no, yes" in outcome.err
+
+
+def test_thresholds_need_each_rows_group(renata):
+    model = next(Path("data/studies/clinic/runs/clinic-thresholds").rglob("seed0.*"))
+    assert "female, male: give `--group`" in renata(f"predict {model} in/clinic.csv").err
+    assert "is not one of" in renata(f"predict {model} in/clinic.csv --group smoker").err
+    scored = renata(f"predict {model} in/clinic.csv --group sex").csv()
+    own = recorded("clinic-thresholds")
+    np.testing.assert_allclose(scored["score"].iloc[own["row"]], own["score"], atol=1e-6)
+
+
+def test_images_get_the_pipelines_scores_and_a_broken_one_none(renata, monkeypatch):
+    monkeypatch.setattr("renata.api.predict.PICTURES_AT_ONCE", 20)
+    write("broken.png", "not a picture")
+    outcome = renata("predict eyes-baseline broken.png in/eyes")
+    scored, own = outcome.csv(), recorded("eyes-baseline")
+    assert scored["score"].isna().tolist() == [True] + [False] * 48
+    assert "Skipped 1 of 49" in outcome.err
+    assert own["score"].std() > 1e-5
+    np.testing.assert_allclose(scored["score"].iloc[own["row"] + 1], own["score"], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("clinic-add in/clinic.csv", "did you mean 'clinic-ad'?"),
+        ("clinic-ad in/clinic.csv --seed 2", "Its seeds are 0 to 1"),
+        ("clinic-thresholds in/clinic.csv", "Run `dvc repro`"),
+        ("clinic-ad in/eyes/labels.csv", "has no column 'sex'"),
+        ("clinic-ad in/clinic.csv in/clinic.csv", "reads one table"),
+        ("eyes-baseline in/clinic.csv", "no picture could be read"),
+        ("gone.safetensors in/clinic.csv", "not a model saved by renata"),
+    ],
+)
+def test_a_fault_ends_with_a_message_and_no_output(renata, arguments, message):
+    outcome = renata(f"predict {arguments}")
+    assert outcome.failed
+    assert message in outcome.err
+    assert not outcome.out
