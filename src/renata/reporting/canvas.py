@@ -1,0 +1,76 @@
+"""What all figures share: their style, their legends, and SVG files that repeat byte for byte."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Drawing
+from matplotlib.lines import Line2D
+
+from renata.evaluation.estimates import Figure
+from renata.reporting.escape import one_line
+from renata.reporting.palette import look
+from renata.reporting.words import scale
+
+WIDTH = 9.6  # inches
+FAINT, SOFT = "#e6e9ed", "#586272"
+LONGEST_LABEL = 36
+
+STYLE: dict[str, Any] = {
+    "text.parse_math": False,  # users' dollar signs stay text
+    "svg.fonttype": "none",
+    "svg.hashsalt": "renata",
+    "font.size": 9.5,
+    "font.sans-serif": ["DejaVu Sans"],
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": SOFT,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": FAINT,
+    "xtick.color": SOFT,
+    "ytick.color": SOFT,
+    "legend.frameon": False,
+}
+
+
+def drawing(height: float, width: float = WIDTH) -> Drawing:
+    return Drawing(figsize=(width, height), layout="constrained")
+
+
+def save(picture: Drawing, path: Path) -> None:
+    picture.savefig(path, format="svg", metadata={"Date": None, "Creator": None})
+
+
+def label(text: str) -> str:
+    text = one_line(text)
+    return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
+
+
+def marked(run: str, size: float = 7) -> dict[str, Any]:
+    colour, marker = look(run)
+    return {"color": colour, "marker": marker, "markersize": size * (1.5 if marker == "*" else 1)}
+
+
+def point(axes: Axes, run: str, x: tuple[Figure, str], y: tuple[Figure, str], full: bool) -> None:
+    """A mean with both its intervals. A setting that wasn't selected is small and hollow."""
+    (across, *x_limits), (up, *y_limits) = scaled(*x), scaled(*y)
+    xs, ys = [*x_limits, float("nan"), across, across], [up, up, float("nan"), *y_limits]
+    axes.plot(xs, ys, color=look(run).colour, linewidth=1, alpha=0.55 if full else 0.3)
+    fill: dict[str, Any] = {"zorder": 4} if full else {"zorder": 3, "markerfacecolor": "white"}
+    axes.plot([across], [up], linestyle="", **marked(run, 7 if full else 4.5), **fill)
+
+
+def scaled(figure: Figure, metric: str) -> list[float]:
+    return [value * scale(metric) for value in (figure.value, figure.low, figure.high)]
+
+
+def legend(
+    picture: Drawing, runs: Iterable[str], extra: dict[str, Artist] | None = None, **place: Any
+) -> None:
+    keys = [(label(run), Line2D([], [], linestyle="", **marked(run))) for run in runs]
+    names, handles = zip(*keys, *(extra or {}).items(), strict=True)
+    picture.legend(handles, names, **{"loc": "outside right upper", **place})

@@ -1,0 +1,119 @@
+"""What the intervals say about the GroupMixNorm paper's claim, and about its rivals' reach."""
+
+from renata.evaluation.aggregates import Candidate
+from renata.evaluation.comparison import difference
+from renata.evaluation.estimates import Figure
+from renata.evaluation.scorecard import Scorecard
+from renata.reporting.blocks import Cell, Row, Table, cells
+from renata.reporting.contest import Entry
+from renata.reporting.score_tables import sample_note
+from renata.reporting.study import MAIN, StudyResults
+from renata.reporting.words import THREE_GAPS, THREE_SOFT_GAPS, change, listed, metric_name, number
+
+
+def claimants(study: StudyResults) -> list[Entry]:
+    runs = study.aggregates.runs
+    mixers = [entry for entry in study.main.entries if runs[entry.name]["method"] == "groupmixnorm"]
+    return mixers if study.is_tradeoff else []
+
+
+def claim(study: StudyResults, entry: Entry, on_scores: bool = False) -> str:
+    """Fairer than the plain model on all three gaps, at little cost in AP?"""
+    baseline, little = study.main.baseline, study.aggregates.selection["ap_within"]
+    gaps = {
+        gap: difference(entry.card, baseline.card, gap)
+        for gap in (THREE_SOFT_GAPS if on_scores else THREE_GAPS)
+    }
+    ap = difference(entry.card, baseline.card, "ap")
+    moves = [f"{metric_name(gap)} {_direction(by)} ({change(by, gap)})" for gap, by in gaps.items()]
+    cost = (
+        "within" if ap.low >= -little else "beyond" if ap.high < -little else "not clearly within"
+    )
+    standing = _standing([*gaps.values()], ap, little)
+    return (
+        f"On {'scores' if on_scores else 'decisions'}, the paper's claim that GroupMixNorm is "
+        f"fairer on all three metrics at little cost in AP {standing}. "
+        f"With {entry} against {baseline.name}, {listed(moves)}. The cost in AP is {cost} "
+        f"{little:g} ({change(ap, 'ap')})."
+    )
+
+
+def _standing(gaps: list[Figure], ap: Figure, little: float) -> str:
+    if all(gap.high < 0 for gap in gaps) and ap.low >= -little:
+        return "holds"
+    if any(gap.low > 0 for gap in gaps) or ap.high < -little:
+        return "does not hold"
+    return "holds only in part" if any(gap.high < 0 for gap in gaps) else "is not supported"
+
+
+def _direction(by: Figure) -> str:
+    if not by.defined:
+        return "is unknown"
+    return "falls" if by.high < 0 else "rises" if by.low > 0 else "does not clearly change"
+
+
+def against_rivals(study: StudyResults, entry: Entry) -> str:
+    """The paper also claims to be fairer than the other methods."""
+    little = study.aggregates.selection["ap_within"]
+    least_ap = study.main.baseline.card.figure("ap").value - little
+    rivals = [e for e in study.main.ranked if e is not entry]
+    rivals = [e for e in rivals if e.card.figure("ap").value >= least_ap]
+    fairer = {
+        gap: [e.name for e in rivals if difference(e.card, entry.card, gap).high < 0]
+        for gap in THREE_GAPS
+    }
+    found = [f"on {metric_name(gap)}, {listed(names)}" for gap, names in fairer.items() if names]
+    among = f"Among the selected settings whose AP is within {little:g} of the baseline's"
+    if not found:
+        return f"{among}, none is clearly fairer than {entry.name} on any of the three."
+    return f"{among}, these are clearly fairer than {entry.name}: {'; '.join(found)}."
+
+
+def halving_table(study: StudyResults) -> list[Table]:
+    """Does each method's strongest setting, its last, at least halve the gap that it aims at?"""
+    aims = {name: run["aims_at"] for name, run in study.aggregates.runs.items() if run["aims_at"]}
+    if not (study.is_tradeoff and aims):
+        return []
+    baseline = study.main.baseline.card
+    rows = [_halving_row(study.settings(run), baseline, gap) for run, gap in aims.items()]
+    header = cells(
+        "Strongest setting", "Aims at", "Baseline's", "Its own", "Change in AP", "Halved"
+    )
+    title = "Does the strongest setting halve the gap that it aims at?"
+    return [Table("halving", title, header, rows, [sample_note(study.main)], words=(0, 1, 5))]
+
+
+def _halving_row(sweep: list[Candidate], baseline: Scorecard, gap: str) -> Row:
+    strongest, card = sweep[-1], sweep[-1].tests[MAIN]
+    return Row(
+        [
+            Cell(strongest.run, strongest.setting, run=strongest.run),
+            Cell(metric_name(gap)),
+            *(Cell.of(each.figure(gap), gap) for each in (baseline, card)),
+            Cell.of(difference(card, baseline, "ap"), "ap", signed=True),
+            Cell(*_halved(sweep, baseline, gap)),
+        ]
+    )
+
+
+def _halved(sweep: list[Candidate], baseline: Scorecard, gap: str) -> tuple[str, str]:
+    """Yes or no, by the means, with how sure that is or what the sweep shows instead."""
+    card, start = sweep[-1].tests[MAIN], baseline.figure(gap).value
+    above_half = (card.estimate(gap) - 0.5 * baseline.estimate(gap)).figure()
+    if not above_half.defined or start == 0:
+        return "undefined", above_half.reason or "the baseline has no gap"
+    left = f"{card.figure(gap).value / start:.0%} is left"
+    if above_half.value <= 0:
+        return "yes", left + ("" if above_half.high < 0 else "; the interval allows over half")
+    least = min(sweep, key=lambda candidate: candidate.tests[MAIN].figure(gap).value)
+    if least is not sweep[-1]:
+        value = number(least.tests[MAIN].figure(gap).value, gap)
+        return (
+            "no",
+            f"{left}; more strength does not help: it is least, {value}, at {least.setting}",
+        )
+    if above_half.low <= 0:
+        return "no", f"{left}; the interval allows half"
+    if difference(card, baseline, gap).high < 0:
+        return "no", f"{left}; it is still falling where the range ends"
+    return "no", f"{left}; it does not clearly fall"

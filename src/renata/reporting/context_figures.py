@@ -1,0 +1,64 @@
+"""Figures of the data: the density of ITA, and the GAN's progress."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Drawing
+from matplotlib.patches import Patch
+
+from renata.reporting.canvas import drawing, label, legend
+from renata.reporting.context import Context, Cutoff
+from renata.reporting.palette import BLACK, BLUE, ORANGE
+
+ALL_IMAGES = "#d5dae1"
+TAIL = 0.002  # of the images at each end, which may fall outside the axis
+
+
+def ita_density(context: Context) -> Drawing:
+    """As the paper's Figure 5, in both colour scales."""
+    picture, ita = drawing(3.6), context.ita
+    panels = picture.subplots(1, len(ita["scales"]), squeeze=False)[0]
+    keys = {"all images": Patch(color=ALL_IMAGES)}
+    for axes, (scale, found) in zip(panels, ita["scales"].items(), strict=True):
+        cutoffs = [cutoff for cutoff in context.cutoffs if cutoff.column == f"ita_{scale}"]
+        _density_panel(axes, np.array(ita["bin_edges"]), found, cutoffs)
+        axes.set_title(f"{scale} (undefined for {found['undefined_share']:.1%})", loc="left")
+        for value, colour in zip(found["histograms_by_label"], (BLUE, ORANGE), strict=False):
+            name = label(f"{ita['compare']['column']}: {value}")
+            keys[name] = Patch(edgecolor=colour, fill=False, linewidth=1.6)
+    panels[0].set_ylabel("Share of images per degree")
+    legend(picture, [], keys, loc="outside lower center", ncols=3)
+    return picture
+
+
+def _density_panel(
+    axes: Axes, edges: np.ndarray, found: dict[str, Any], cutoffs: list[Cutoff]
+) -> None:
+    overall = _density(found["histogram"], edges)
+    axes.stairs(overall, edges, fill=True, color=ALL_IMAGES)
+    for counts, colour in zip(found["histograms_by_label"].values(), (BLUE, ORANGE), strict=False):
+        axes.stairs(_density(counts, edges), edges, color=colour, linewidth=1.6)
+    ends = np.searchsorted(np.cumsum(overall * np.diff(edges)), [TAIL, 1 - TAIL])
+    shown = [*edges[ends], *(cutoff.value for cutoff in cutoffs)]
+    axes.set(xlim=(min(shown) - 3, max(shown) + 4), xlabel="ITA (degrees)")
+    axes.set_ylim(0, 1.15 * axes.get_ylim()[1])
+    for cutoff in cutoffs:
+        axes.axvline(cutoff.value, color=BLACK, linewidth=1.2)
+        top: dict[str, Any] = {"va": "top", "textcoords": "offset points"}
+        top |= {"xy": (cutoff.value, 1), "xycoords": axes.get_xaxis_transform()}
+        below, above = map(label, cutoff.names)
+        axes.annotate(below, xytext=(-5, -2), ha="right", **top)
+        axes.annotate(f"{above}: from {cutoff.value:.1f}°", xytext=(5, -2), ha="left", **top)
+
+
+def _density(counts: list[int], edges: np.ndarray) -> np.ndarray:
+    return np.array(counts) / max(sum(counts), 1) / np.diff(edges)
+
+
+def gan_curve(context: Context) -> Drawing:
+    picture = drawing(2.8, width=6.4)
+    axes = picture.subplots()
+    axes.plot(*zip(*context.curve, strict=True), color=BLUE, marker="o", markersize=4)
+    axes.set(xlabel="Thousands of real images seen", ylabel="Feature distance", ylim=(0, None))
+    return picture

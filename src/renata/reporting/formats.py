@@ -1,0 +1,95 @@
+"""A table as Markdown, as LaTeX and as plain text for a terminal."""
+
+import textwrap
+from itertools import zip_longest
+
+from renata.reporting import escape
+from renata.reporting.blocks import Cell, Row, Table
+
+TERMINAL_WIDTH, CELL_WIDTH = 100, 19
+
+
+def markdown_table(table: Table) -> str:
+    rule = ["---" if column in table.words else "--:" for column in range(len(table.header))]
+    head, *body = (
+        [_markdown_cell(cell, row.quiet) for cell in row.cells]
+        for row in [Row(table.header), *table.rows]
+    )
+    grid = "\n".join(f"| {' | '.join(line)} |" for line in [head, rule, *body])
+    return "\n\n".join([grid, *map(escape.markdown, table.notes)])
+
+
+def _markdown_cell(cell: Cell, quiet: bool) -> str:
+    text = escape.markdown(cell.text)
+    if cell.link:
+        text = f"[{text}]({cell.link}/README.md)"
+    if quiet and text:
+        text = f"*{text}*"
+    return text + (f"<br><sub>{escape.markdown(cell.detail)}</sub>" if cell.detail else "")
+
+
+def latex_table(table: Table, label: str) -> str:
+    sides = ["l" if column in table.words else "r" for column in range(len(table.header))]
+
+    def line(row: Row) -> str:
+        pairs = zip(row.cells, sides, strict=True)
+        return " & ".join(_latex_cell(cell, side, row.quiet) for cell, side in pairs) + r" \\"
+
+    lines = [
+        r"% Needs \usepackage{booktabs,graphicx} and \usepackage[T1]{fontenc}.",
+        r"\begin{table}",
+        r"\centering",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{{''.join(sides)}}}",
+        r"\toprule",
+        line(Row(table.header)),
+        r"\midrule",
+        *map(line, table.rows),
+        r"\bottomrule",
+        r"\end{tabular}}",
+        rf"\caption{{{escape.latex(' '.join([table.title + '.', *table.notes]))}}}",
+        rf"\label{{tab:{label}}}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _latex_cell(cell: Cell, side: str, quiet: bool) -> str:
+    text = escape.latex(cell.text)
+    if quiet and text:
+        text = rf"\textit{{{text}}}"
+    if not cell.detail:
+        return text
+    detail = rf"\scriptsize {escape.latex(cell.detail)}"
+    return rf"\begin{{tabular}}[t]{{@{{}}{side}@{{}}}}{text}\\{detail}\end{{tabular}}"
+
+
+def text_table(table: Table) -> str:
+    """Each cell's detail is on a line of its own, which keeps the table narrow."""
+    head = _text_lines(table.header)
+    body = [line for row in table.rows for line in _text_lines(row.cells)]
+    widths = [max(map(len, column)) for column in zip(*head, *body, strict=True)]
+    grid = [
+        "  ".join(
+            text.ljust(width) if column in table.words else text.rjust(width)
+            for column, (text, width) in enumerate(zip(line, widths, strict=True))
+        ).rstrip()
+        for line in [*head, ["-" * width for width in widths], *body]
+    ]
+    return "\n".join([escape.one_line(table.title), *grid, *map(paragraph, table.notes)])
+
+
+def _text_lines(row: list[Cell]) -> list[list[str]]:
+    def folded(cell: Cell) -> list[str]:
+        parts = [cell.text, f"({cell.detail})" if cell.detail else ""]
+        return [
+            line
+            for part in map(escape.one_line, parts)
+            for line in textwrap.wrap(part, CELL_WIDTH, break_long_words=False)
+        ]
+
+    return [list(line) for line in zip_longest(*map(folded, row), fillvalue="")]
+
+
+def paragraph(text: str) -> str:
+    return textwrap.fill(escape.one_line(text), TERMINAL_WIDTH)

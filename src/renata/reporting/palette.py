@@ -1,0 +1,58 @@
+"""A run's colour and marker, which follow from its name alone and so hold in every study."""
+
+import zlib
+from typing import NamedTuple
+
+# Okabe and Ito's colour-blind safe set, less its yellow, which is too faint on white.
+BLUE, ORANGE, GREEN = "#0072B2", "#E69F00", "#009E73"
+VERMILION, PURPLE, SKY = "#D55E00", "#CC79A7", "#56B4E9"
+BLACK, GREY = "#222222", "#8C8C8C"
+COLOURS = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY)
+
+# Matplotlib's markers, and the characters that stand for them in a page.
+SYMBOLS = {"o": "●", "s": "■", "^": "▲", "D": "◆", "v": "▼", "*": "★", "X": "✖", "P": "✚"}
+_SPARE_SYMBOLS = {"<": "◄", ">": "►", "p": "⬟", "h": "⬢"}
+
+
+class Look(NamedTuple):
+    colour: str
+    marker: str
+
+    @property
+    def symbol(self) -> str:
+        return (SYMBOLS | _SPARE_SYMBOLS)[self.marker]
+
+
+# Runs that usually meet in one study differ in colour until the colours run out.
+STANDARD = {
+    "baseline": Look(BLACK, "o"),
+    "constant": Look(GREY, "X"),
+    "ceiling": Look(GREY, "*"),
+    "ad": Look(BLUE, "o"),
+    "addp": Look(SKY, "o"),
+    "freeze_addp": Look(SKY, "v"),
+    "cat": Look(ORANGE, "D"),
+    "cat_addp": Look(VERMILION, "D"),
+    "noise": Look(PURPLE, "P"),
+    "blind": Look(GREEN, "P"),
+    "ia": Look(ORANGE, "^"),
+    "renata": Look(GREEN, "^"),
+    "renata_filter": Look(VERMILION, "^"),
+    "renata_plus": Look(SKY, "^"),
+    "groupmixnorm": Look(PURPLE, "s"),
+    "zhang": Look(SKY, "s"),
+    "fair_mixup_dp": Look(ORANGE, "o"),
+    "fair_mixup_eo": Look(VERMILION, "s"),
+    "fair_mixup_dp_manifold": Look(ORANGE, "v"),
+    "fair_mixup_eo_manifold": Look(VERMILION, "v"),
+    "rnf": Look(GREEN, "D"),
+    "balanced": Look(GREY, "s"),
+    "gap_penalty": Look(BLUE, "v"),
+    "group_dro": Look(SKY, "P"),
+    "thresholds": Look(GREEN, "*"),
+}
+_SPARE = [Look(colour, marker) for marker in _SPARE_SYMBOLS for colour in COLOURS]
+
+
+def look(run: str) -> Look:
+    return STANDARD.get(run) or _SPARE[zlib.crc32(run.encode()) % len(_SPARE)]

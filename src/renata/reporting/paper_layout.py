@@ -1,0 +1,77 @@
+"""Our versions of the papers' tables, each figure with the published one under it."""
+
+import math
+
+from renata.evaluation.aggregates import CONSTANT
+from renata.reporting.blocks import Cell, Row, Table, cells
+from renata.reporting.contest import Contest
+from renata.reporting.published import ADULT_PLAIN_MLP, PaperTable, paper_tables
+from renata.reporting.score_tables import metric_cells, paper_metrics, remarks, sample_note
+from renata.reporting.study import StudyResults
+from renata.reporting.words import heading, metric_name, number
+
+
+def beside_paper(study: StudyResults) -> list[Table]:
+    """A table whose test set the study lacks, such as Table 4 with no race labels, is left out."""
+    papers = [paper_tables()[number] for number in study.context.paper_tables]
+    return [
+        _beside(study.contests[paper.test_set], paper)
+        for paper in papers
+        if paper.test_set in study.contests
+    ]
+
+
+def beside_published_mlp(study: StudyResults) -> list[Table]:
+    context = study.context
+    if (context.dataset, context.protected, context.excluded) != ("adult", ["sex"], []):
+        return []
+    rows = []
+    for metric, theirs in ADULT_PLAIN_MLP.items():
+        ours = study.main.baseline.card.figure(metric)
+        against = cells(number(theirs, metric), number(ours.value - theirs, metric, signed=True))
+        rows.append(Row([Cell(heading(metric)), Cell.of(ours, metric), *against]))
+    header = [Cell("Metric"), study.main.baseline.cell, *cells("Published", "Difference")]
+    notes = [sample_note(study.main), "The published figures are the FFB benchmark's."]
+    return [Table("published_mlp", "The plain MLP, beside the published one", header, rows, notes)]
+
+
+def _beside(contest: Contest, paper: PaperTable) -> Table:
+    ours = {entry.name: entry for entry in contest.entries}
+    runs, metrics = [*paper.printed, CONSTANT], paper_metrics(contest.alphas)
+    columns = [
+        metric_cells(contest, ours[run], metrics) if run in ours else [Cell("")] * len(metrics)
+        for run in runs
+    ]
+    rows = []
+    for metric, *found in zip(metrics, *columns, strict=True):
+        rows.append(Row([Cell(heading(metric)), *found]))
+        printed = [_printed(paper, run, metric) for run in runs]
+        if any(printed):
+            rows.append(Row(cells("paper", *printed), quiet=True))
+    header = [ours[run].cell if run in ours else Cell(run, "not run here", run) for run in runs]
+    notes = [
+        sample_note(contest),
+        f"The paper's figures ({paper.subject}) are from one training, on {paper.n_test:,} rows.",
+        *_misprints(paper),
+        *remarks(contest, [ours[run] for run in runs if run in ours], metrics),
+    ]
+    title = f"Our version of RENATA's Table {paper.number}"
+    return Table(f"table_{paper.number}", title, [Cell("Metric"), *header], rows, notes)
+
+
+def _printed(paper: PaperTable, run: str, metric: str) -> str:
+    value = paper.value(run, metric)
+    if math.isnan(value):
+        return ""
+    mark = "†" if metric in paper.corrected.get(run, {}) else ""
+    return mark + number(value, metric, metric.startswith(("cai", "cauci")), extra_digits=1)
+
+
+def _misprints(paper: PaperTable) -> list[str]:
+    return [
+        f"† For {run}'s {metric_name(metric)} the paper prints "
+        f"{number(paper.printed[run][metric], metric, extra_digits=1)}; its other figures give "
+        f"{number(value, metric, extra_digits=1)}."
+        for run, corrections in paper.corrected.items()
+        for metric, value in corrections.items()
+    ]

@@ -1,0 +1,100 @@
+"""One study's committed results, as everything in a report sees them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from renata.evaluation.aggregates import BASELINE, CONSTANT, Aggregates, Candidate
+from renata.reporting.contest import Contest, Entry
+from renata.reporting.context import Context
+from renata.reporting.words import counted, listed
+
+MAIN = "main"
+GROUPS_NAMED = 6
+
+
+@dataclass(frozen=True)
+class StudyResults:
+    folder: Path
+    aggregates: Aggregates
+    context: Context
+    alphas: Sequence[float]
+
+    @classmethod
+    def load(cls, folder: Path, alphas: Sequence[float]) -> Self:
+        aggregates = Aggregates.load(folder / "aggregates")
+        return cls(folder, aggregates, Context.load(folder / "context"), [*dict.fromkeys(alphas)])
+
+    @property
+    def name(self) -> str:
+        return self.aggregates.study
+
+    @property
+    def is_tradeoff(self) -> bool:
+        return self.aggregates.selection["rule"] == "tradeoff"
+
+    @property
+    def is_augmented(self) -> bool:
+        return any(run["data"] == "augmented" for run in self.aggregates.runs.values())
+
+    @cached_property
+    def contests(self) -> dict[str, Contest]:
+        """Each test set's runs, at their selected settings."""
+        runs = sorted(self.aggregates.runs, key=lambda run: run != BASELINE)
+        terms = ("ap", self.aggregates.selection["gap"]) if self.is_tradeoff else ()
+        return {
+            test: Contest([self._entry(run, test) for run in runs], self.alphas, *terms)
+            for test in self.aggregates.test_sets
+        }
+
+    @property
+    def main(self) -> Contest:
+        return self.contests[MAIN]
+
+    @property
+    def transfers(self) -> dict[str, Contest]:
+        return {test: contest for test, contest in self.contests.items() if test != MAIN}
+
+    def settings(self, run: str) -> list[Candidate]:
+        return [candidate for candidate in self.aggregates.candidates if candidate.run == run]
+
+    @property
+    def question(self) -> str:
+        """What is predicted, between whom, and what training lacks."""
+        context, groups = self.context, self.aggregates.test_sets[MAIN]
+        named = ", ".join(groups) if len(groups) <= GROUPS_NAMED else counted(len(groups), "group")
+        lacks = [
+            f"keeps {100 * cell.keep:g}% of {cell}" if cell.keep else f"has none of {cell}"
+            for cell in context.excluded
+        ]
+        return (
+            f"Predicting {context.label} ({' or '.join(self.aggregates.labels)}) in "
+            f"{context.dataset}, with groups by {listed(context.protected)} ({named}). "
+            + (f"Training {listed(lacks)}." if lacks else "No cell is excluded from training.")
+        )
+
+    @property
+    def tags(self) -> list[str]:
+        applies = {
+            "Synthetic data": self.context.synthetic,
+            "Development study": self.context.development,
+            "Augmented runs are conditional on one GAN": self.is_augmented,
+            "One seed": self.main.baseline.card.seeds == 1,
+        }
+        return [tag for tag, is_so in applies.items() if is_so]
+
+    def _entry(self, name: str, test: str) -> Entry:
+        run, chosen = self.aggregates.runs[name], self.aggregates.selected(name)
+        # Under `thresholds`, a score is only the chance of a positive decision.
+        ranks_people = run["method"] not in (CONSTANT, "thresholds")
+        applies = {
+            "reference": name == CONSTANT,
+            "sees the excluded cell": run["sees_excluded"],
+            "needs the group at inference": run["needs_group_at_inference"],
+            "one GAN": run["data"] == "augmented",
+        }
+        caveats = tuple(caveat for caveat, is_so in applies.items() if is_so)
+        is_reference = name == CONSTANT or run["sees_excluded"]
+        return Entry(name, chosen.tests[test], chosen.setting, caveats, is_reference, ranks_people)

@@ -1,0 +1,86 @@
+"""How numbers, metrics and lists read. As in the paper, accuracies are in per cent."""
+
+import math
+from collections.abc import Iterable
+
+from renata.evaluation.estimates import Figure
+
+UNDEFINED = "undefined"
+THREE_GAPS = ("dpd", "eop", "eod_sum")  # those of the GroupMixNorm paper
+THREE_SOFT_GAPS = ("dpd_soft", "eop_soft", "eod_sum_soft")
+
+_PER_CENT = ("acc", "cai", "tpr", "tnr", "positive_rate")
+_NAMES = {
+    "acc": "accuracy",
+    "acc_gap": "accuracy gap",
+    "acc_min": "lowest accuracy",
+    "auc": "AUC",
+    "auc_gap": "AUC gap",
+    "auc_min": "lowest AUC",
+    "ap": "AP",
+    "dpd": "DPD",
+    "eop": "EOP",
+    "eod_sum": "EOD",
+    "eod_max": "EOD max",
+    "positive_rate": "positive rate",
+    "tpr": "TPR",
+    "tnr": "TNR",
+}
+
+
+def metric_name(metric: str) -> str:
+    family, _, alpha = metric.partition("_")
+    if family in ("cai", "cauci", "gain"):
+        return f"{family if family == 'gain' else family.upper()} at α = {alpha}"
+    if metric.endswith("_soft"):
+        return f"soft {_NAMES[metric.removesuffix('_soft')]}"
+    return _NAMES[metric]
+
+
+def heading(metric: str) -> str:
+    return capitalised(metric_name(metric)) + (" (%)" if scale(metric) == 100 else "")
+
+
+def scale(metric: str) -> int:
+    return 100 if metric.startswith(_PER_CENT) else 1
+
+
+def number(value: float, metric: str, signed: bool = False, extra_digits: int = 0) -> str:
+    if math.isnan(value):
+        return UNDEFINED
+    digits = (1 if scale(metric) == 100 else 3) + extra_digits
+    # A limit just above zero keeps its sign, since a verdict may rest on it.
+    sign = "−" if value < -1e-9 else "+" if signed and value > 1e-9 else ""
+    return f"{sign}{abs(value) * scale(metric):.{digits}f}"
+
+
+def interval(figure: Figure, metric: str, signed: bool = False, joiner: str = ", ") -> str:
+    return joiner.join(number(limit, metric, signed) for limit in (figure.low, figure.high))
+
+
+def level(figure: Figure, metric: str) -> str:
+    """64.3% or 0.785"""
+    if not figure.defined:
+        return UNDEFINED
+    return number(figure.value, metric) + ("%" if scale(metric) == 100 else "")
+
+
+def change(figure: Figure, metric: str) -> str:
+    """−23.3 points, 95% interval −30.1 to −15.0"""
+    if not figure.defined:
+        return f"{UNDEFINED}: {figure.reason}"
+    amount = number(figure.value, metric, True) + (" points" if scale(metric) == 100 else "")
+    return f"{amount}, 95% interval {interval(figure, metric, True, ' to ')}"
+
+
+def listed(items: Iterable[str]) -> str:
+    *first, last = items
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]

@@ -1,0 +1,15 @@
+"""Collect the cell counts, curves and sheets that a study's report may share."""
+
+from renata.partition.spec import Study
+from renata.reporting.describe import write_context
+from renata.stage import running
+
+
+def main() -> None:
+    with running() as stage:
+        study = Study.parse(stage.params("studies", stage.key), f"studies.{stage.key}")
+        write_context(stage.key, study, stage.root / "reports" / stage.key / "context")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,17 @@
+"""Draw a study's figures."""
+
+from renata.reporting.figures import write_figures
+from renata.reporting.spec import Report
+from renata.reporting.study import StudyResults
+from renata.stage import running
+
+
+def main() -> None:
+    with running() as stage:
+        report = Report.parse(stage.params("report"), "report")
+        study = StudyResults.load(stage.root / "reports" / stage.key, report.alphas)
+        write_figures(study)
+
+
+if __name__ == "__main__":
+    main()

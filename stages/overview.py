@@ -1,0 +1,15 @@
+"""Write the page that lists every study that has a report."""
+
+from renata.reporting.overview import write_overview
+from renata.reporting.spec import Report
+from renata.stage import running
+
+
+def main() -> None:
+    with running() as stage:
+        report = Report.parse(stage.params("report"), "report")
+        write_overview(stage.root / "reports", report.alphas)
+
+
+if __name__ == "__main__":
+    main()

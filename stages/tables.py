@@ -1,0 +1,19 @@
+"""Write a study's results and tables, and print its headline."""
+
+from renata.reporting.exports import write_tables
+from renata.reporting.spec import Report
+from renata.reporting.study import StudyResults
+from renata.reporting.terminal import headline_of
+from renata.stage import running
+
+
+def main() -> None:
+    with running() as stage:
+        report = Report.parse(stage.params("report"), "report")
+        study = StudyResults.load(stage.root / "reports" / stage.key, report.alphas)
+        write_tables(study)
+        print(headline_of(study))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,96 @@
+"""Studies of made-up predictions, evaluated for real, for the reporting tests."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from renata.evaluation.selection import Selection
+from renata.evaluation.study import Run, evaluate_study
+from renata.partition.store import PartitionFacts
+from renata.reporting.context import FILE, Context
+from renata.reporting.study import StudyResults
+
+ALPHAS = (0.5, 0.75)
+LABELS = ["healthy", "ill"]
+PROVENANCE = {"commit": "abc1234", "hardware": "a CPU", "threads": 1, "precision": "float32"}
+
+
+class Model(NamedTuple):
+    """Its logit is ±skill by label, plus noise, and less `bias` for the first group's positives."""
+
+    skill: float
+    bias: float
+
+
+Sweep = Model | dict[str, Model]
+
+
+def make_study(
+    folder: Path,
+    models: dict[str, Sweep],
+    groups: tuple[str, ...] = ("dark", "light"),
+    per_cell: int = 300,
+    seeds: int = 3,
+    rule: str = "accuracy",
+    transfer: bool = False,
+    runs: dict[str, dict[str, Any]] | None = None,
+    **context: Any,
+) -> StudyResults:
+    """`runs` overrides entries of each run's record, and `context` entries of the context."""
+    tests = {"main": [*groups]} | ({"race": [*groups]} if transfer else {})
+    facts = PartitionFacts(
+        **{"dataset": "eyes", "digest": "", "kind": "table", "labels": LABELS, "splits": 1},
+        **{"groups": groups, "test_sets": tests, "balanced_test": True},
+        **{"excluded": [], "protected_columns": []},
+    )
+    rows = _rows(len(groups), per_cell, seeds, ["validation", *tests])
+    made = {name: _run(name, sweep, rows, seeds) for name, sweep in models.items()}
+    for name, changes in (runs or {}).items():
+        made[name].about.update(changes)
+    evaluate_study(folder.name, facts, made, Selection(rule=rule)).save(folder / "aggregates")
+
+    counts = [
+        {"part": part, "label": label, "group": group, "rows": per_cell}
+        for part in ("available", "train", "validation", "main")
+        for label in LABELS
+        for group in groups
+    ]
+    usual = {
+        **{"dataset": "eyes", "credit": "", "synthetic": False, "development": False},
+        **{"label": "disease", "protected": ["tone"], "paper_tables": [], "cells": counts},
+        **{"cutoffs": [], "left_out": {}, "warnings": []},
+        "excluded": [{"label": "ill", "group": groups[0], "keep": 0}],
+    }
+    (folder / "context").mkdir()
+    (folder / "context" / FILE).write_text(Context(**usual | context).model_dump_json(), "utf-8")
+    return StudyResults.load(folder, ALPHAS)
+
+
+def _rows(groups: int, per_cell: int, seeds: int, parts: list[str]) -> pd.DataFrame:
+    levels = [range(seeds), parts, (0, 1), range(groups), range(per_cell)]
+    names = ["seed", "part", "label", "group", "place"]
+    rows = pd.MultiIndex.from_product(levels, names=names).to_frame(index=False)
+    rows["row"] = rows["person"] = rows.groupby("seed").cumcount()
+    rows["noise"] = np.random.default_rng(0).normal(size=len(rows) // seeds)[rows["row"]]
+    return rows
+
+
+def _run(name: str, sweep: Sweep, rows: pd.DataFrame, seeds: int) -> Run:
+    settings = sweep if isinstance(sweep, dict) else {"": sweep}
+    rng = np.random.default_rng([*name.encode()])
+    frames = []
+    for setting, (skill, bias) in settings.items():
+        missed = (rows["label"] == 1) & (rows["group"] == 0)
+        noise = rows["noise"] + 0.2 * rng.normal(size=len(rows))
+        score = expit(skill * (2 * rows["label"] - 1) - bias * missed + noise * (skill > 0) - 1e-6)
+        frames.append(rows.assign(setting=setting, score=score, decision=(score >= 0.5) * 1))
+    about = {
+        **{"run": name, "method": name, "data": "real", "filtered": False, "aims_at": None},
+        **{"settings": [*settings], "seeds": seeds, "preset": "small", "recipe": {"lr": 0.01}},
+        **{"sees_excluded": False, "needs_group_at_inference": False, "train_rows": 900},
+        **{"synthetic_rows": 0, "provenance": PROVENANCE | {"versions": {"torch": "2"}}},
+    }
+    return Run(about, pd.concat(frames))
