@@ -68,11 +68,11 @@ class Files:
         return found + [member for archive in self._joined(found) for member in self._open(archive)]
 
     def _on_disk(self) -> Iterator[File]:
+        visited = set()  # links can lead in a circle
         for parent, folders, names in os.walk(self.folder, followlinks=True):
             here = Path(parent)
-            inside = here.resolve()
-            # A link to a folder above this one would never end.
-            folders[:] = [f for f in folders if not inside.is_relative_to((here / f).resolve())]
+            visited.add(here.resolve())
+            folders[:] = sorted(f for f in folders if (here / f).resolve() not in visited)
             prefix = "" if here == self.folder else f"{here.relative_to(self.folder).as_posix()}/"
             for name in names:
                 if not HIDDEN.search(prefix + name) and (path := here / name).is_file():

@@ -1,6 +1,5 @@
 """What the built-in readers share: checked label columns, and the pictures that go with them."""
 
-import csv
 import io
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -62,15 +61,13 @@ class Labels:
 def read_labels(
     file: File, sep: str | None = None, skip: int = 0, names: list[str] | None = None, **layout: Any
 ) -> Labels:
-    """After `skip` lines comes the header, unless `names` stands in for it.
-
-    Without `sep`, pandas tells it from the first line, so a copy saved by a spreadsheet reads too.
-    """
+    """After `skip` lines comes the header, unless `names` stands in for it."""
     try:
+        text = io.StringIO(file.content().decode("utf-8-sig"), newline=None).read()
+        skip += len(text) - len(text.lstrip("\n"))
         cells = pd.read_csv(
-            io.StringIO(file.content().decode("utf-8-sig"), newline=None),
-            sep=sep,
-            engine="c" if sep else "python",
+            io.StringIO(text),
+            sep=sep or max(",;\t", key=text.count),  # a spreadsheet may have saved the copy
             header=None,
             names=names,
             skiprows=skip,
@@ -80,7 +77,7 @@ def read_labels(
             skipinitialspace=True,
             **layout,
         )
-    except (ValueError, csv.Error) as error:
+    except ValueError as error:
         raise InputError(f"cannot read {file.name} as a table in UTF-8: {error}") from None
     if not isinstance(cells.index, pd.RangeIndex):  # pandas makes an index of surplus columns
         raise InputError(f"{file.name}, line {skip + 1}: more cells than columns")

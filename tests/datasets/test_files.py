@@ -1,0 +1,107 @@
+import os
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from official_layouts import split, write, zipped
+
+from renata.datasets import archives
+from renata.datasets.archives import BadFile
+from renata.datasets.files import Files, data_folder
+from renata.errors import InputError
+
+RNG = np.random.default_rng(0)
+MEMBERS = {f"set/{n}.bin": RNG.integers(0, 16, 3000, np.uint8).tobytes() for n in range(40)}
+PARTS = split("set.zip", zipped(MEMBERS), 4)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        MEMBERS,
+        {"set.zip": zipped(MEMBERS, zipfile.ZIP_STORED)},
+        {"outer.zip": zipped({"set.zip": zipped(MEMBERS)})},
+        PARTS,
+        {f"{name}.zip": zipped({name: part}) for name, part in PARTS.items()},
+        {"all.zip": zipped(PARTS)},
+    ],
+    ids=["unpacked", "stored", "nested", "parts", "wrapped parts", "parts in one zip"],
+)
+def test_every_layout_gives_the_same_bytes_to_many_threads(tmp_path, monkeypatch, layout):
+    monkeypatch.setattr(archives, "BLOCK_BYTES", 1000)
+    write(tmp_path, layout)
+    before = set(tmp_path.rglob("*"))
+    found = Files(tmp_path).by_key(r"(set/\d+\.bin)")
+    names = list(RNG.permutation(list(MEMBERS)))
+    with ThreadPoolExecutor(8) as pool:
+        contents = list(pool.map(lambda name: found[name].content(), names))
+    assert contents == [MEMBERS[name] for name in names]
+    assert set(tmp_path.rglob("*")) == before
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"set.zip.002": None}, "the part set.zip.002 is missing"),
+        ({"set.zip.004": None}, "not a whole zip archive"),
+        ({"set.zip.002": PARTS["set.zip.002"][:-9]}, "a part is missing or cut short"),
+    ],
+)
+def test_an_incomplete_split_archive_is_named(tmp_path, change, reason):
+    write(tmp_path, {name: part for name, part in (PARTS | change).items() if part})
+    files = Files(tmp_path)
+    assert files.matching(r"\d+\.bin") == []
+    assert reason in files.broken["set.zip"]
+
+
+def test_a_damaged_member_fails_alone(tmp_path):
+    archive = zipped({"a": b"first", "b": b"second"}, zipfile.ZIP_STORED)
+    write(tmp_path, {"set.zip": archive.replace(b"first", b"fir5t")})
+    with pytest.raises(BadFile, match="damaged"):
+        Files(tmp_path).first("a").content()
+    assert Files(tmp_path).first("b").content() == b"second"
+
+
+def test_a_member_beyond_the_size_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(archives, "MAX_FILE_BYTES", 2**20)
+    write(tmp_path, {"set.zip": zipped({"a": bytes(2**21)})})
+    with pytest.raises(BadFile, match="limit of 1 MiB"):
+        Files(tmp_path).first("a").content()
+    with pytest.raises(BadFile, match="limit of 1 MiB"):
+        Files(tmp_path).first("a").read(0, 1)
+
+
+def test_a_member_that_points_outside_writes_nothing(tmp_path):
+    write(tmp_path / "data", {"set.zip": zipped({"../../a": b"x"})})
+    assert Files(tmp_path / "data").first("a").content() == b"x"
+    assert [path.name for path in tmp_path.rglob("*")] == ["data", "set.zip"]
+
+
+def test_copies_and_hidden_files_are_passed_over_but_namesakes_are_an_error(tmp_path):
+    archive = zipped({"1.jpg": b"aa", "__MACOSX/1.jpg": b"fork"})
+    write(tmp_path, {"a/1.jpg": b"aa", "a.zip": archive, ".draft/1.jpg": b"a"})
+    assert Files(tmp_path).by_key(r"(\d)\.jpg")["1"].name == "a/1.jpg"
+    write(tmp_path, {"b/1.jpg": b"bbb"})
+    with pytest.raises(InputError, match=r"two versions of one picture, a/1\.jpg and b/1\.jpg"):
+        Files(tmp_path).by_key(r"(\d)\.jpg")
+
+
+def test_links_are_followed_but_not_in_circles(tmp_path):
+    write(tmp_path, {"elsewhere/1.jpg": b"a", "data/2.jpg": b"b"})
+    (tmp_path / "data/linked").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/back").symlink_to(tmp_path / "data")
+    names = [file.name for file in Files(tmp_path / "data").matching(r"\d\.jpg")]
+    assert names == ["2.jpg", "linked/1.jpg"]
+
+
+def test_a_read_only_data_folder_serves_what_it_has(tmp_path, monkeypatch):
+    monkeypatch.delenv("RENATA_DATA", raising=False)
+    assert data_folder("osmi", Path("..")) == Path("../data/external/osmi")
+    monkeypatch.setenv("RENATA_DATA", str(tmp_path))
+    assert data_folder("adult", Path()) == tmp_path / "adult"
+    (tmp_path / "osmi").mkdir()
+    monkeypatch.setattr(os, "access", lambda *_: False)  # permissions would not bind root
+    assert data_folder("osmi", Path()) == tmp_path / "osmi"
+    assert data_folder("adult", Path()) == Path("data/external/adult")

@@ -1,0 +1,80 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+
+from renata import pictures
+from renata.pictures import CROPS, BadPicture, open_picture, packed
+
+COLOURS = np.array([[[200, 30, 30], [30, 200, 30], [30, 30, 200]], [[100, 65, 45]] * 3], np.uint8)
+PLAIN = Image.fromarray(COLOURS)
+
+
+def reopened(picture, form, **options):
+    picture.save(stream := io.BytesIO(), form, **options)
+    return np.asarray(open_picture(stream))
+
+
+@pytest.mark.parametrize(
+    ("twin", "form"),
+    [(PLAIN.convert("RGBA"), "PNG"), (PLAIN.quantize(4), "PNG"), (PLAIN.convert("CMYK"), "TIFF")],
+    ids=["rgba", "palette", "cmyk"],
+)
+def test_other_modes_equal_their_rgb_twin(twin, form):
+    np.testing.assert_array_equal(reopened(twin, form), COLOURS)
+
+
+@pytest.mark.parametrize("form", ["PNG", "TIFF", "PPM"])
+def test_sixteen_bits_are_scaled_and_not_clipped(form):
+    grey = np.array([[0, 1, 100, 255]], np.uint16)
+    assert reopened(Image.fromarray(grey * 257), form).tolist() == [[[v] * 3 for v in grey[0]]]
+
+
+def test_exif_rotation_is_applied():
+    exif = Image.Exif()
+    exif[0x0112] = 6  # turn clockwise to view
+    stored = PLAIN.transpose(Image.Transpose.ROTATE_90)
+    np.testing.assert_array_equal(reopened(stored, "PNG", exif=exif), COLOURS)
+
+
+def test_transparent_pixels_are_black():
+    assert reopened(Image.new("RGBA", (1, 1), (255, 255, 255, 0)), "PNG").tolist() == [[[0, 0, 0]]]
+
+
+def test_unusable_pictures_give_their_reason(tmp_path, monkeypatch):
+    with pytest.raises(BadPicture, match="not a picture"):
+        open_picture(io.BytesIO(b"<html>"))
+    with pytest.raises(BadPicture, match=r"^unreadable: No such file or directory$"):
+        open_picture(tmp_path / "absent.png")
+    with pytest.raises(BadPicture, match="floating-point"):
+        reopened(PLAIN.convert("F"), "TIFF")
+    monkeypatch.setattr(pictures, "MAX_PIXELS", 5)
+    with pytest.raises(BadPicture, match="limit of 5 pixels"):
+        reopened(PLAIN, "PNG")
+
+
+def test_celeba_crop_is_the_papers_128_pixels_round_89_121():
+    pixels = np.random.default_rng(0).integers(0, 256, (218, 178, 3), np.uint8)
+    crop = packed(Image.fromarray(pixels), "celeba", 128)
+    np.testing.assert_array_equal(crop, pixels[121 - 64 : 121 + 64, 89 - 64 : 89 + 64])
+
+
+def test_centre_crop_takes_the_middle_square():
+    assert CROPS["centre"](Image.new("RGB", (30, 10))) == (10, 0, 20, 10)
+
+
+@pytest.mark.parametrize("height", [900, 640], ids=["whole", "clipped"])
+@pytest.mark.parametrize(("border", "disc"), [(0, 200), (20, 120), (2, 24)])
+def test_fundus_crop_is_the_square_round_the_disc(height, border, disc):
+    picture = Image.new("RGB", (1400, height), (border,) * 3)
+    pen = ImageDraw.Draw(picture)
+    pen.circle((800, height // 2), 400, (disc, disc // 2, 0))
+    pen.text((10, 10), "OD 45", "white", font_size=24)
+    expected = (400, height // 2 - 400, 1200, height // 2 + 400)
+    assert CROPS["fundus"](picture) == pytest.approx(expected, abs=6)
+
+
+@pytest.mark.parametrize("colour", ["black", "brown"])
+def test_fundus_crop_keeps_a_picture_without_a_border(colour):
+    assert CROPS["fundus"](Image.new("RGB", (40, 40), colour)) == (0, 0, 40, 40)
