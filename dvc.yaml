@@ -313,12 +313,25 @@ stages:
       cmd: PYTHONPATH=${root}/src python ${root}/stages/describe.py ${key}
       params:
         - studies.${key}
+        - augment
       outs:
         - ${root}/reports/${key}/context: {cache: false}
       deps:
         - data/datasets/${item.dataset}
         - data/studies/${key}
         - ${root}/stages/describe.py
+        - ${root}/src/renata/datasets/store.py
+        - ${root}/src/renata/errors.py
+        - ${root}/src/renata/partition/attributes.py
+        - ${root}/src/renata/partition/spec.py
+        - ${root}/src/renata/partition/store.py
+        - ${root}/src/renata/reporting/context.py
+        - ${root}/src/renata/reporting/describe.py
+        - ${root}/src/renata/reporting/folders.py
+        - ${root}/src/renata/reporting/published.py
+        - ${root}/src/renata/reporting/published.toml
+        - ${root}/src/renata/spec.py
+        - ${root}/src/renata/stage.py
 
   tables:
     foreach: ${studies}
@@ -338,6 +351,34 @@ stages:
         - ${root}/reports/${key}/aggregates
         - ${root}/reports/${key}/context
         - ${root}/stages/tables.py
+        - ${root}/src/renata/errors.py
+        - ${root}/src/renata/evaluation/aggregates.py
+        - ${root}/src/renata/evaluation/comparison.py
+        - ${root}/src/renata/evaluation/estimates.py
+        - ${root}/src/renata/evaluation/names.py
+        - ${root}/src/renata/evaluation/results.py
+        - ${root}/src/renata/evaluation/scorecard.py
+        - ${root}/src/renata/reporting/blocks.py
+        - ${root}/src/renata/reporting/claims.py
+        - ${root}/src/renata/reporting/contest.py
+        - ${root}/src/renata/reporting/context.py
+        - ${root}/src/renata/reporting/escape.py
+        - ${root}/src/renata/reporting/exports.py
+        - ${root}/src/renata/reporting/finding.py
+        - ${root}/src/renata/reporting/folders.py
+        - ${root}/src/renata/reporting/formats.py
+        - ${root}/src/renata/reporting/glossary.py
+        - ${root}/src/renata/reporting/paper_layout.py
+        - ${root}/src/renata/reporting/published.py
+        - ${root}/src/renata/reporting/published.toml
+        - ${root}/src/renata/reporting/score_tables.py
+        - ${root}/src/renata/reporting/spec.py
+        - ${root}/src/renata/reporting/study.py
+        - ${root}/src/renata/reporting/study_tables.py
+        - ${root}/src/renata/reporting/terminal.py
+        - ${root}/src/renata/reporting/words.py
+        - ${root}/src/renata/spec.py
+        - ${root}/src/renata/stage.py
 
   figures:
     foreach: ${studies}
@@ -352,6 +393,27 @@ stages:
         - ${root}/reports/${key}/aggregates
         - ${root}/reports/${key}/context
         - ${root}/stages/figures.py
+        - ${root}/src/renata/errors.py
+        - ${root}/src/renata/evaluation/aggregates.py
+        - ${root}/src/renata/evaluation/comparison.py
+        - ${root}/src/renata/evaluation/estimates.py
+        - ${root}/src/renata/evaluation/names.py
+        - ${root}/src/renata/evaluation/scorecard.py
+        - ${root}/src/renata/reporting/blocks.py
+        - ${root}/src/renata/reporting/canvas.py
+        - ${root}/src/renata/reporting/contest.py
+        - ${root}/src/renata/reporting/context.py
+        - ${root}/src/renata/reporting/context_figures.py
+        - ${root}/src/renata/reporting/escape.py
+        - ${root}/src/renata/reporting/figures.py
+        - ${root}/src/renata/reporting/folders.py
+        - ${root}/src/renata/reporting/palette.py
+        - ${root}/src/renata/reporting/result_figures.py
+        - ${root}/src/renata/reporting/spec.py
+        - ${root}/src/renata/reporting/study.py
+        - ${root}/src/renata/reporting/words.py
+        - ${root}/src/renata/spec.py
+        - ${root}/src/renata/stage.py
 
   report:
     foreach: ${studies}
@@ -370,6 +432,37 @@ stages:
         - ${root}/reports/${key}/tables
         - ${root}/reports/${key}/figures
         - ${root}/stages/report.py
+        - ${root}/src/renata/errors.py
+        - ${root}/src/renata/evaluation/aggregates.py
+        - ${root}/src/renata/evaluation/comparison.py
+        - ${root}/src/renata/evaluation/estimates.py
+        - ${root}/src/renata/evaluation/names.py
+        - ${root}/src/renata/evaluation/scorecard.py
+        - ${root}/src/renata/reporting/blocks.py
+        - ${root}/src/renata/reporting/captions.py
+        - ${root}/src/renata/reporting/claims.py
+        - ${root}/src/renata/reporting/contest.py
+        - ${root}/src/renata/reporting/context.py
+        - ${root}/src/renata/reporting/context_sections.py
+        - ${root}/src/renata/reporting/escape.py
+        - ${root}/src/renata/reporting/finding.py
+        - ${root}/src/renata/reporting/formats.py
+        - ${root}/src/renata/reporting/glossary.py
+        - ${root}/src/renata/reporting/palette.py
+        - ${root}/src/renata/reporting/paper_layout.py
+        - ${root}/src/renata/reporting/published.py
+        - ${root}/src/renata/reporting/published.toml
+        - ${root}/src/renata/reporting/render.py
+        - ${root}/src/renata/reporting/score_tables.py
+        - ${root}/src/renata/reporting/slider.py
+        - ${root}/src/renata/reporting/spec.py
+        - ${root}/src/renata/reporting/study.py
+        - ${root}/src/renata/reporting/study_page.py
+        - ${root}/src/renata/reporting/study_tables.py
+        - ${root}/src/renata/reporting/templates
+        - ${root}/src/renata/reporting/words.py
+        - ${root}/src/renata/spec.py
+        - ${root}/src/renata/stage.py
 
   # Both pipelines write reports/README.md and reports/index.html, so neither can declare them.
   overview:
@@ -380,3 +473,24 @@ stages:
     deps:
       - data/headlines
       - ${root}/stages/overview.py
+      - ${root}/src/renata/errors.py
+      - ${root}/src/renata/evaluation/aggregates.py
+      - ${root}/src/renata/evaluation/comparison.py
+      - ${root}/src/renata/evaluation/estimates.py
+      - ${root}/src/renata/evaluation/names.py
+      - ${root}/src/renata/evaluation/scorecard.py
+      - ${root}/src/renata/reporting/blocks.py
+      - ${root}/src/renata/reporting/contest.py
+      - ${root}/src/renata/reporting/context.py
+      - ${root}/src/renata/reporting/escape.py
+      - ${root}/src/renata/reporting/finding.py
+      - ${root}/src/renata/reporting/formats.py
+      - ${root}/src/renata/reporting/overview.py
+      - ${root}/src/renata/reporting/palette.py
+      - ${root}/src/renata/reporting/render.py
+      - ${root}/src/renata/reporting/spec.py
+      - ${root}/src/renata/reporting/study.py
+      - ${root}/src/renata/reporting/templates
+      - ${root}/src/renata/reporting/words.py
+      - ${root}/src/renata/spec.py
+      - ${root}/src/renata/stage.py

@@ -14,7 +14,11 @@ from renata.datasets.reader import reader_names
 PACKAGE = Path("src/renata")
 # A stage's script in `deps`, and the lines after it that name something under src/.
 _CODE_DEPS = re.compile(r"^( +- \$\{root\}/)stages/(\w+)\.py\n((?:\1src/.*\n)*)", re.MULTILINE)
-_ONE_MODULE = re.compile(r"[\w/]+\.py")
+# The files that a module reads from beside it.
+_READS = {
+    PACKAGE / "reporting/published.py": PACKAGE / "reporting/published.toml",
+    PACKAGE / "reporting/render.py": PACKAGE / "reporting/templates",
+}
 
 
 def imported_names(node: ast.AST) -> Iterator[str]:
@@ -64,18 +68,18 @@ def stage_modules(stage: str, root: Path) -> set[Path]:
 
 
 def with_current_deps(dvc_yaml: str, root: Path) -> str:
-    """Folders, templates and paths made from `${item}` are written by hand, and stay."""
+    """Whole sub-packages and paths made from `${item}` are written by hand, and stay."""
+
+    def is_by_hand(path: str) -> bool:
+        return "${item" in path or (root / path / "__init__.py").exists()
 
     def rewrite(match: re.Match[str]) -> str:
         prefix, stage, lines = match.groups()
-        listed = [line.removeprefix(prefix) for line in lines.splitlines()]
-        kept = [path for path in listed if not _ONE_MODULE.fullmatch(path)]
-        modules = sorted(
-            module.as_posix()
-            for module in stage_modules(stage, root)
-            if module.parent.as_posix() not in kept
-        )
-        return "".join(f"{prefix}{path}\n" for path in [f"stages/{stage}.py", *kept, *modules])
+        kept = list(filter(is_by_hand, (line.removeprefix(prefix) for line in lines.splitlines())))
+        modules = stage_modules(stage, root)
+        files = modules | {_READS[module] for module in modules & _READS.keys()}
+        paths = sorted(file.as_posix() for file in files if file.parent.as_posix() not in kept)
+        return "".join(f"{prefix}{path}\n" for path in [f"stages/{stage}.py", *kept, *paths])
 
     return _CODE_DEPS.sub(rewrite, dvc_yaml)
 

@@ -1,0 +1,111 @@
+"""The check before a long run: is the data there, does it fill every cell, and will it fit?"""
+
+from collections.abc import Sequence
+from contextlib import chdir
+from pathlib import Path
+
+from renata.datasets.files import Files, data_folder
+from renata.datasets.sources import Survey, survey
+from renata.datasets.store import Dataset
+from renata.datasets.user_data import read_user_data
+from renata.datasets.user_spec import UserData
+from renata.errors import InputError
+from renata.partition.build import build_partition
+from renata.partition.population import study_rows
+from renata.pipeline.disk import image_bytes, model_bytes, require_space
+from renata.pipeline.project import Pipeline, find_studies
+
+
+def check(studies: Sequence[str], folder: Path = Path()) -> None:
+    """Check these studies, or all at the folder's root. Nothing is downloaded or trained."""
+    short = []
+    names = studies or list(Pipeline.at(folder).params.studies)
+    for study, pipeline in find_studies(names, folder).items():
+        print(f"\n== {study}")
+        try:
+            check_study(pipeline, study)
+        except InputError as error:
+            print(error)
+            short.append(study)
+    if short:
+        raise InputError(f"not ready: {', '.join(short)}. What each lacks is above.")
+    print(f"\nReady: {', '.join(names)}")
+
+
+def check_study(pipeline: Pipeline, study: str) -> None:
+    _check_data(pipeline, study)
+    _check_disk(pipeline, study)
+    _check_cells(pipeline, study)
+
+
+def files_to_fetch(pipeline: Pipeline, study: str) -> Survey | None:
+    """What must be downloaded first, if anything. Raises if there is no room for it."""
+    found = _survey(pipeline, study)
+    if not found or not found.missing or _is_prepared(pipeline, study):
+        return None
+    needs = {"the download": found.download_bytes}
+    require_space(found.files.folder, needs, "point RENATA_DATA at a larger disk")
+    return found
+
+
+def _survey(pipeline: Pipeline, study: str) -> Survey | None:
+    reader = pipeline.params.dataset_of(study)
+    if isinstance(reader, UserData):
+        return None
+    return survey(reader, Files(data_folder(reader.reader, pipeline.root)))
+
+
+def _is_prepared(pipeline: Pipeline, study: str) -> bool:
+    return (pipeline.folder / Dataset.named(pipeline.params.studies[study].dataset).folder).exists()
+
+
+def _check_data(pipeline: Pipeline, study: str) -> None:
+    if found := _survey(pipeline, study):
+        for source in found.present:
+            count = len(found.files.matching(source.pattern))
+            files = f" ({count:,} files)" if count > 1 else ""
+            print(f"Found in {found.files.folder}: {source.name}{files}")
+    if lacking := files_to_fetch(pipeline, study):
+        raise InputError(
+            f"Its data is missing. {lacking.advice()}\nBuilding the study tries to download them."
+        )
+
+
+def _check_disk(pipeline: Pipeline, study: str) -> None:
+    params = pipeline.params
+    spec, dataset = params.studies[study], params.dataset_of(study)
+    needs = {"models": model_bytes(params, study)}
+    if dataset.kind == "images":
+        size, rows = dataset.model_dump()["size"], _count_rows(pipeline, study)
+        if not _is_prepared(pipeline, study):
+            needs["packed images"] = image_bytes(rows, size)
+        if study in params.augment:
+            needs["synthetic images"] = image_bytes((spec.split.train_rows or rows) // 2, size)
+    fix = f"lower `studies.{study}.seeds` or the `size` of the data set {spec.dataset}"
+    require_space(pipeline.folder / "data", needs, fix)
+
+
+def _count_rows(pipeline: Pipeline, study: str) -> int:
+    """Reads the labels, and no picture."""
+    dataset, found = pipeline.params.dataset_of(study), _survey(pipeline, study)
+    is_prepared = _is_prepared(pipeline, study)
+    with chdir(pipeline.folder):
+        if is_prepared:
+            return len(Dataset.named(pipeline.params.studies[study].dataset).rows())
+        if isinstance(dataset, UserData):
+            return len(read_user_data(dataset).rows)
+    assert found
+    return len(dataset.read(found.files).rows)
+
+
+def _check_cells(pipeline: Pipeline, study: str) -> None:
+    """Cells can only be counted once broken images are skipped and ITA is measured."""
+    params, spec = pipeline.params, pipeline.params.studies[study]
+    first = "import_data" if spec.dataset in params.user_data else "prepare"
+    pipeline.repro(f"{'ita' if spec.dataset in params.ita else first}@{spec.dataset}")
+    with chdir(pipeline.folder):
+        try:
+            _, cells = build_partition(study_rows(spec), Dataset.named(spec.dataset).facts(), spec)
+        except InputError as error:
+            raise InputError(f"studies.{study}: {error}") from None
+    print(f"Rows available in each cell, and the rows that {study} takes:\n{cells}")

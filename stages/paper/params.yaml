@@ -1,0 +1,257 @@
+# The papers' own image studies, whose data needs a licence or a login. The keys are those of the
+# root params.yaml. docs/paper-studies.md gives the source of each value.
+
+root: ../..  # the folder that holds src/, stages/ and reports/
+
+report:
+  alphas: [0.5, 0.75]  # CAI's α. Keep it equal to the root's: both pipelines write the overview
+
+datasets:
+  # For RENATA's Table 4, add `own_labels: {file: clinician.csv}`, and the `transfer` below.
+  eyepacs: {reader: eyepacs, size: 256}
+  celeba: {reader: celeba, size: 128}
+  celeba_64: {reader: celeba, size: 64}
+  aptos: {reader: aptos, size: 64}
+
+user_data: {}
+
+ita:
+  eyepacs: {kind: fundus}
+  celeba: {kind: face, alignment: celeba, compare: {column: Pale_Skin, light: 1, dark: 0}}
+  celeba_64: {kind: face, alignment: celeba, compare: {column: Pale_Skin, light: 1, dark: 0}}
+  aptos: {kind: fundus}
+
+studies:
+  # Paper size, for a GPU. `shrink` keeps the paper's proportions where a cell has too few rows.
+  eyepacs:
+    dataset: eyepacs
+    preset: paper
+    seeds: 3
+    paper_tables: [3]
+    label: {column: grade, cutoff: 2, names: [non-referable, referable]}
+    protected: {ita: lab8, cutoff: 19}
+    exclude: [{label: referable, group: dark}]
+    split: {train_rows: 20692, shrink: true, validation_share: 0.1, test_per_cell: 600}
+    # With your own labels, and `paper_tables: [3, 4]`:
+    # transfer:
+    #   race: {protected: {column: race, values: [black, white]}, test_per_cell: 100}
+
+  celeba_gender:
+    dataset: celeba
+    preset: paper
+    seeds: 3
+    paper_tables: [5]
+    label: {column: Young, positive: [0], names: [younger, older]}
+    protected: {column: Male, positive: [1], names: [female, male]}
+    exclude: [{label: older, group: female}]
+    split:
+      train_rows: 48000
+      shrink: true
+      validation_share: 0.1
+      test_per_cell: 1000
+      balance_on: [{ita: lab8, cutoff: 28}]
+
+  celeba_ita:
+    dataset: celeba
+    preset: paper
+    seeds: 3
+    paper_tables: [6]
+    label: {column: Young, positive: [0], names: [younger, older]}
+    protected: {ita: lab8, cutoff: 28}
+    exclude: [{label: older, group: dark}]
+    split:
+      train_rows: 48000
+      shrink: true
+      validation_share: 0.1
+      test_per_cell: 1000
+      balance_on: [{column: Male, positive: [1], names: [female, male]}]
+
+  celeba_wavy:
+    dataset: celeba
+    preset: paper_mixup
+    seeds: 3
+    selection: {rule: tradeoff, gap: dpd}
+    label: {column: Wavy_Hair, positive: [1], names: [not wavy, wavy]}
+    protected: {column: Male, positive: [1], names: [female, male]}
+    exclude: []
+    split: {test_share: 0.1, validation_share: 0.11}
+
+  # CPU size. A quarter of CelebA is enough for these.
+  celeba_gender_cpu:
+    dataset: celeba_64
+    preset: faces_cpu
+    seeds: 3
+    paper_tables: [5]
+    label: {column: Young, positive: [0], names: [younger, older]}
+    protected: {column: Male, positive: [1], names: [female, male]}
+    exclude: [{label: older, group: female}]
+    split:
+      train_rows: 10000
+      validation_share: 0.1
+      test_per_cell: 250
+      balance_on: [{ita: lab8, cutoff: 28}]
+
+  celeba_ita_cpu:
+    dataset: celeba_64
+    preset: faces_cpu
+    seeds: 3
+    paper_tables: [6]
+    label: {column: Young, positive: [0], names: [younger, older]}
+    protected: {ita: lab8, cutoff: 28}
+    exclude: [{label: older, group: dark}]
+    split:
+      train_rows: 7200
+      validation_share: 0.1
+      test_per_cell: 250
+      balance_on: [{column: Male, positive: [1], names: [female, male]}]
+
+  celeba_wavy_cpu:
+    dataset: celeba_64
+    preset: mixup_cpu
+    seeds: 3
+    selection: {rule: tradeoff, gap: dpd}
+    label: {column: Wavy_Hair, positive: [1], names: [not wavy, wavy]}
+    protected: {column: Male, positive: [1], names: [female, male]}
+    exclude: []
+    split: {test_share: 0.1, validation_share: 0.05}
+
+  aptos_cpu:
+    dataset: aptos
+    preset: fundi_cpu
+    seeds: 3
+    label: {column: grade, cutoff: 2, names: [non-referable, referable]}
+    protected: {ita: lab8, quantile: 0.5}  # EyePACS's cutoff doesn't carry to other cameras
+    exclude: [{label: referable, group: dark}]
+    split: {train_rows: 1200, validation_share: 0.1, test_per_cell: 150}
+
+augment:
+  eyepacs: {change: label}
+  celeba_gender: {change: label}
+  celeba_ita: {change: label}
+  celeba_gender_cpu: {change: label}
+  celeba_ita_cpu: {change: label}
+  aptos_cpu: {change: label}
+
+runs:
+  eyepacs-baseline:      {study: eyepacs, data: real, method: baseline}
+  eyepacs-ad:            {study: eyepacs, data: real, method: ad, beta: [0.5, 1.0]}
+  eyepacs-ia:            {study: eyepacs, data: augmented, method: baseline}
+  eyepacs-renata:        {study: eyepacs, data: augmented, method: ad, beta: [0.5, 1.0]}
+  eyepacs-renata_filter: {study: eyepacs, data: augmented, method: ad, beta: [0.5, 1.0], filtered: true}
+  eyepacs-ceiling:       {study: eyepacs, data: real, method: ceiling}
+
+  celeba_gender-baseline:      {study: celeba_gender, data: real, method: baseline}
+  celeba_gender-ad:            {study: celeba_gender, data: real, method: ad, beta: [0.5, 1.0]}
+  celeba_gender-ia:            {study: celeba_gender, data: augmented, method: baseline}
+  celeba_gender-renata:        {study: celeba_gender, data: augmented, method: ad, beta: [0.5, 1.0]}
+  celeba_gender-renata_filter: {study: celeba_gender, data: augmented, method: ad, beta: [0.5, 1.0], filtered: true}
+  celeba_gender-ceiling:       {study: celeba_gender, data: real, method: ceiling}
+
+  celeba_ita-baseline:      {study: celeba_ita, data: real, method: baseline}
+  celeba_ita-ad:            {study: celeba_ita, data: real, method: ad, beta: [0.5, 1.0]}
+  celeba_ita-ia:            {study: celeba_ita, data: augmented, method: baseline}
+  celeba_ita-renata:        {study: celeba_ita, data: augmented, method: ad, beta: [0.5, 1.0]}
+  celeba_ita-renata_filter: {study: celeba_ita, data: augmented, method: ad, beta: [0.5, 1.0], filtered: true}
+  celeba_ita-ceiling:       {study: celeba_ita, data: real, method: ceiling}
+
+  celeba_wavy-baseline:               {study: celeba_wavy, data: real, method: baseline}
+  celeba_wavy-groupmixnorm:           {study: celeba_wavy, data: real, method: groupmixnorm, alpha: 0.1}
+  celeba_wavy-fair_mixup_dp_manifold: {study: celeba_wavy, data: real, method: fair_mixup, criterion: dp, space: manifold, strength: [25, 50]}
+  celeba_wavy-fair_mixup_eo_manifold: {study: celeba_wavy, data: real, method: fair_mixup, criterion: eo, space: manifold, strength: [1, 10, 50]}
+  celeba_wavy-rnf:                    {study: celeba_wavy, data: real, method: rnf, alpha: [0.1, 0.5, 1, 5, 10]}
+
+  celeba_gender_cpu-baseline:            {study: celeba_gender_cpu, data: real, method: baseline}
+  celeba_gender_cpu-ad:                  {study: celeba_gender_cpu, data: real, method: ad, beta: 0.5}
+  celeba_gender_cpu-ia:                  {study: celeba_gender_cpu, data: augmented, method: baseline}
+  celeba_gender_cpu-renata:              {study: celeba_gender_cpu, data: augmented, method: ad, beta: 0.5}
+  celeba_gender_cpu-renata_filter:       {study: celeba_gender_cpu, data: augmented, method: ad, beta: 0.5, filtered: true}
+  celeba_gender_cpu-ceiling:             {study: celeba_gender_cpu, data: real, method: ceiling}
+  celeba_gender_cpu-groupmixnorm:        {study: celeba_gender_cpu, data: real, method: groupmixnorm, alpha: 0.1}
+  celeba_gender_cpu-groupmixnorm_ia:     {study: celeba_gender_cpu, data: augmented, method: groupmixnorm, alpha: 0.1}
+  celeba_gender_cpu-groupmixnorm_filter: {study: celeba_gender_cpu, data: augmented, method: groupmixnorm, alpha: 0.1, filtered: true}
+
+  celeba_ita_cpu-baseline:      {study: celeba_ita_cpu, data: real, method: baseline}
+  celeba_ita_cpu-ad:            {study: celeba_ita_cpu, data: real, method: ad, beta: 0.5}
+  celeba_ita_cpu-ia:            {study: celeba_ita_cpu, data: augmented, method: baseline}
+  celeba_ita_cpu-renata:        {study: celeba_ita_cpu, data: augmented, method: ad, beta: 0.5}
+  celeba_ita_cpu-renata_filter: {study: celeba_ita_cpu, data: augmented, method: ad, beta: 0.5, filtered: true}
+  celeba_ita_cpu-ceiling:       {study: celeba_ita_cpu, data: real, method: ceiling}
+
+  celeba_wavy_cpu-baseline:               {study: celeba_wavy_cpu, data: real, method: baseline}
+  celeba_wavy_cpu-groupmixnorm:           {study: celeba_wavy_cpu, data: real, method: groupmixnorm, alpha: 0.1}
+  celeba_wavy_cpu-fair_mixup_dp_manifold: {study: celeba_wavy_cpu, data: real, method: fair_mixup, criterion: dp, space: manifold, strength: [25, 50]}
+  celeba_wavy_cpu-fair_mixup_eo_manifold: {study: celeba_wavy_cpu, data: real, method: fair_mixup, criterion: eo, space: manifold, strength: [1, 10, 50]}
+  celeba_wavy_cpu-rnf:                    {study: celeba_wavy_cpu, data: real, method: rnf, alpha: [0.1, 0.5, 1, 5, 10]}
+
+  aptos_cpu-baseline:      {study: aptos_cpu, data: real, method: baseline}
+  aptos_cpu-ad:            {study: aptos_cpu, data: real, method: ad, beta: 0.5}
+  aptos_cpu-ia:            {study: aptos_cpu, data: augmented, method: baseline}
+  aptos_cpu-renata:        {study: aptos_cpu, data: augmented, method: ad, beta: 0.5}
+  aptos_cpu-renata_filter: {study: aptos_cpu, data: augmented, method: ad, beta: 0.5, filtered: true}
+  aptos_cpu-ceiling:       {study: aptos_cpu, data: real, method: ceiling}
+
+presets:
+  paper:  # RENATA's protocol for images
+    train:
+      network: resnet50.a1_in1k
+      image_size: 224
+      flip: false
+      optimizer: sgd
+      lr: 0.001
+      batch_size: 64
+      epochs: 100
+      patience: 5
+      # With its output, four fully connected layers.
+      adversary: {reads: features, hidden: [512, 512, 512], optimizer: adamw, lr: 0.005}
+    gan:  # at the packed size: 128 px for CelebA and 256 px for EyePACS
+      channels: 64
+      max_channels: 512
+      layers_per_scale: 2
+      style_width: 512
+      total_kimg: 5000
+      batch: 32
+      learning_rate: 0.0025
+      snapshots: 25
+
+  paper_mixup:  # Fair Mixup's CelebA protocol, for GroupMixNorm's Figure 4
+    train:
+      network: resnet18.a1_in1k
+      hidden: [512]
+      image_size: 224
+      lr: 0.001
+      batch_size: 128
+      sampling: groups
+      epochs: 10
+      patience: 3
+
+  faces_cpu:
+    train:
+      network: resnet18.a1_in1k
+      optimizer: adamw
+      lr: 0.001
+      weight_decay: 0.01
+      schedule: one_cycle
+      epochs: 3
+      adversary: {reads: features, hidden: [512, 512, 512], optimizer: adamw, lr: 0.005}
+    gan: {total_kimg: 150}
+
+  fundi_cpu:
+    train:
+      network: resnet18.a1_in1k
+      optimizer: adamw
+      lr: 0.001
+      weight_decay: 0.01
+      schedule: one_cycle
+      epochs: 18
+      adversary: {reads: features, hidden: [512, 512, 512], optimizer: adamw, lr: 0.005}
+    gan: {total_kimg: 150, mirror: true}
+
+  mixup_cpu:
+    train:
+      network: resnet18.a1_in1k
+      hidden: [512]
+      lr: 0.001
+      schedule: one_cycle
+      sampling: groups
+      epochs: 3
+      steps_per_epoch: 70
