@@ -144,7 +144,7 @@ presets:
       batch_size: 256
       epochs: 100
       patience: 10
-      adversary: {reads: logits, lr: 0.1, pretrain_epochs: 100}
+      adversary: {reads: logits, lr: 0.1, pretrain_epochs: 100, burn_in: 50}
 
   census:  # Fair Mixup's Adult protocol
     train:
@@ -156,6 +156,7 @@ presets:
       sampling: groups
       epochs: 20
       steps_per_epoch: 50
+      adversary: {reads: logits, lr: 0.05, burn_in: 10}
 
   phantom:
     train:

@@ -67,7 +67,7 @@ class AdversarialIndependence(Method):
 
     def fit(self, loop: Loop) -> None:
         self._train_adversary_alone(loop, self.recipe.pretrain_epochs)
-        loop.train(self)
+        loop.train(self, self.recipe.burn_in)
 
     def _train_adversary_alone(self, loop: Loop, epochs: int) -> None:
         self.network.eval()

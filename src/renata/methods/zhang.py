@@ -14,7 +14,7 @@ from torch.nn import functional as F
 
 from renata.spec import Spec
 from renata.training.examples import Batch
-from renata.training.loop import make_optimizer
+from renata.training.loop import Loop, make_optimizer
 from renata.training.method import Method, Task, mean_where
 from renata.training.networks import Classifier
 
@@ -68,6 +68,9 @@ class Zhang(Method):
         optimizer.step()
         self.optimizer.step()
         return task_loss - self.settings.alpha * adversary_loss
+
+    def fit(self, loop: Loop) -> None:
+        loop.train(self, self.task.recipe.adversary.burn_in)
 
     def _losses(self, batch: Batch) -> tuple[Tensor, Tensor]:
         logits = self.network(batch.inputs)

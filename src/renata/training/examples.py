@@ -37,7 +37,8 @@ class Examples:
     def of_images(
         cls, images: np.ndarray, rows: ArrayLike, labels: ArrayLike, groups: ArrayLike
     ) -> Self:
-        return cls(images, *(np.array(values, "int64") for values in (rows, labels, groups)))
+        rows, labels, groups = (np.array(values, "int64") for values in (rows, labels, groups))
+        return cls(images, rows, labels, groups)
 
     @classmethod
     def of_inputs(cls, inputs: np.ndarray, labels: ArrayLike, groups: ArrayLike) -> Self:

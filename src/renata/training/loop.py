@@ -26,7 +26,7 @@ class Loop:
         # Methods' own passes get a stream of their own, so that all methods see the same batches.
         self._rng, self._side_rng = np.random.default_rng(seed).spawn(2)
 
-    def train(self, method: Method) -> None:
+    def train(self, method: Method, burn_in: int = 0) -> None:
         """Train until the epochs or the patience run out, and keep the recipe's choice of epoch."""
         recipe = self.recipe
         parameters = [p for p in method.network.parameters() if p.requires_grad]
@@ -48,7 +48,7 @@ class Loop:
             if not math.isfinite(train_loss + loss):
                 raise InputError(f"training diverged in epoch {epoch}: lower `lr` or the strength")
             self.history.append({"epoch": epoch, "train_loss": train_loss, "validation_loss": loss})
-            if loss < best_loss:
+            if loss < best_loss or best_epoch <= burn_in:
                 best_loss, best_epoch = loss, epoch
                 best_state = {name: value.clone() for name, value in method.state_dict().items()}
             if recipe.patience and epoch - best_epoch >= recipe.patience:

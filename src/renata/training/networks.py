@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -85,7 +86,7 @@ def build_classifier(recipe: Recipe, column_widths: Sequence[int], classes: int 
         return Classifier(nn.Identity(), [], [inputs, *hidden], classes)
     backbone, stages, width = _small_cnn() if recipe.network == "small_cnn" else _timm(recipe)
     network = Classifier(ImageEncoder(backbone, recipe), stages, [width, *hidden], classes)
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network.to(memory_format=torch.channels_last)
 
 
 def _dense(inputs: int, outputs: int) -> nn.Module:
@@ -110,7 +111,7 @@ def _timm(recipe: Recipe) -> tuple[nn.Module, list[nn.Module], int]:
     import timm  # takes seconds, and tables don't need it
 
     try:
-        backbone = timm.create_model(recipe.network, pretrained=recipe.pretrained, num_classes=0)
+        backbone: Any = timm.create_model(recipe.network, recipe.pretrained, num_classes=0)
     except (RuntimeError, OSError) as error:
         raise InputError(
             f"cannot load the network '{recipe.network}': {error}\nCheck its name and the "

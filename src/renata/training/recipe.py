@@ -18,6 +18,9 @@ class AdversaryRecipe(Spec):
     optimizer: OptimizerName = "adam"
     lr: PositiveFloat = 0.01
     pretrain_epochs: NonNegativeInt = 0
+    # First epochs that are never kept. Until the two players settle, the objective is lowest
+    # whenever the adversary happens to lag, which says nothing about the classifier.
+    burn_in: NonNegativeInt = 0
 
 
 class Recipe(Spec):
