@@ -55,7 +55,7 @@ class Labels:
         if not valid.all():
             line = valid.idxmin()
             value = self.text(column)[line]
-            raise InputError(f"{self.name}, line {line}: {column} '{value}' must be {expected}")
+            raise InputError(f"{self.name}, line {line}: {column} {value!r} must be {expected}")
 
 
 def read_labels(
