@@ -8,7 +8,8 @@ from renata.stage import running
 def main() -> None:
     with running() as stage:
         study = Study.parse(stage.params("studies", stage.key), f"studies.{stage.key}")
-        write_context(stage.key, study, stage.root / "reports" / stage.key / "context")
+        target = stage.root / "reports" / stage.key / "context"
+        write_context(stage.key, study, stage.key in (stage.params("augment") or {}), target)
 
 
 if __name__ == "__main__":

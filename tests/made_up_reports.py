@@ -15,6 +15,7 @@ from renata.reporting.study import StudyResults
 
 ALPHAS = (0.5, 0.75)
 LABELS = ["healthy", "ill"]
+AWKWARD_NAMES = ("<b>x</b>", "50%_a&b", "=1+1", r"$\frac$ | 日本")
 PROVENANCE = {"commit": "abc1234", "hardware": "a CPU", "threads": 1, "precision": "float32"}
 
 

@@ -22,7 +22,7 @@ def audit_text(result: Audit, remarks: Sequence[str] = ()) -> str:
     """`remarks` say what the caller did to the rows, such as how many it left out."""
     contest, models = _contest(result)
     tables = [
-        metrics_table(contest, "metrics", "Every metric"),
+        metrics_table(contest),
         *differences_table(contest),
         groups_table(contest, models),
     ]
@@ -40,7 +40,7 @@ def audit_page(result: Audit, remarks: Sequence[str] = ()) -> str:
     contest, models = _contest(result)
     card = contest.baseline.card
     results: list[Block] = [headline_table(contest), *slider(contest)]
-    details: list[Block] = [metrics_table(contest, "metrics", "Overall")]
+    details: list[Block] = [metrics_table(contest, "Overall")]
     sections = [
         Section("Results", [Bullets([*remarks]), *results] if remarks else results),
         Section("Every metric", [*details, *differences_table(contest)]),

@@ -29,6 +29,7 @@ class Cell:
 class Row:
     cells: list[Cell]
     quiet: bool = False  # a reference, or somebody else's figures
+    continues: bool = False  # it says more about the row above
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,8 @@ class Page:
     finding: list[str]  # the first sentence stands out
     sections: list[Section]
     tags: list[str] = field(default_factory=list)
-    links: dict[str, str] = field(default_factory=dict)  # to files beside the page
+    links: list[str] = field(default_factory=list)  # to files beside the page
+    exported: frozenset[str] = frozenset()  # the tables that have files in tables/
     has_overview: bool = False
 
 

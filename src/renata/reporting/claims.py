@@ -17,28 +17,41 @@ def claimants(study: StudyResults) -> list[Entry]:
     return mixers if study.is_tradeoff else []
 
 
-def claim(study: StudyResults, entry: Entry, on_scores: bool = False) -> str:
-    """Fairer than the plain model on all three gaps, at little cost in AP?"""
-    baseline, little = study.main.baseline, study.aggregates.selection["ap_within"]
-    gaps = {
-        gap: difference(entry.card, baseline.card, gap)
-        for gap in (THREE_SOFT_GAPS if on_scores else THREE_GAPS)
-    }
-    ap = difference(entry.card, baseline.card, "ap")
-    moves = [f"{metric_name(gap)} {_direction(by)} ({change(by, gap)})" for gap, by in gaps.items()]
+def claim(study: StudyResults, entry: Entry) -> str:
+    decisions, scores = (_standing(study, entry, gaps) for gaps in (THREE_GAPS, THREE_SOFT_GAPS))
+    return (
+        "The GroupMixNorm paper claims to be fairer on all three gaps at little cost in AP. For "
+        f"{entry} against {study.main.baseline.name}, that {decisions} on decisions, and {scores} "
+        "on scores."
+    )
+
+
+def evidence(study: StudyResults, entry: Entry) -> list[str]:
+    """What the claim's standing rests on."""
+    baseline, little = study.main.baseline.card, study.aggregates.selection["ap_within"]
+
+    def moves(gaps: tuple[str, ...]) -> str:
+        changes = {gap: difference(entry.card, baseline, gap) for gap in gaps}
+        return listed(
+            f"{metric_name(gap)} {_direction(by)} ({change(by, gap)})"
+            for gap, by in changes.items()
+        )
+
+    ap = difference(entry.card, baseline, "ap")
     cost = (
         "within" if ap.low >= -little else "beyond" if ap.high < -little else "not clearly within"
     )
-    standing = _standing([*gaps.values()], ap, little)
-    return (
-        f"On {'scores' if on_scores else 'decisions'}, the paper's claim that GroupMixNorm is "
-        f"fairer on all three metrics at little cost in AP {standing}. "
-        f"With {entry} against {baseline.name}, {listed(moves)}. The cost in AP is {cost} "
-        f"{little:g} ({change(ap, 'ap')})."
-    )
+    return [
+        f"On decisions, {moves(THREE_GAPS)}.",
+        f"On scores, {moves(THREE_SOFT_GAPS)}.",
+        f"The cost in AP is {cost} the {little:g} that counts as little ({change(ap, 'ap')}).",
+        _against_rivals(study, entry),
+    ]
 
 
-def _standing(gaps: list[Figure], ap: Figure, little: float) -> str:
+def _standing(study: StudyResults, entry: Entry, metrics: tuple[str, ...]) -> str:
+    baseline, little = study.main.baseline.card, study.aggregates.selection["ap_within"]
+    ap, *gaps = (difference(entry.card, baseline, metric) for metric in ("ap", *metrics))
     if all(gap.high < 0 for gap in gaps) and ap.low >= -little:
         return "holds"
     if any(gap.low > 0 for gap in gaps) or ap.high < -little:
@@ -52,7 +65,7 @@ def _direction(by: Figure) -> str:
     return "falls" if by.high < 0 else "rises" if by.low > 0 else "does not clearly change"
 
 
-def against_rivals(study: StudyResults, entry: Entry) -> str:
+def _against_rivals(study: StudyResults, entry: Entry) -> str:
     """The paper also claims to be fairer than the other methods."""
     little = study.aggregates.selection["ap_within"]
     least_ap = study.main.baseline.card.figure("ap").value - little

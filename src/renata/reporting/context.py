@@ -28,9 +28,6 @@ class Excluded(BaseModel):
     group: str
     keep: float
 
-    def __str__(self) -> str:
-        return f"the cell ({self.label}, {self.group})"
-
 
 class Context(BaseModel):
     dataset: str

@@ -15,7 +15,7 @@ def data_section(study: StudyResults) -> list[Block]:
     context = study.context
     facts = [f"Source: {context.credit}"] if context.credit else []
     facts += [
-        f"{cutoff.column} is cut at {cutoff.value:.4g}: below it is {cutoff.names[0]}, and the "
+        f"{cutoff.column} is cut at {cutoff.value:.5g}: below it is {cutoff.names[0]}, and the "
         f"rest is {cutoff.names[1]}."
         for cutoff in context.cutoffs
     ]

@@ -20,19 +20,24 @@ from renata.reporting.published import paper_tables
 LARGEST_SHEET = (1200, 1200)  # pixels; this keeps a study's report near 1.5 MB
 
 
-def write_context(name: str, study: Study, target: Path) -> None:
+def write_context(name: str, study: Study, is_augmented: bool, target: Path) -> None:
+    """A GAN's files stay on disk after its study leaves `augment`, hence `is_augmented`."""
     dataset, folder = Dataset.named(study.dataset), study_folder(name)
-    context = _context(name, study)
-    sheets = {"samples.jpg": folder / "gan/samples.jpg", "pairs.jpg": folder / "edits/pairs.jpg"}
-    if dataset.facts().shareable:  # only this sheet shows real images
+    context, sheets = _context(name, study), {}
+    if is_augmented:
+        context = context.model_copy(update=_generated(folder))
+        sheets = {
+            "samples.jpg": folder / "gan/samples.jpg",
+            "pairs.jpg": folder / "edits/pairs.jpg",
+        }
+    if context.ita and dataset.facts().shareable:  # only this sheet shows real images
         sheets["masks.jpg"] = dataset.folder.with_name("ita") / "sheet.jpg"
     with replacing(target) as draft:
         (draft / FILE).write_text(context.model_dump_json(indent=1) + "\n", "utf-8", newline="\n")
         for sheet, source in sheets.items():
-            if source.is_file():
-                with Image.open(source) as picture:
-                    picture.thumbnail(LARGEST_SHEET)
-                    picture.save(draft / sheet, quality=85, optimize=True)
+            with Image.open(source) as picture:
+                picture.thumbnail(LARGEST_SHEET)
+                picture.save(draft / sheet, quality=85, optimize=True)
 
 
 def _context(name: str, study: Study) -> Context:
@@ -45,7 +50,7 @@ def _context(name: str, study: Study) -> Context:
     facts, cells = dataset.facts(), json.loads((folder / "cells.json").read_bytes())
     if facts.skipped:
         cells["left_out"]["skipped when the data was prepared"] = len(facts.skipped)
-    curve = folder / "gan/curve.csv"
+    ita = dataset.folder.with_name("ita")
     return Context(
         dataset=study.dataset,
         credit=facts.credit,
@@ -56,12 +61,16 @@ def _context(name: str, study: Study) -> Context:
         protected=[_named(attribute) for attribute in study.protected],
         excluded=_excluded(study, folder),
         **cells,
-        ita=_about(dataset.folder.with_name("ita")),
-        gan=_about(folder / "gan"),
-        edits=_about(folder / "edits"),
-        judged=_about(folder / "judged"),
-        curve=pd.read_csv(curve)[["kimg", "distance"]].values.tolist() if curve.is_file() else [],
+        ita=_about(ita) if ita.is_dir() else {},
     )
+
+
+def _generated(folder: Path) -> dict[str, Any]:
+    curve = pd.read_csv(folder / "gan/curve.csv")
+    points = list(zip(curve["kimg"].tolist(), curve["distance"].tolist(), strict=True))
+    return {stage: _about(folder / stage) for stage in ("gan", "edits", "judged")} | {
+        "curve": points
+    }
 
 
 def _named(attribute: Attribute) -> str:
@@ -84,5 +93,4 @@ def _excluded(study: Study, folder: Path) -> list[Excluded]:
 
 
 def _about(folder: Path) -> dict[str, Any]:
-    path = folder / "about.json"
-    return json.loads(path.read_bytes()) if path.is_file() else {}
+    return json.loads((folder / "about.json").read_bytes())

@@ -1,12 +1,12 @@
 """A table as Markdown, as LaTeX and as plain text for a terminal."""
 
 import textwrap
-from itertools import zip_longest
+from itertools import starmap, zip_longest
 
 from renata.reporting import escape
 from renata.reporting.blocks import Cell, Row, Table
 
-TERMINAL_WIDTH, CELL_WIDTH = 100, 19
+TERMINAL_WIDTH, CELL_WIDTH = 100, 16
 
 
 def markdown_table(table: Table) -> str:
@@ -66,8 +66,8 @@ def _latex_cell(cell: Cell, side: str, quiet: bool) -> str:
 
 def text_table(table: Table) -> str:
     """Each cell's detail is on a line of its own, which keeps the table narrow."""
-    head = _text_lines(table.header)
-    body = [line for row in table.rows for line in _text_lines(row.cells)]
+    head = _text_lines(table.header, table.words)
+    body = [line for row in table.rows for line in _text_lines(row.cells, table.words)]
     widths = [max(map(len, column)) for column in zip(*head, *body, strict=True)]
     grid = [
         "  ".join(
@@ -79,16 +79,16 @@ def text_table(table: Table) -> str:
     return "\n".join([escape.one_line(table.title), *grid, *map(paragraph, table.notes)])
 
 
-def _text_lines(row: list[Cell]) -> list[list[str]]:
-    def folded(cell: Cell) -> list[str]:
-        parts = [cell.text, f"({cell.detail})" if cell.detail else ""]
+def _text_lines(row: list[Cell], words: tuple[int, ...]) -> list[list[str]]:
+    def folded(column: int, cell: Cell) -> list[str]:
+        parts = [cell.text, f"({cell.detail})" if cell.detail and column in words else cell.detail]
         return [
             line
             for part in map(escape.one_line, parts)
             for line in textwrap.wrap(part, CELL_WIDTH, break_long_words=False)
         ]
 
-    return [list(line) for line in zip_longest(*map(folded, row), fillvalue="")]
+    return [list(line) for line in zip_longest(*starmap(folded, enumerate(row)), fillvalue="")]
 
 
 def paragraph(text: str) -> str:

@@ -6,9 +6,9 @@ from renata.evaluation.aggregates import CONSTANT
 from renata.reporting.blocks import Cell, Row, Table, cells
 from renata.reporting.contest import Contest
 from renata.reporting.published import ADULT_PLAIN_MLP, PaperTable, paper_tables
-from renata.reporting.score_tables import metric_cells, paper_metrics, remarks, sample_note
+from renata.reporting.score_tables import metric_rows, paper_metrics, remarks, sample_note
 from renata.reporting.study import StudyResults
-from renata.reporting.words import heading, metric_name, number
+from renata.reporting.words import heading, is_gain, listed, metric_name, number
 
 
 def beside_paper(study: StudyResults) -> list[Table]:
@@ -36,27 +36,26 @@ def beside_published_mlp(study: StudyResults) -> list[Table]:
 
 
 def _beside(contest: Contest, paper: PaperTable) -> Table:
+    """The paper's columns, in its order, and then the constant predictor."""
     ours = {entry.name: entry for entry in contest.entries}
-    runs, metrics = [*paper.printed, CONSTANT], paper_metrics(contest.alphas)
-    columns = [
-        metric_cells(contest, ours[run], metrics) if run in ours else [Cell("")] * len(metrics)
-        for run in runs
-    ]
-    rows = []
-    for metric, *found in zip(metrics, *columns, strict=True):
-        rows.append(Row([Cell(heading(metric)), *found]))
-        printed = [_printed(paper, run, metric) for run in runs]
+    entries = [ours[run] for run in [*paper.printed, CONSTANT] if run in ours]
+    metrics, rows = paper_metrics(contest.alphas), []
+    for metric, our_rows in metric_rows(contest, entries, metrics).items():
+        printed = [_printed(paper, entry.name, metric) for entry in entries]
+        rows += our_rows
         if any(printed):
-            rows.append(Row(cells("paper", *printed), quiet=True))
-    header = [ours[run].cell if run in ours else Cell(run, "not run here", run) for run in runs]
+            rows.append(Row(cells("paper", *printed), quiet=True, continues=True))
+    missing = [run for run in paper.printed if run not in ours]
     notes = [
         sample_note(contest),
         f"The paper's figures ({paper.subject}) are from one training, on {paper.n_test:,} rows.",
-        *_misprints(paper),
-        *remarks(contest, [ours[run] for run in runs if run in ours], metrics),
+        *([f"It also has {listed(missing)}, which this study does not run."] if missing else []),
+        *_misprints(paper, [entry.name for entry in entries]),
+        *remarks(contest, entries, metrics),
     ]
+    header = [Cell("Metric"), *(entry.cell for entry in entries)]
     title = f"Our version of RENATA's Table {paper.number}"
-    return Table(f"table_{paper.number}", title, [Cell("Metric"), *header], rows, notes)
+    return Table(f"table_{paper.number}", title, header, rows, notes)
 
 
 def _printed(paper: PaperTable, run: str, metric: str) -> str:
@@ -64,14 +63,14 @@ def _printed(paper: PaperTable, run: str, metric: str) -> str:
     if math.isnan(value):
         return ""
     mark = "†" if metric in paper.corrected.get(run, {}) else ""
-    return mark + number(value, metric, metric.startswith(("cai", "cauci")), extra_digits=1)
+    return mark + number(value, metric, is_gain(metric), extra_digits=1)
 
 
-def _misprints(paper: PaperTable) -> list[str]:
+def _misprints(paper: PaperTable, runs: list[str]) -> list[str]:
     return [
         f"† For {run}'s {metric_name(metric)} the paper prints "
         f"{number(paper.printed[run][metric], metric, extra_digits=1)}; its other figures give "
         f"{number(value, metric, extra_digits=1)}."
-        for run, corrections in paper.corrected.items()
-        for metric, value in corrections.items()
+        for run in runs
+        for metric, value in paper.corrected.get(run, {}).items()
     ]

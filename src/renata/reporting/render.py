@@ -28,7 +28,8 @@ def html_page(page: Page) -> str:
 def markdown_page(page: Page) -> str:
     lead, *rest = map(markdown, page.finding)
     links = {"All studies": "../README.md"} if page.has_overview else {}
-    links |= {"This page in a browser": "index.html", **page.links}
+    links |= {"This page in a browser": "index.html", **{name: name for name in page.links}}
+    links |= {"Tables in Markdown and LaTeX": "tables"} if page.exported else {}
     parts = [f"# {markdown(page.title)}", f"**{lead}**", " ".join(rest), markdown(page.subtitle)]
     parts += [_tags(page.tags), " · ".join(f"[{text}]({path})" for text, path in links.items())]
     for section in page.sections:

@@ -7,7 +7,7 @@ from renata.evaluation.comparison import difference
 from renata.evaluation.names import BY_GROUP, OVERALL, PARITY_GAPS, SOFT_GAPS
 from renata.reporting.blocks import Cell, Row, Table, cells
 from renata.reporting.contest import Contest, Entry
-from renata.reporting.words import THREE_GAPS, counted, heading, listed, metric_name
+from renata.reporting.words import THREE_GAPS, counted, heading, is_gain, listed, metric_name
 
 PARITY_NOTE = (
     "DPD is the gap between groups in the positive rate, and EOP the gap in the true positive "
@@ -45,17 +45,33 @@ def headline_table(contest: Contest, explained: bool = True) -> Table:
         rows.append(Row(line, quiet=entry.is_reference))
     header = cells("Run", *map(heading, metrics), f"Verdict at α = {contest.alpha:g}")
     notes = [sample_note(contest), *remarks(contest, entries, metrics)]
-    return Table("headline", "Results", header, rows, notes, words=(0, len(header) - 1))
+    title = f"Each run against {contest.baseline.name}"
+    return Table("headline", title, header, rows, notes, words=(0, len(header) - 1))
 
 
-def metrics_table(contest: Contest, name: str, title: str, folded: bool = False) -> Table:
-    """The paper's layout, metrics down and runs across, with every metric."""
+def metrics_table(contest: Contest, title: str = "Every metric", folded: bool = False) -> Table:
     metrics = [*paper_metrics(contest.alphas), "ap", *PARITY_GAPS, *SOFT_GAPS]
-    columns = [metric_cells(contest, entry, metrics) for entry in contest.entries]
-    rows = [Row(list(row)) for row in zip(cells(*map(heading, metrics)), *columns, strict=True)]
+    rows = [row for rows in metric_rows(contest, contest.entries, metrics).values() for row in rows]
     header = [Cell("Metric"), *(entry.cell for entry in contest.entries)]
     notes = [sample_note(contest), PARITY_NOTE, *remarks(contest, contest.entries, metrics)]
-    return Table(name, title, header, rows, notes, folded=folded)
+    return Table("metrics", title, header, rows, notes, folded=folded)
+
+
+def metric_rows(contest: Contest, entries: list[Entry], metrics: list[str]) -> dict[str, list[Row]]:
+    """The paper's layout: metrics down and runs across, with a minimum's group under it."""
+    columns = [metric_cells(contest, entry, metrics) for entry in entries]
+    rows = {}
+    for metric, *found in zip(metrics, *columns, strict=True):
+        rows[metric] = [Row([Cell(heading(metric)), *found])]
+        if metric.endswith("_min"):
+            groups = [_worst_group(entry, metric.removesuffix("_min")) for entry in entries]
+            rows[metric].append(Row(cells("in the group", *groups), continues=True))
+    return rows
+
+
+def _worst_group(entry: Entry, metric: str) -> str:
+    is_tied = entry.card.figure(f"{metric}_gap").value == 0
+    return "all" if is_tied else entry.card.worst_group(metric)
 
 
 def differences_table(contest: Contest) -> list[Table]:
@@ -93,15 +109,10 @@ def groups_table(contest: Contest, entries: list[Entry], folded: bool = False) -
 
 def metric_cells(contest: Contest, entry: Entry, metrics: list[str]) -> list[Cell]:
     figures = contest.figures(entry)
-
-    def cell(metric: str) -> Cell:
-        if metric not in figures:
-            return Cell("")
-        plain = Cell.of(figures[metric], metric, signed=metric.startswith(("cai", "cauci")))
-        group = metric.endswith("_min") and entry.card.worst_group(metric.removesuffix("_min"))
-        return Cell(plain.text, f"{plain.detail}; {group}") if group else plain
-
-    return [cell(metric) for metric in metrics]
+    return [
+        Cell.of(figures[metric], metric, is_gain(metric)) if metric in figures else Cell("")
+        for metric in metrics
+    ]
 
 
 def sample_note(contest: Contest) -> str:
@@ -109,7 +120,8 @@ def sample_note(contest: Contest) -> str:
     rows = counted(card.n_test, "test row")
     if card.seeds == 1:
         return f"On {rows}. The 95% intervals cover test sampling only, and not retraining."
-    return f"Means over {card.seeds} seeds on {rows}, with 95% intervals that cover both."
+    covered = "test sampling and seed variation"
+    return f"Means over {card.seeds} seeds on {rows}, with 95% intervals that cover {covered}."
 
 
 def remarks(contest: Contest, entries: list[Entry], metrics: list[str]) -> list[str]:

@@ -66,7 +66,8 @@ class StudyResults:
         context, groups = self.context, self.aggregates.test_sets[MAIN]
         named = ", ".join(groups) if len(groups) <= GROUPS_NAMED else counted(len(groups), "group")
         lacks = [
-            f"keeps {100 * cell.keep:g}% of {cell}" if cell.keep else f"has none of {cell}"
+            (f"keeps {100 * cell.keep:g}% of the" if cell.keep else "has no")
+            + f" rows labelled “{cell.label}” in the group “{cell.group}”"
             for cell in context.excluded
         ]
         return (
@@ -93,7 +94,7 @@ class StudyResults:
             "reference": name == CONSTANT,
             "sees the excluded cell": run["sees_excluded"],
             "needs the group at inference": run["needs_group_at_inference"],
-            "one GAN": run["data"] == "augmented",
+            "conditional on one GAN": run["data"] == "augmented",
         }
         caveats = tuple(caveat for caveat, is_so in applies.items() if is_so)
         is_reference = name == CONSTANT or run["sees_excluded"]

@@ -1,8 +1,8 @@
 """A study's page: the finding, then the results, then what they rest on."""
 
-from renata.reporting.blocks import Block, Page, Section
+from renata.reporting.blocks import Block, Bullets, Page, Section
 from renata.reporting.captions import pictures, transfer_picture
-from renata.reporting.claims import against_rivals, claim, claimants, halving_table
+from renata.reporting.claims import claim, claimants, evidence, halving_table
 from renata.reporting.context_sections import (
     data_section,
     ita_section,
@@ -17,8 +17,6 @@ from renata.reporting.slider import slider
 from renata.reporting.study import StudyResults
 from renata.reporting.study_tables import lookup_tables, transfer_tables
 from renata.reporting.words import counted
-
-LINKS = {"results.csv": "results.csv", "Tables in Markdown and LaTeX": "tables/"}
 
 
 def study_page(study: StudyResults) -> Page:
@@ -37,20 +35,19 @@ def study_page(study: StudyResults) -> Page:
     return Page(
         title=study.name,
         subtitle=study.question,
-        finding=finding(study.main),
+        finding=[*finding(study.main), *(claim(study, entry) for entry in claimants(study))],
         sections=[Section(title, blocks) for title, blocks in sections.items() if blocks],
         tags=study.tags,
-        links=LINKS,
+        links=["results.csv", "metrics.json"],
+        exported=frozenset(path.stem for path in study.folder.glob("tables/*.tex")),
         has_overview=True,
     )
 
 
 def _tradeoffs(study: StudyResults) -> list[Block]:
-    claims = [
-        text
-        for entry in claimants(study)
-        for text in (claim(study, entry), claim(study, entry, True), against_rivals(study, entry))
-    ]
+    claims: list[Block] = []
+    for entry in claimants(study):
+        claims += [claim(study, entry), Bullets(evidence(study, entry))]
     panels = pictures(study, "figures/tradeoff.svg", "figures/tradeoff_soft.svg")
     return [*claims, *panels, *halving_table(study)]
 

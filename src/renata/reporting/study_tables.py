@@ -10,26 +10,34 @@ from renata.reporting.score_tables import (
     groups_table,
     leading_metrics,
     metric_cells,
+    metric_rows,
     metrics_table,
+    paper_metrics,
+    remarks,
     sample_note,
 )
 from renata.reporting.study import MAIN, StudyResults
-from renata.reporting.words import heading, metric_name, number
+from renata.reporting.words import counted, heading, metric_name, number
 
 
 def transfer_tables(study: StudyResults) -> dict[str, Table]:
     """As the paper's Table 4: trained on one protected attribute, and tested on another."""
-    return {
-        test: metrics_table(contest, f"transfer_{test}", f"Tested by {test}")
-        for test, contest in study.transfers.items()
-    }
+    tables = {}
+    for test, contest in study.transfers.items():
+        entries = contest.entries
+        metrics = paper_metrics(study.alphas) if contest.is_cai else leading_metrics(contest)
+        rows = [row for rows in metric_rows(contest, entries, metrics).values() for row in rows]
+        header = [Cell("Metric"), *(entry.cell for entry in entries)]
+        notes = [sample_note(contest), *remarks(contest, entries, metrics)]
+        tables[test] = Table(f"transfer_{test}", f"Tested by {test}", header, rows, notes)
+    return tables
 
 
 def lookup_tables(study: StudyResults) -> list[Table]:
     main = study.main
     trained = [entry for entry in main.entries if entry.name != CONSTANT]
     return [
-        metrics_table(main, "metrics", "Every metric", folded=True),
+        metrics_table(main, folded=True),
         *differences_table(main),
         groups_table(main, trained, folded=True),
         settings_table(study),
@@ -80,7 +88,9 @@ def cells_table(study: StudyResults) -> Table:
         for group in study.aggregates.test_sets[MAIN]
     ]
     notes = ["Counts are those of the first seed's split."]
-    notes += [f"Left out: {n:,} {reason}." for reason, n in study.context.left_out.items()]
+    notes += [
+        f"Left out: {counted(n, 'row')} {reason}." for reason, n in study.context.left_out.items()
+    ]
     header = cells("Label", "Group", *parts.values())
     return Table("cells", "Rows in each cell", header, rows, notes, words=(0, 1))
 

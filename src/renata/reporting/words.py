@@ -28,9 +28,13 @@ _NAMES = {
 }
 
 
+def is_gain(metric: str) -> bool:
+    return metric.startswith(("cai_", "cauci_", "gain_"))
+
+
 def metric_name(metric: str) -> str:
     family, _, alpha = metric.partition("_")
-    if family in ("cai", "cauci", "gain"):
+    if is_gain(metric):
         return f"{family if family == 'gain' else family.upper()} at α = {alpha}"
     if metric.endswith("_soft"):
         return f"soft {_NAMES[metric.removesuffix('_soft')]}"
@@ -54,8 +58,8 @@ def number(value: float, metric: str, signed: bool = False, extra_digits: int = 
     return f"{sign}{abs(value) * scale(metric):.{digits}f}"
 
 
-def interval(figure: Figure, metric: str, signed: bool = False, joiner: str = ", ") -> str:
-    return joiner.join(number(limit, metric, signed) for limit in (figure.low, figure.high))
+def interval(figure: Figure, metric: str, signed: bool = False) -> str:
+    return " to ".join(number(limit, metric, signed) for limit in (figure.low, figure.high))
 
 
 def level(figure: Figure, metric: str) -> str:
@@ -70,7 +74,7 @@ def change(figure: Figure, metric: str) -> str:
     if not figure.defined:
         return f"{UNDEFINED}: {figure.reason}"
     amount = number(figure.value, metric, True) + (" points" if scale(metric) == 100 else "")
-    return f"{amount}, 95% interval {interval(figure, metric, True, ' to ')}"
+    return f"{amount}, 95% interval {interval(figure, metric, True)}"
 
 
 def listed(items: Iterable[str]) -> str:

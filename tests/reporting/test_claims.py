@@ -1,0 +1,37 @@
+import pytest
+
+from renata.reporting.claims import claim, claimants, evidence, halving_table
+from renata.reporting.study import StudyResults
+
+
+@pytest.mark.parametrize(
+    ("run", "standing", "cost"),
+    [
+        ("groupmixnorm", "holds", "within"),
+        ("costly", "does not hold", "beyond"),
+        ("partial", "is not supported", "within"),
+    ],
+)
+def test_the_claim_follows_the_intervals(
+    adult: StudyResults, run: str, standing: str, cost: str
+) -> None:
+    [entry] = [entry for entry in claimants(adult) if entry.name == run]
+    assert claim(adult, entry).endswith(f"that {standing} on decisions, and {standing} on scores.")
+    assert evidence(adult, entry)[2].startswith(f"The cost in AP is {cost} the 0.02")
+
+
+def test_a_fairer_rival_is_named(adult: StudyResults) -> None:
+    assert "on EOP, fair_mixup_dp" in evidence(adult, claimants(adult)[0])[3]
+
+
+def test_halving_is_judged_at_the_strongest_setting(adult: StudyResults) -> None:
+    [table] = halving_table(adult)
+    found = {row.cells[0].text: row.cells[-1] for row in table.rows}
+    assert [row.cells[0].detail for row in table.rows] == ["strength=0.7", *["strength=1"] * 2]
+    assert [cell.text for cell in found.values()] == ["yes", "no", "no"]
+    assert found["zhang"].detail.endswith("it is still falling where the range ends")
+    assert found["rnf"].detail.endswith("at strength=0.1")
+
+
+def test_other_studies_make_no_claim(eyes: StudyResults) -> None:
+    assert claimants(eyes) == halving_table(eyes) == []

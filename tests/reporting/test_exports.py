@@ -1,0 +1,81 @@
+import csv
+import json
+from dataclasses import replace
+
+import pytest
+
+from renata.reporting.paper_layout import beside_paper, beside_published_mlp
+from renata.reporting.study import StudyResults
+from renata.reporting.study_tables import settings_table
+from renata.reporting.terminal import headline
+
+
+def test_results_have_the_fixed_columns_and_every_setting(eyes: StudyResults) -> None:
+    lines = (eyes.folder / "results.csv").read_text("utf-8").splitlines()
+    assert lines[0] == (
+        "study,test_set,run,method,data,filtered,setting,selected,metric,group,value,ci_low,"
+        "ci_high,seeds,n_test"
+    )
+    assert (
+        "eyes,main,constant,constant,real,false,,true,acc,,0.500000,0.500000,0.500000,3,1200"
+        in lines
+    )
+    rows = list(csv.DictReader(lines))
+    settings = {(row["setting"], row["selected"]) for row in rows if row["run"] == "ad"}
+    assert settings == {("beta=0.5", "true"), ("beta=1.0", "false")}
+    assert {row["test_set"] for row in rows} == {"main", "race"}
+
+
+def test_dvcs_metrics_are_few_and_obey_the_formula(eyes: StudyResults, adult: StudyResults) -> None:
+    runs = json.loads((eyes.folder / "metrics.json").read_bytes())["eyes"]
+    baseline, ad = runs["baseline"], runs["ad"]
+    assert list(ad) == ["acc", "acc_gap", "cai_0.5", "cai_0.75"]
+    cai = 0.75 * (baseline["acc_gap"] - ad["acc_gap"]) + 0.25 * (ad["acc"] - baseline["acc"])
+    assert ad["cai_0.75"] == pytest.approx(cai, abs=2e-4)
+    plot = (eyes.folder / "plot.csv").read_text("utf-8").splitlines()
+    assert f"ad,beta=0.5,{ad['acc']:.4f},{ad['acc_gap']:.4f}" in plot
+
+    runs = json.loads((adult.folder / "metrics.json").read_bytes())["adult"]
+    assert list(runs["zhang"]) == ["ap", "dpd", "eop", "eod_sum"]
+
+
+def test_the_papers_figures_stand_under_ours(eyes: StudyResults) -> None:
+    main, transfer = beside_paper(eyes)
+    runs = ["baseline", "ad", "renata", "renata_filter", "constant"]
+    assert [cell.text for cell in main.header] == ["Metric", *runs]
+    assert [c.text for c in main.rows[1].cells] == ["paper", "70.00", "76.12", "78.00", "77.50", ""]
+    assert main.rows[-1].cells[4].text == "†+0.0181"
+    assert "the paper prints 0.0639" in " ".join(main.notes)
+    assert "It also has ia, which this study does not run." in main.notes
+
+    ours = eyes.aggregates.baseline.tests["race"].figure("acc").value
+    assert [row.cells[1].text for row in transfer.rows[:2]] == [f"{100 * ours:.1f}", "71.75"]
+
+
+def test_an_alpha_that_the_paper_lacks_has_no_paper_row(eyes: StudyResults) -> None:
+    names = [row.cells[0].text for row in beside_paper(replace(eyes, alphas=[0.3]))[0].rows]
+    assert names[names.index("CAI at α = 0.3 (%)") + 1] == "AUC"
+
+
+def test_only_adult_stands_beside_the_published_mlp(
+    adult: StudyResults, eyes: StudyResults
+) -> None:
+    [table] = beside_published_mlp(adult)
+    assert [row.cells[2].text for row in table.rows] == ["0.785", "0.167", "0.142"]
+    assert beside_published_mlp(eyes) == []
+
+
+def test_every_setting_is_listed_with_the_rule(eyes: StudyResults) -> None:
+    table = settings_table(eyes)
+    tried = [str(row.cells[1]) for row in table.rows if row.cells[0].text == "ad"]
+    assert tried == ["beta=0.5 (selected)", "beta=1.0"]
+    assert "Selected by the best validation accuracy: ad." in table.notes
+
+
+def test_the_headline_fits_a_terminal(eyes: StudyResults, adult: StudyResults) -> None:
+    for study in (eyes, adult):
+        lines = headline(study.folder, study.alphas).splitlines()
+        assert max(map(len, lines)) <= 120
+        quality = study.main.baseline.card.figure(study.main.quality).value
+        [baseline] = [line for line in lines if line.startswith("baseline  ")]
+        assert baseline.split()[1] in (f"{100 * quality:.1f}", f"{quality:.3f}")
