@@ -12,8 +12,8 @@ from renata.stage import running
 def main() -> None:
     with running() as stage:
         study = stage.key
-        where = f"studies.{study}.selection"
-        selection = Selection.parse(stage.params("studies", study, "selection"), where)
+        values = stage.params("studies", study).get("selection", {})
+        selection = Selection.parse(values, f"studies.{study}.selection")
         # Removed runs stay on disk, so the list comes from the params and not from the folder.
         keys = json.loads((Path("data/checked") / study / "runs.json").read_bytes())
         runs = {

@@ -135,5 +135,5 @@ def coverage(scenario: Scenario, studies: int) -> dict[str, float]:
 if __name__ == "__main__":
     print("| Scenario |", " | ".join([*METRICS, "cai_0.5", "better"]), "|")
     for name, scenario in SCENARIOS.items():
-        shares = coverage(scenario, int(sys.argv[1]) if sys.argv[1:] else 250)
+        shares = coverage(scenario, int(sys.argv[1]) if sys.argv[1:] else 200)
         print(f"| {name} |", " | ".join(f"{100 * s:.0f}" for s in shares.values()), "|", flush=True)

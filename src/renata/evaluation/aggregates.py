@@ -111,7 +111,8 @@ def _candidate(
         draws = dict(zip(OVERALL, errors[place], strict=True))
         tests[name] = Scorecard(figures[place], draws, **facts)
     validation = {metric: _restored(value) for metric, value in record["validation"].items()}
-    return Candidate(**record | {"validation": validation, "tests": tests})
+    restored: dict[str, Any] = {"validation": validation, "tests": tests}
+    return Candidate(**record | restored)
 
 
 def _stored(value: float) -> float | None:

@@ -113,5 +113,5 @@ def pareto_front(quality: Sequence[float], gap: Sequence[float]) -> np.ndarray:
     """Which points no other point beats on one axis and at least equals on the other."""
     points = np.column_stack([np.asarray(quality, float), -np.asarray(gap, float)])
     own, other = points[:, None], points[None, :]
-    dominated = ((other >= own).all(axis=2) & (other > own).any(axis=2)).any(axis=1)
+    dominated = np.any((other >= own).all(axis=2) & (other > own).any(axis=2), axis=1)
     return ~dominated & ~np.isnan(points).any(axis=1)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Sample:
 
         def count(rows: np.ndarray) -> list[int]:
             persons, positive = self.persons[rows], self.labels[rows] == 1
-            return [len(np.unique(p)) for p in (persons[~positive], persons[positive], persons)]
+            return [len(pd.unique(p)) for p in (persons[~positive], persons[positive], persons)]
 
         return np.array([count(rows) for rows in self.members])
 
