@@ -1,6 +1,7 @@
 """What all figures share: their style, their legends, and SVG files that repeat byte for byte."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from renata.reporting.escape import one_line
 from renata.reporting.palette import look
 from renata.reporting.words import scale
 
-WIDTH = 9.6  # inches
+WIDE, NARROW = 9.6, 7.0  # inches; a narrow figure can still be read on a phone
 FAINT, SOFT = "#e6e9ed", "#586272"
 LONGEST_LABEL = 36
 
@@ -37,7 +38,7 @@ STYLE: dict[str, Any] = {
 }
 
 
-def drawing(height: float, width: float = WIDTH) -> Drawing:
+def drawing(height: float, width: float = WIDE) -> Drawing:
     return Drawing(figsize=(width, height), layout="constrained")
 
 
@@ -69,8 +70,10 @@ def scaled(figure: Figure, metric: str) -> list[float]:
 
 
 def legend(
-    picture: Drawing, runs: Iterable[str], extra: dict[str, Artist] | None = None, **place: Any
+    picture: Drawing, runs: Iterable[str], extra: Mapping[str, Artist], columns: int = 4
 ) -> None:
+    """Under the panels. The figure grows to hold it."""
     keys = [(label(run), Line2D([], [], linestyle="", **marked(run))) for run in runs]
-    names, handles = zip(*keys, *(extra or {}).items(), strict=True)
-    picture.legend(handles, names, **{"loc": "outside right upper", **place})
+    names, handles = zip(*keys, *extra.items(), strict=True)
+    picture.legend(handles, names, loc="outside lower center", ncols=columns, columnspacing=1.2)
+    picture.set_figheight(picture.get_figheight() + 0.2 * math.ceil(len(names) / columns))

@@ -53,6 +53,9 @@ class Contest:
         """The metric α (fall in gap) + (1 − α) (rise in quality). For accuracy, it is CAI."""
         return f"{'cai' if self.is_cai else 'gain'}_{alpha:g}"
 
+    def is_comparable(self, entry: Entry) -> bool:
+        return entry.ranks_people or self.quality == "acc"
+
     def judge(self, entry: Entry, alpha: float) -> Verdict:
         return verdict(entry.card, self.baseline.card, alpha, self.quality, self.gap)
 
@@ -67,8 +70,12 @@ class Contest:
         def merit(entry: Entry) -> tuple[bool, bool, bool, float]:
             found = self.verdicts[entry]
             gain = found.improvement.value if found.improvement.defined else -float("inf")
-            is_comparable = entry.ranks_people or self.quality == "acc"
-            return found.outcome == "better", not entry.card.constant, is_comparable, gain
+            return (
+                found.outcome == "better",
+                not entry.card.constant,
+                self.is_comparable(entry),
+                gain,
+            )
 
         rivals = [entry for entry in self.entries[1:] if not entry.is_reference]
         return sorted(rivals, key=merit, reverse=True)

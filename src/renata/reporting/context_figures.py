@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Drawing
 from matplotlib.patches import Patch
 
-from renata.reporting.canvas import drawing, label, legend
+from renata.reporting.canvas import NARROW, drawing, label, legend
 from renata.reporting.context import Context, Cutoff
 from renata.reporting.palette import BLACK, BLUE, ORANGE
 
@@ -28,7 +28,7 @@ def ita_density(context: Context) -> Drawing:
             name = label(f"{ita['compare']['column']}: {value}")
             keys[name] = Patch(edgecolor=colour, fill=False, linewidth=1.6)
     panels[0].set_ylabel("Share of images per degree")
-    legend(picture, [], keys, loc="outside lower center", ncols=3)
+    legend(picture, [], keys)
     return picture
 
 
@@ -57,7 +57,7 @@ def _density(counts: list[int], edges: np.ndarray) -> np.ndarray:
 
 
 def gan_curve(context: Context) -> Drawing:
-    picture = drawing(2.8, width=6.4)
+    picture = drawing(2.8, NARROW)
     axes = picture.subplots()
     axes.plot(*zip(*context.curve, strict=True), color=BLUE, marker="o", markersize=4)
     axes.set(xlabel="Thousands of real images seen", ylabel="Feature distance", ylim=(0, None))

@@ -100,7 +100,7 @@ def _recipe_table(runs: dict[str, dict[str, Any]]) -> Table:
 
 
 def flattened(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
-    flat = {}
+    flat: dict[str, str] = {}
     for key, value in values.items():
         if isinstance(value, dict):
             flat |= flattened(value, f"{prefix}{key}.")

@@ -1,6 +1,6 @@
 """A run's colour and marker, which follow from its name alone and so hold in every study."""
 
-import zlib
+import hashlib
 from typing import NamedTuple
 
 # Okabe and Ito's colour-blind safe set, less its yellow, which is too faint on white.
@@ -55,4 +55,5 @@ _SPARE = [Look(colour, marker) for marker in _SPARE_SYMBOLS for colour in COLOUR
 
 
 def look(run: str) -> Look:
-    return STANDARD.get(run) or _SPARE[zlib.crc32(run.encode()) % len(_SPARE)]
+    digest = int.from_bytes(hashlib.sha256(run.encode()).digest())
+    return STANDARD.get(run) or _SPARE[digest % len(_SPARE)]

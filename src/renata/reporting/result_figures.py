@@ -1,6 +1,7 @@
 """Figures of results: accuracy against gap, accuracy per cell, CAI against α, and trade-offs."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,24 +11,24 @@ from matplotlib.patches import Patch
 
 from renata.evaluation.aggregates import CONSTANT, Candidate
 from renata.evaluation.comparison import improvement, pareto_front
-from renata.reporting.canvas import SOFT, drawing, label, legend, marked, point, scaled
+from renata.reporting.canvas import NARROW, SOFT, drawing, label, legend, marked, point, scaled
 from renata.reporting.contest import Contest, Entry
 from renata.reporting.palette import look
 from renata.reporting.study import MAIN, StudyResults
 from renata.reporting.words import heading, metric_name, scale
 
 GROUPS_DRAWN = 4
-_FRONT = {"color": "#c5ccd6", "linewidth": 5, "solid_capstyle": "round"}
+_FRONT: dict[str, Any] = {"color": "#c5ccd6", "linewidth": 5, "solid_capstyle": "round"}
 
 
 def accuracy_against_gap(study: StudyResults, test: str) -> Drawing:
-    picture = drawing(max(4.4, 0.22 * len(study.aggregates.runs)))
+    picture = drawing(4.3, NARROW)
     axes = picture.subplots()
     for each in study.aggregates.candidates:
         gap, accuracy = ((each.tests[test].figure(m), m) for m in ("acc_gap", "acc"))
         point(axes, each.run, gap, accuracy, each.selected)
     axes.set(xlabel=heading("acc_gap"), ylabel=heading("acc"))
-    legend(picture, study.aggregates.runs)
+    legend(picture, study.aggregates.runs, {})
     return picture
 
 
@@ -59,7 +60,7 @@ def _cell_panel(axes: Axes, entries: list[Entry], group: str, metric: str) -> No
 
 
 def cai_against_alpha(contest: Contest) -> Drawing:
-    picture = drawing(max(4.2, 0.22 * len(contest.entries)))
+    picture = drawing(4.3, NARROW)
     axes = picture.subplots()
     alphas, metric = np.linspace(0, 1, 11), contest.measure(contest.alpha)
     terms = (contest.quality, contest.gap)
@@ -75,7 +76,7 @@ def cai_against_alpha(contest: Contest) -> Drawing:
         axes.axvline(alpha, color=SOFT, linewidth=0.8, linestyle=":")
     axes.set(xlabel="α, the weight on the gap", ylabel="CAI (%)")
     bands = {
-        f"95% interval of {label(entry.name)}": Patch(color=look(entry.name).colour, alpha=0.2)
+        "95% interval": Patch(color=look(entry.name).colour, alpha=0.2)
         for entry in contest.ranked[:1]
     }
     legend(picture, [entry.name for entry in contest.entries[1:]], bands)
@@ -85,7 +86,7 @@ def cai_against_alpha(contest: Contest) -> Drawing:
 def tradeoff_panels(study: StudyResults, gaps: Sequence[str]) -> Drawing:
     """The GroupMixNorm paper's Figure 3: AP against each gap, over every setting."""
     runs = [entry.name for entry in study.main.entries if entry.ranks_people]
-    picture = drawing(4.3 + 0.2 * (len(runs) // 5), width=10.6)
+    picture = drawing(4.4, width=11)
     for axes, gap in zip(picture.subplots(1, len(gaps), sharey=True), gaps, strict=True):
         sweeps = [study.settings(run) for run in runs]
         _front(axes, [each for sweep in sweeps for each in sweep], gap)
@@ -98,7 +99,7 @@ def tradeoff_panels(study: StudyResults, gaps: Sequence[str]) -> Drawing:
         axes.set_xlim(left=0)
     picture.axes[0].set_ylabel("AP")
     front = {"Pareto front": Line2D([], [], **_FRONT)}
-    legend(picture, runs, front, loc="outside lower center", ncols=5)
+    legend(picture, runs, front, columns=5)
     return picture
 
 

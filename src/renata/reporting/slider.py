@@ -12,15 +12,17 @@ STEPS = 20
 
 def slider(contest: Contest) -> list[Slider | str]:
     """The slider and its explanation, or nothing if there is nothing to rank."""
-    entries = [entry for entry, found in contest.verdicts.items() if found.improvement.defined]
+    entries = [
+        entry
+        for entry, found in contest.verdicts.items()
+        if found.improvement.defined and contest.is_comparable(entry)
+    ]
     if not entries:
         return []
     alphas = sorted({step / STEPS for step in range(STEPS + 1)} | set(contest.alphas))
     verdicts = [[contest.judge(entry, alpha) for entry in entries] for alpha in alphas]
-    # A constant model's loss at α = 0 would leave the others no room, so it may fall off the axis.
-    gains = [(e, v.improvement) for stop in verdicts for e, v in zip(entries, stop, strict=True)]
-    lows = [gain.low for entry, gain in gains if not entry.card.constant]
-    axis = min([-0.01, *lows]), max(0.01, *(gain.high for _, gain in gains))
+    gains = [found.improvement for stop in verdicts for found in stop]
+    axis = min(-0.01, *(gain.low for gain in gains)), max(0.01, *(gain.high for gain in gains))
     stops = [
         {
             "alpha": f"{alpha:g}",
@@ -49,4 +51,4 @@ def _bar(found: Verdict, metric: str, axis: tuple[float, float]) -> dict[str, An
 
 
 def _along(value: float, axis: tuple[float, float]) -> float:
-    return round(100 * max(value - axis[0], 0) / (axis[1] - axis[0]), 1)
+    return round(100 * (value - axis[0]) / (axis[1] - axis[0]), 1)

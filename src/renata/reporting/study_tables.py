@@ -47,7 +47,8 @@ def lookup_tables(study: StudyResults) -> list[Table]:
 def settings_table(study: StudyResults) -> Table:
     main, runs = study.main, study.aggregates.runs
     metrics = leading_metrics(main)
-    rows, reasons = [], {}
+    rows = []
+    reasons: dict[str, list[str]] = {}
     for entry in main.entries[:-1]:
         aim = runs[entry.name]["aims_at"] if study.is_tradeoff else None
         gap = aim or main.gap
