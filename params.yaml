@@ -16,7 +16,7 @@ user_data: {}  # your own tables and image folders: docs/own-data.md
 
 ita:  # measured once per image, in both colour scales; each study applies its own cutoff
   phantom: {kind: fundus}
-  fairface: {kind: face}
+  fairface: {kind: face, compare: {column: race, light: white, dark: black}}
 
 studies:
   osmi_gender:
@@ -77,7 +77,7 @@ studies:
     preset: faces_cpu
     seeds: 3
     label: {column: age, cutoff: 40, names: [younger, older]}
-    protected: {ita: cielab, quantile: 0.4}
+    protected: {ita: lab8, quantile: 0.4}
     exclude: [{label: older, group: dark}]
     split: {train_rows: 5600, validation_share: 0.1, test_per_cell: 400}
     transfer:
@@ -156,6 +156,7 @@ presets:
       sampling: groups
       epochs: 20
       steps_per_epoch: 50
+      patience: 5
       adversary: {reads: logits, lr: 0.05, burn_in: 10}
 
   phantom:

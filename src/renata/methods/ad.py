@@ -2,7 +2,7 @@
 
     min_F max_A  L(F(X), Y) − β L(A(R, Y), S)
 
-R is the logits or the last activations. On augmented data this is RENATA itself.
+R is the logits, their softmax or the last activations. On augmented data this is RENATA itself.
 """
 
 from itertools import pairwise
@@ -32,7 +32,7 @@ class AdversarialIndependence(Method):
         super().__init__(network, settings, task)
         self.recipe = recipe = task.recipe.adversary
         output = network.output
-        width = output.out_features if recipe.reads == "logits" else output.in_features
+        width = output.in_features if recipe.reads == "features" else output.out_features
         widths = [width + settings.sees_label, *recipe.hidden, task.groups]
         layers = [(nn.Linear(*pair), nn.LeakyReLU(0.01)) for pair in pairwise(widths)]
         self.adversary = nn.Sequential(*[layer for pair in layers for layer in pair][:-1])
@@ -83,8 +83,8 @@ class AdversarialIndependence(Method):
         """L(F(X), Y), and R."""
         features = self.network.features(batch.inputs)
         logits = self.network.output(features)
-        representation = logits if self.recipe.reads == "logits" else features
-        return F.cross_entropy(logits, batch.labels), representation
+        choices = {"features": features, "logits": logits, "softmax": logits.softmax(dim=1)}
+        return F.cross_entropy(logits, batch.labels), choices[self.recipe.reads]
 
     def _adversary_loss(self, representation: Tensor, batch: Batch) -> Tensor:
         """L(A(R, Y), S), over the rows that filtering lets through."""

@@ -51,7 +51,9 @@ class FairMixup(Method):
         is_input = self.settings.space == "input"
         points, logits = (batch.inputs, network.forward) if is_input else (encoded, network.head)
 
-        network.eval()  # mixed rows must not move the running statistics
+        for layer in network.modules():
+            if getattr(layer, "track_running_stats", False):
+                layer.eval()  # mixed rows must not move batch normalisation's statistics
         for groups in compared_rows(batch, self.settings.criterion):
             start, end = _pairs(groups)
             # Validation takes a t per pair, so that one draw doesn't choose the epoch.

@@ -53,6 +53,18 @@ class Embeddings(nn.Module):
         return inputs @ (self.weight * self.mask)
 
 
+class MixedPrecision(nn.Module):
+    """Trains in bfloat16. Scoring stays in float32, so that a model scores alike anywhere."""
+
+    def __init__(self, layers: nn.Module, wanted: bool) -> None:
+        super().__init__()
+        self.layers, self.wanted = layers, wanted
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        with mixed_precision(inputs.device, self.wanted and self.training):
+            return self.layers(inputs).float()
+
+
 class ImageEncoder(nn.Module):
     """Resizes and normalises as the paper does, then pools a backbone's features."""
 
@@ -61,7 +73,8 @@ class ImageEncoder(nn.Module):
 
     def __init__(self, backbone: nn.Module, recipe: Recipe) -> None:
         super().__init__()
-        self.backbone, self.size, self.mixed = backbone, recipe.image_size, recipe.mixed_precision
+        self.backbone = MixedPrecision(backbone, recipe.mixed_precision)
+        self.size = recipe.image_size
         for name, values in (("mean", IMAGENET_MEAN), ("deviation", IMAGENET_DEVIATION)):
             self.register_buffer(name, torch.tensor(values).view(3, 1, 1), persistent=False)
 
@@ -69,16 +82,16 @@ class ImageEncoder(nn.Module):
         if self.size and self.size != images.shape[-1]:
             images = F.interpolate(images, self.size, mode="bicubic", antialias=True)
         images = (images - self.mean) / self.deviation
-        # Scoring stays in float32, so that a saved model scores alike on any hardware.
-        with mixed_precision(images.device, self.mixed and self.training):
-            return self.backbone(images.contiguous(memory_format=torch.channels_last)).float()
+        return self.backbone(images.contiguous(memory_format=torch.channels_last))
 
 
 def build_classifier(recipe: Recipe, column_widths: Sequence[int], classes: int = 2) -> Classifier:
     """`column_widths` is each table column's number of inputs, and empty for images."""
     inputs, hidden = sum(column_widths), list(recipe.hidden)
     if recipe.network == "mlp" and hidden:
-        return Classifier(_dense(inputs, hidden[0]), [], hidden, classes)
+        layers = [_dense(*pair) for pair in pairwise([inputs, *hidden])]
+        encoder = MixedPrecision(nn.Sequential(*layers), recipe.mixed_precision)
+        return Classifier(encoder, layers[:-1], hidden[-1:], classes)
     if recipe.network == "embedding":
         embeddings = Embeddings(column_widths, recipe.embedding_size)
         return Classifier(embeddings, [], [embeddings.mask.shape[1], *hidden], classes)

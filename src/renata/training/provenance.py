@@ -15,7 +15,8 @@ LIBRARIES = ("renata", "torch", "timm", "numpy", "pandas", "scikit-learn", "fair
 
 def provenance(recipe: Recipe) -> dict[str, Any]:
     device = best_device()
-    is_mixed = recipe.kind == "images" and recipe.mixed_precision and has_fast_bfloat16(device)
+    is_deep = recipe.kind == "images" or recipe.network == "mlp"
+    is_mixed = is_deep and recipe.mixed_precision and has_fast_bfloat16(device)
     cpu = f"{platform.machine()} CPU with {torch.backends.cpu.get_cpu_capability()}"
     return {
         "commit": _commit(),

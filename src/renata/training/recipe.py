@@ -13,7 +13,7 @@ TABLE_NETWORKS = ("mlp", "embedding", "concat")
 
 
 class AdversaryRecipe(Spec):
-    reads: Literal["logits", "features"] = "logits"
+    reads: Literal["logits", "softmax", "features"] = "logits"
     hidden: list[PositiveInt] = []
     optimizer: OptimizerName = "adam"
     lr: PositiveFloat = 0.01
@@ -45,7 +45,7 @@ class Recipe(Spec):
     adversary: AdversaryRecipe = AdversaryRecipe()
 
     threads: PositiveInt = 1  # per model; a param because it changes the rounding
-    mixed_precision: bool = True  # for images, where the hardware has bfloat16
+    mixed_precision: bool = True  # where the hardware has bfloat16; not for embedding or concat
 
     @property
     def kind(self) -> Kind:
