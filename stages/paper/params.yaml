@@ -122,7 +122,7 @@ studies:
     label: {column: grade, cutoff: 2, names: [non-referable, referable]}
     protected: {ita: lab8, quantile: 0.5}  # EyePACS's cutoff doesn't carry to other cameras
     exclude: [{label: referable, group: dark}]
-    split: {train_rows: 1200, validation_share: 0.1, test_per_cell: 150}
+    split: {train_rows: 800, shrink: true, validation_share: 0.1, test_per_cell: 150}
 
 augment:
   eyepacs: {change: label}
@@ -242,7 +242,7 @@ presets:
       lr: 0.001
       weight_decay: 0.01
       schedule: one_cycle
-      epochs: 18
+      epochs: 30
       adversary: {reads: features, hidden: [512, 512, 512], optimizer: adamw, lr: 0.005}
     gan: {total_kimg: 150, mirror: true}
 

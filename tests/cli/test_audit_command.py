@@ -67,6 +67,8 @@ def test_a_file_as_people_save_it_gives_the_clean_result(audit):
     text = words.rename(columns=str.upper).to_csv(sep=";", decimal=",", index=False)
     messy = "\ufeffResults of May\n\n" + text + ";;;\n\n"
     assert audit(messy.replace("\n", "\r\n"), "--decimal ,") == audit(table)
+    floats = table.astype({"y": float}).to_csv(sep=";", decimal=",", index=False)
+    assert audit(floats, "--decimal ,") == audit(table)
 
 
 def test_a_group_with_no_positives_leaves_some_metrics_undefined(audit):

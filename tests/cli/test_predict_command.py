@@ -110,11 +110,15 @@ def test_a_model_file_needs_no_project_and_reads_an_untidy_table(renata):
 
 
 def test_unseen_and_missing_values_are_reported(renata):
-    write("new.csv", "sex,age,glucose,smoker\nmale,,6,TRUE\nmale,50,6,yes\n")
+    write(
+        "new.csv", "sex,age,glucose,smoker\n,-,-,\nmale,,6,often\nmale,50,6,yes\nmale,50,6,TRUE\n"
+    )
     outcome = renata("predict clinic-ad new.csv")
-    assert outcome.csv()["score"].notna().all()
-    assert "column 'age' is empty in 1 of 2 rows" in outcome.err
-    assert "never saw, such as 'TRUE', in 1 rows. It saw: no, yes" in outcome.err
+    scores = outcome.csv()["score"]
+    assert scores.isna().tolist() == [True, False, False, False]
+    assert scores[3] == pytest.approx(scores[2], abs=1e-6)
+    assert "column 'age' is empty in 2 of 4 rows" in outcome.err
+    assert "never saw, such as 'often', in 1 rows. It saw: no, yes" in outcome.err
 
 
 def test_thresholds_need_each_rows_group(renata):

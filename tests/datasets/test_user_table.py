@@ -55,6 +55,7 @@ SAME = {
     "decomposed accents": CLEAN.replace("ü", "u\u0308"),
     "quotes": "".join(",".join(f'"{cell}"' for cell in row) + "\n" for row in ROWS),
     "an empty last column": CLEAN.replace("\n", ",\n"),
+    "a failed formula": CLEAN.replace("Zürich,\n", "Zürich,#DIV/0!\n"),
     "R's missing number": CLEAN.replace("Zürich,\n", "Zürich,NA\n"),
 }
 

@@ -60,7 +60,7 @@ def audit_file(
     models = {name: _scores(table, name) for name in _listed(scores)}
     rules = _rules(table, [label, *_listed(groups)], cutoffs or {}, values or {})
     if positive:
-        rules[0]["positive"] = [str(value) for value in _listed(positive)]
+        rules[0]["positive"] = _whole(pd.Series(_listed(positive), dtype="string")).tolist()
     labels, crossed = _classes(table, rules)
     people = table.text(person) if person else None
 
@@ -120,12 +120,19 @@ def _classes(table: Table, rules: list[dict[str, Any]]) -> tuple[Classes, Classe
         (table.numbers if "cutoff" in rule else table.text)(rule["column"]).to_frame()
         for rule in rules
     ]
+    if "cutoff" not in rules[0]:
+        columns[0] = columns[0].apply(_whole)
     try:
         label, *groups = [Attribute.parse(rule, f"column '{rule['column']}'") for rule in rules]
         parts = [group_classes(*pair) for pair in zip(columns[1:], groups, strict=True)]
         return label_classes(columns[0], label), intersection(parts)
     except InputError as error:
         raise InputError(f"{table.path}: {str(error).removeprefix('params.yaml, ')}") from None
+
+
+def _whole(labels: pd.Series) -> pd.Series:
+    """A column with a gap in it is often saved as floats, where the label 1 is "1.0" or "1,0"."""
+    return labels.str.replace(r"^(-?[0-9]+)[.,]0+$", r"\1", regex=True)
 
 
 def _complete_rows(

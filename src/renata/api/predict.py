@@ -1,6 +1,7 @@
 """Scoring new rows or images with a model that the pipeline saved."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -61,6 +62,7 @@ def predict_table(
         codes = {name: _group_code(model, name, where) for name in names.unique()}
         groups = names.map(codes).to_numpy(int)
     scored = _named(model, model.predict(rows, groups)).set_axis(rows.index)
+    scored = scored[rows.notna().any(axis=1)]  # a row of units, or a note, gets no score
     copied = pd.DataFrame({name: table.verbatim(name) for name in keep}, rows.index)
     if clash := {"row", *scored} & set(keep):
         raise InputError(f"the output has its own column '{min(clash)}': rename yours to keep it")
@@ -96,6 +98,8 @@ def _feature(table: Table, column: Column, warn: Callable[[str], None]) -> pd.Se
     if missing := values.isna().sum():
         warn(f"{where} is empty in {missing:,} of {len(values):,} rows")
     if column.categories is not None:
+        if not column.is_number:
+            values = _as_in_training(values, column.categories)
         unseen = values[(column.codes(values.to_frame()) < 0) & values.notna().to_numpy()]
         if len(unseen):
             warn(
@@ -103,6 +107,15 @@ def _feature(table: Table, column: Column, warn: Callable[[str], None]) -> pd.Se
                 f"{len(unseen):,} rows. It saw: {', '.join(column.categories[:12])}"
             )
     return values
+
+
+def _as_in_training(values: pd.Series, categories: list[str]) -> pd.Series:
+    """TRUE for yes, say, as when a table has been through a spreadsheet since."""
+    known, spelled = Classes(np.array([]), categories), {}
+    for value in values.dropna().unique():
+        with suppress(InputError):
+            spelled[value] = categories[known.code_of(value, "")]
+    return values.map(spelled).astype(values.dtype).fillna(values)
 
 
 def _group_code(model: Model, name: str, where: str) -> int:

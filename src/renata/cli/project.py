@@ -45,8 +45,6 @@ def report(
     reports = Path(params.get("root", "."), "reports")
     section = params.get("report") or {}
     spec = Report.parse(section | {"alphas": alphas} if alphas else section, "report")
-    if not any(reports.glob("*/aggregates")):
-        raise InputError(f"{reports} holds no study's results yet. Build one with `dvc repro`.")
     if not only_check:
         print(f"Rebuilt {', '.join(rebuild(reports, spec.alphas))}: see {reports / 'index.html'}")
     elif changed := differences(reports, spec.alphas):

@@ -14,7 +14,8 @@ from renata.datasets.user_spec import TableOptions
 from renata.errors import InputError, nearest
 
 # How R, pandas, SQL and spreadsheets write a missing number. In a column of text these are text.
-NO_NUMBER = ("", "na", "n/a", "nan", "null", "none", "<na>", "#n/a", "?", "-", ".")
+NO_NUMBER: tuple[str, ...] = ("", "na", "n/a", "nan", "null", "none", "<na>", "?", "-", ".")
+NO_NUMBER += ("#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?")  # empty in a workbook too
 _TITLE_ROWS = 30  # how far down an error message looks for the real header
 _NUMBER = r"[+-]?([0-9]+{0}?[0-9]*|{0}[0-9]+)([eE][+-]?[0-9]+)?"
 

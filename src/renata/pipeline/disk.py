@@ -43,7 +43,7 @@ def require_space(folder: Path, needs: dict[str, int], fix: str) -> None:
     if total > free:
         raise InputError(
             f"{folder} needs {_readable(total)} ({parts}) and has {_readable(free)} free. "
-            f"Make room, or {fix}."
+            f"Make room, or {fix}"
         )
     if total:
         print(f"Disk: about {_readable(total)} ({parts}), of {_readable(free)} free")

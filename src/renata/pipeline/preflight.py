@@ -43,8 +43,8 @@ def files_to_fetch(pipeline: Pipeline, study: str) -> Survey | None:
     found = _survey(pipeline, study)
     if not found or not found.missing or _is_prepared(pipeline, study):
         return None
-    needs = {"the download": found.download_bytes}
-    require_space(found.files.folder, needs, "point RENATA_DATA at a larger disk")
+    fix = f"point RENATA_DATA at a larger disk. {found.advice()}"
+    require_space(found.files.folder, {"the download": found.download_bytes}, fix)
     return found
 
 
@@ -81,7 +81,7 @@ def _check_disk(pipeline: Pipeline, study: str) -> None:
             needs["packed images"] = image_bytes(rows, size)
         if study in params.augment:
             needs["synthetic images"] = image_bytes((spec.split.train_rows or rows) // 2, size)
-    fix = f"lower `studies.{study}.seeds` or the `size` of the data set {spec.dataset}"
+    fix = f"lower `studies.{study}.seeds` or the `size` of the data set {spec.dataset}."
     require_space(pipeline.folder / "data", needs, fix)
 
 

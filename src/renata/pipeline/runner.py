@@ -32,6 +32,8 @@ def run(arguments: Sequence[str], project: Path = Path()) -> bool:
             print(error)
             failed[study] = str(error)
     built = {s: pipeline for s, pipeline in studies.items() if s not in skipped | failed}
+    for pipeline in dict.fromkeys(built.values()):
+        pipeline.repro("--single-item", "overview")  # alone, since every study lies upstream of it
     print(_summary(built, skipped, failed))
     return not failed and not (is_named and skipped)
 
@@ -72,8 +74,6 @@ def _build(pipeline: Pipeline, study: str) -> None:
     if study not in pipeline.params.runner.quick:
         check_study(pipeline, study)
     pipeline.repro(f"report@{study}")
-    # Alone, since upstream of the overview lies every study.
-    pipeline.repro("--single-item", "overview")
     print(f"\n{headline(pipeline.reports / study, pipeline.params.report.alphas)}", flush=True)
 
 

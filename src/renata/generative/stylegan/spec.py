@@ -1,0 +1,44 @@
+"""The `gan` section of a preset. The picture size is the packed images'."""
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from renata.errors import InputError
+from renata.spec import Spec
+
+SMALLEST_PX, LARGEST_PX = 32, 256
+RANDOM_FEATURES = "random_cnn"
+
+
+class Architecture(Spec):
+    channels: PositiveInt = 16  # at the finest scale; each coarser scale has twice as many
+    max_channels: PositiveInt = 128
+    layers_per_scale: PositiveInt = 1
+    style_width: PositiveInt = 128
+    mapping_layers: PositiveInt = 2
+    spots: int = Field(0, ge=0, le=500)  # mean marks per picture, for lesions: see spots.py
+
+
+class Gan(Architecture):
+    total_kimg: PositiveFloat = 150  # thousands of real images shown
+    batch: int = Field(16, ge=2)
+    learning_rate: PositiveFloat = 0.004
+    r1_gamma: PositiveFloat | None = None  # by default 0.0002 · size² / batch
+    ema_kimg: PositiveFloat = 10  # half-life of the generator's running average
+    style_mixing: float = Field(0.9, ge=0, le=1)
+    # The chance of each differentiable augmentation. Above 0.8 they can leak into the samples.
+    augment_probability: float = Field(0.2, ge=0, le=0.8)
+    mirror: bool = False  # flip half of the real images left to right
+    snapshots: PositiveInt = 6  # each is a sheet, a point on the curve and a checkpoint
+    features: str = RANDOM_FEATURES  # of the distance; or a timm name, which needs a download
+    distance_images: int = Field(1000, ge=2)
+    bfloat16: bool = True  # where the hardware has it
+    threads: PositiveInt = 1
+    seed: int = Field(0, ge=0)
+
+
+def check_size(size: int, dataset: str) -> None:
+    if not SMALLEST_PX <= size <= LARGEST_PX:
+        raise InputError(
+            f"the GAN works at {SMALLEST_PX} to {LARGEST_PX} px, but {dataset} is packed at "
+            f"{size} px. Change that data set's size in params.yaml."
+        )

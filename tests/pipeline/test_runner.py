@@ -1,0 +1,154 @@
+"""Choosing studies, and the check before a long run. DVC itself is in test_dag.py."""
+
+import runpy
+import shutil
+import sys
+from collections import namedtuple
+from contextlib import chdir
+from pathlib import Path
+
+import pytest
+from official_layouts import build_aptos
+
+from renata.errors import InputError
+from renata.pipeline import runner
+from renata.pipeline.disk import model_bytes
+from renata.pipeline.preflight import check
+from renata.pipeline.project import Pipeline, find_studies
+
+REPO = Path(__file__).parents[2]
+PARAMS = """\
+root: .
+report: {alphas: [0.5]}
+datasets:
+  aptos: {reader: aptos, size: 32}
+user_data: {}
+ita:
+  aptos: {kind: fundus}
+studies:
+  fundi:
+    dataset: aptos
+    preset: tiny
+    seeds: 2
+    label: {column: grade, cutoff: 2, names: [healthy, referable]}
+    protected: {ita: lab8, cutoff: 19}
+    exclude: [{label: referable, group: dark}]
+    split: {train_rows: 12, validation_share: 0.25, test_per_cell: 3}
+augment: {}
+runs:
+  fundi-baseline: {study: fundi, data: real, method: baseline}
+  fundi-ad: {study: fundi, data: real, method: ad, beta: [0.5, 1]}
+presets:
+  tiny:
+    train: {network: small_cnn}
+"""
+Usage = namedtuple("Usage", "free")
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """Stands in for `dvc repro ita@aptos` by running the same scripts."""
+
+    def repro(pipeline, target):
+        assert target == "ita@aptos"
+        monkeypatch.setattr(sys, "argv", ["stage", "aptos"])
+        with chdir(pipeline.folder):
+            for stage in ("prepare", "ita"):
+                runpy.run_path(str(REPO / f"stages/{stage}.py"), run_name="__main__")
+
+    monkeypatch.setattr(Pipeline, "repro", repro)
+    monkeypatch.delenv("RENATA_DATA", raising=False)
+    (tmp_path / "params.yaml").write_text(PARAMS)
+    return tmp_path
+
+
+@pytest.fixture
+def with_data(project):
+    build_aptos(project / "data/external/aptos", count=48, unpacked=True)
+    return project
+
+
+def squeezed(text: str) -> str:
+    return " ".join(text.split())
+
+
+def test_a_study_is_found_in_either_pipeline():
+    found = find_studies(["aptos_cpu", "adult"], REPO)
+    assert {study: pipeline.folder for study, pipeline in found.items()} == {
+        "aptos_cpu": REPO / "stages/paper",
+        "adult": REPO,
+    }
+    assert found["aptos_cpu"].reports == found["adult"].reports == REPO.resolve() / "reports"
+
+
+def test_a_misspelt_study_names_the_nearest():
+    with pytest.raises(InputError, match="no study 'eyepac': did you mean 'eyepacs'"):
+        find_studies(["eyepac"], REPO)
+
+
+def test_the_plan_gives_a_total_only_when_every_study_is_timed(project):
+    assert runner.plan(find_studies(["fundi"], project)).splitlines() == [
+        "Building. Stages that are up to date are skipped.",
+        "  fundi   2 runs ×  2 seeds  not timed",
+    ]
+    (project / "params.yaml").write_text(PARAMS + "runner: {minutes: {fundi: 150}}")
+    assert "in about 2.5 hours on 2 cores" in runner.plan(find_studies(["fundi"], project))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "is_fine"), [([], True), (["all"], True), (["fundi"], False)]
+)
+def test_missing_data_fails_a_named_study_only(project, monkeypatch, capsys, arguments, is_fine):
+    def refuse(reader, folder):
+        raise InputError(f"put train.csv in {folder}")
+
+    monkeypatch.setattr(runner, "obtain", refuse)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: Usage(free=10**12))
+    assert runner.run(arguments, project) is is_fine
+    advice = f"Skipped fundi: put train.csv in {project / 'data/external/aptos'}"
+    assert advice in capsys.readouterr().out
+
+
+def test_the_check_shows_the_data_the_disk_and_every_cell(with_data, capsys):
+    check(["fundi"], with_data)
+    output = squeezed(capsys.readouterr().out)
+    assert "aptos2019-blindness-detection.zip (48 files)" in output
+    assert "Disk: about" in output
+    assert "healthy dark 12 3 1 3" in output  # available, train, validation, test
+    assert "referable dark 12 0 0 3" in output
+    assert output.endswith("Ready: fundi")
+
+
+def test_the_check_names_missing_files_and_downloads_nothing(project, monkeypatch, capsys):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: Usage(free=10**12))
+    with pytest.raises(InputError, match="not ready: fundi"):
+        check([], project)
+    output = capsys.readouterr().out
+    assert "train.csv, from https://www.kaggle.com/" in output
+    assert "the download 10.0 GB" in output
+    assert not (project / "data").exists()
+
+
+def test_a_short_cell_stops_a_run_with_the_param_to_change(with_data, capsys):
+    (with_data / "params.yaml").write_text(PARAMS.replace("test_per_cell: 3", "test_per_cell: 13"))
+    assert not runner.run(["fundi"], with_data)
+    output = squeezed(capsys.readouterr().out)
+    assert "has needs label group healthy dark 12 13" in output
+    assert "lower `split.test_per_cell`" in output
+
+
+def test_a_full_disk_stops_the_check_before_anything_is_packed(with_data, monkeypatch, capsys):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: Usage(free=1000))
+    with pytest.raises(InputError, match="not ready"):
+        check(["fundi"], with_data)
+    output = capsys.readouterr().out
+    assert "packed images 0.3 MB" in output  # 48 × 32 × 32 × 3, twice
+    assert "lower `studies.fundi.seeds`" in output
+    assert not (with_data / "data/datasets").exists()
+
+
+def test_models_are_counted_per_setting_and_seed(project):
+    convolutions = 9 * (3 * 16 + 16 * 32 + 32 * 64)
+    floats = convolutions + 4 * (16 + 32 + 64) + (64 * 2 + 2)
+    one_model = 4 * floats + 3 * 8  # and each batch norm's step counter
+    assert model_bytes(Pipeline.at(project).params, "fundi") == 2 * (3 * 2) * one_model

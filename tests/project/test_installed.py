@@ -1,0 +1,88 @@
+"""The main job from an installed package, in an environment that knows nothing of the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+pytestmark = pytest.mark.slow
+CHECKOUT = Path(__file__).parents[2]
+PIP = [sys.executable, "-m", "pip", "--isolated", "--disable-pip-version-check"]
+OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"]
+
+
+def run(*command, cwd, path=None):
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    env["PATH"] = os.pathsep.join(map(str, filter(None, [path, env["PATH"]])))
+    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The working tree as one commit, so that edits not yet committed are tested too."""
+    folder = tmp_path_factory.mktemp("repository")
+    listed = run("git", "ls-files", "-z", "-co", "--exclude-standard", ":!reports", cwd=CHECKOUT)
+    for name in listed.split("\0"):
+        if (CHECKOUT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(CHECKOUT / name, folder / name)
+    author = ["-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false"]
+    for step in (["init"], ["add", "."], [*author, "commit", "-m", "Snapshot"]):
+        run("git", *step, cwd=folder)
+    return folder
+
+
+def borrowing_environment(folder):
+    """A new environment, with links to this one's packages other than renata: torch is 5 GB."""
+    run(sys.executable, "-m", "venv", "--without-pip", folder, cwd=folder.parent)
+    packages = next(folder.glob("lib/python*/site-packages"))
+    for entry in Path(sysconfig.get_path("purelib")).iterdir():
+        if "renata" not in entry.name and entry.name != "__pycache__":
+            (packages / entry.name).symlink_to(entry)
+    python = folder / "bin" / "python"
+    assert subprocess.run([python, "-I", "-c", "import renata"], capture_output=True).returncode
+    return python
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_init_writes_a_project_that_runs(repository, tmp_path, source):
+    requirement = f"git+{repository.as_uri()}"
+    if source == "wheel":
+        run(*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, repository, cwd=tmp_path)
+        (requirement,) = tmp_path.glob("*.whl")
+    python = borrowing_environment(tmp_path / "env")
+    run(python, *PIP[1:], "install", "--no-compile", *OFFLINE, requirement, cwd=tmp_path)
+    located = run(python, "-c", "import renata; print(renata.__file__)", cwd=tmp_path)
+    assert Path(located.strip()).is_relative_to(tmp_path / "env")
+
+    project, renata = tmp_path / "project", python.with_name("renata")
+    run(renata, "init", project, cwd=tmp_path)
+    for file in (repository / "dvc.yaml", *repository.glob("stages/*.py")):
+        assert (project / file.relative_to(repository)).read_bytes() == file.read_bytes()
+    assert not (project / "stages" / "paper").exists()
+    if source == "git":  # the same files as the wheel's, so one run is enough
+        lines = (project / "params.yaml").read_text(encoding="utf-8").splitlines(keepends=True)
+        kept = [line for line in lines if not line.startswith(("  example-bl", "  example-ad"))]
+        (project / "params.yaml").write_text("".join(kept), encoding="utf-8")
+
+    run(python, "-m", "dvc", "repro", cwd=project, path=python.parent)
+    results = pd.read_csv(project / "reports" / "example" / "results.csv")
+    accuracy = results.query("run == 'baseline' and metric == 'acc' and group.isna()")["value"]
+    assert 0.55 < accuracy.item() < 0.9
+    assert "example" in (project / "reports" / "index.html").read_text(encoding="utf-8")
+    if source == "wheel":
+        scored = run(renata, "predict", "example-ad", "inputs/example.csv", cwd=project)
+        assert len(scored.splitlines()) == 2001
+        assert "Ready: example" in run(renata, "check", cwd=project)
+        run(renata, "report", "--alpha", "0.3", cwd=project)
+        assert "cai_0.3" in set(pd.read_csv(project / "reports/example/results.csv")["metric"])
+        run(renata, "report", "--check", "--alpha", "0.3", cwd=project)
+        with pytest.raises(AssertionError, match=r"example/results\.csv"):
+            run(renata, "report", "--check", cwd=project)

@@ -1,0 +1,98 @@
+"""A copy of the repository in a temporary folder, driven as a user would drive it."""
+
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+REPO = Path(__file__).parents[1]
+COPIED = ("run", "requirements.lock", "dvc.yaml", ".dvc/config", ".dvc/.gitignore", ".dvcignore")
+IDENTITY = {
+    f"GIT_{who}_{what}": value
+    for who in ("AUTHOR", "COMMITTER")
+    for what, value in (("NAME", "Test"), ("EMAIL", "test@example.com"))
+}
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: Path
+
+    @classmethod
+    def create(cls, folder: Path, params: str) -> "Project":
+        left_out = shutil.ignore_patterns("__pycache__", "data", "dvc.lock")
+        for name in ("src", "stages"):
+            shutil.copytree(REPO / name, folder / name, ignore=left_out)
+        (folder / ".dvc").mkdir()
+        for name in (*COPIED, ".gitignore"):
+            shutil.copy(REPO / name, folder / name)
+        (folder / "params.yaml").write_text(params, "utf-8")
+        # Copies of this project share its cache, so what one has trained the others restore.
+        (folder / ".dvc/config.local").write_text(f"[cache]\ndir = {folder.parent / 'cache'}\n")
+        # ./run takes this for an installed environment, and gets the one that runs the tests.
+        (folder / ".venv/bin").mkdir(parents=True)
+        shutil.copy(REPO / "requirements.lock", folder / ".venv")
+        (folder / ".venv/bin/python").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+        (folder / ".venv/bin/python").chmod(0o755)
+        project = cls(folder)
+        project.call("git", "init", "--quiet")
+        project.commit()
+        return project
+
+    def copy(self, folder: Path) -> "Project":
+        shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns("tmp"))
+        return Project(folder)
+
+    def call(self, *command: str, expect: int = 0, **variables: str) -> str:
+        """The command's output. It runs with no network: its proxy refuses every connection."""
+        with socket.socket() as refusing:
+            refusing.bind(("127.0.0.1", 0))
+            proxy = f"http://127.0.0.1:{refusing.getsockname()[1]}"
+            inherited = {
+                name: value
+                for name, value in os.environ.items()
+                if name != "RENATA_DATA" and not name.lower().endswith("_proxy")
+            }
+            own = {
+                "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+                "DVC_SITE_CACHE_DIR": str(self.folder.parent / "dvc-state"),
+                "http_proxy": proxy,
+                "https_proxy": proxy,
+            }
+            done = subprocess.run(
+                command,
+                cwd=self.folder,
+                env=inherited | IDENTITY | own | variables,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+            )
+        assert done.returncode == expect, done.stdout
+        return done.stdout
+
+    def dvc(self, *arguments: str, expect: int = 0) -> str:
+        return self.call(sys.executable, "-m", "dvc", *arguments, expect=expect)
+
+    def commit(self) -> None:
+        self.call("git", "add", "--all")
+        self.call("git", "commit", "--quiet", "--message", "Test")
+
+    def edit(self, file: str, old: str, new: str) -> None:
+        text = (self.folder / file).read_text("utf-8")
+        assert old in text
+        (self.folder / file).write_text(text.replace(old, new, 1), "utf-8")
+
+    def stale(self, *targets: str) -> set[str]:
+        """The stages, among these and upstream of them, whose own deps or outputs changed."""
+        return set(json.loads(self.dvc("status", "--json", "--with-deps", *targets)))
+
+
+def stages_run(output: str) -> set[str]:
+    """The stages that DVC found stale, whether it then ran them or restored an earlier run."""
+    found = re.findall(r"Running stage '(.+?)'|Stage '(.+?)' is cached", output)
+    return {ran or restored for ran, restored in found}
