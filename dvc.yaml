@@ -35,6 +35,7 @@ stages:
       - ${root}/src/renata/errors.py
       - ${root}/src/renata/evaluation/names.py
       - ${root}/src/renata/evaluation/selection.py
+      - ${root}/src/renata/generative/editing/spec.py
       - ${root}/src/renata/generative/stylegan/spec.py
       - ${root}/src/renata/ita/spec.py
       - ${root}/src/renata/partition/attributes.py
@@ -214,6 +215,7 @@ stages:
         - ${root}/src/renata/generative/stylegan/pixels.py
         - ${root}/src/renata/generative/stylegan/sheets.py
         - ${root}/src/renata/generative/stylegan/spec.py
+        - ${root}/src/renata/generative/stylegan/spots.py
         - ${root}/src/renata/generative/stylegan/training.py
         - ${root}/src/renata/partition/store.py
         - ${root}/src/renata/spec.py
@@ -234,12 +236,41 @@ stages:
         - data/studies/${key}/gan
         - data/checked/${key}/train.json
         - ${root}/stages/augment.py
+        - ${root}/src/renata/datasets/store.py
+        - ${root}/src/renata/device.py
+        - ${root}/src/renata/errors.py
+        - ${root}/src/renata/generative/editing/descent.py
+        - ${root}/src/renata/generative/editing/editor.py
+        - ${root}/src/renata/generative/editing/filling.py
+        - ${root}/src/renata/generative/editing/image_classifiers.py
+        - ${root}/src/renata/generative/editing/record.py
+        - ${root}/src/renata/generative/editing/spec.py
+        - ${root}/src/renata/generative/editing/style_classifier.py
+        - ${root}/src/renata/generative/stylegan/generator.py
+        - ${root}/src/renata/generative/stylegan/layers.py
+        - ${root}/src/renata/generative/stylegan/pixels.py
+        - ${root}/src/renata/generative/stylegan/sheets.py
+        - ${root}/src/renata/generative/stylegan/spec.py
+        - ${root}/src/renata/generative/stylegan/spots.py
+        - ${root}/src/renata/partition/store.py
+        - ${root}/src/renata/spec.py
+        - ${root}/src/renata/stage.py
+        - ${root}/src/renata/training/examples.py
+        - ${root}/src/renata/training/fitting.py
+        - ${root}/src/renata/training/loop.py
+        - ${root}/src/renata/training/method.py
+        - ${root}/src/renata/training/networks.py
+        - ${root}/src/renata/training/recipe.py
+        - ${root}/src/renata/training/thresholds.py
 
   judge:
     foreach: ${augment}
     do:
       desc: Count the edits that landed in their cell, for the report only
       cmd: PYTHONPATH=${root}/src python ${root}/stages/judge.py ${key}
+      params:
+        - studies.${key}
+        - ita
       outs:
         - data/studies/${key}/judged
       deps:
@@ -248,6 +279,38 @@ stages:
         - data/studies/${key}/edits
         - data/checked/${key}/train.json
         - ${root}/stages/judge.py
+        - ${root}/src/renata/datasets/archives.py
+        - ${root}/src/renata/datasets/contents.py
+        - ${root}/src/renata/datasets/files.py
+        - ${root}/src/renata/datasets/phantom.py
+        - ${root}/src/renata/datasets/phantom_lesions.py
+        - ${root}/src/renata/datasets/reader.py
+        - ${root}/src/renata/datasets/store.py
+        - ${root}/src/renata/device.py
+        - ${root}/src/renata/errors.py
+        - ${root}/src/renata/generative/editing/judge.py
+        - ${root}/src/renata/generative/editing/measures.py
+        - ${root}/src/renata/generative/editing/record.py
+        - ${root}/src/renata/generative/editing/spec.py
+        - ${root}/src/renata/generative/stylegan/spec.py
+        - ${root}/src/renata/ita/colour.py
+        - ${root}/src/renata/ita/face.py
+        - ${root}/src/renata/ita/fundus.py
+        - ${root}/src/renata/ita/measure.py
+        - ${root}/src/renata/ita/spec.py
+        - ${root}/src/renata/ita/table.py
+        - ${root}/src/renata/partition/attributes.py
+        - ${root}/src/renata/partition/spec.py
+        - ${root}/src/renata/partition/store.py
+        - ${root}/src/renata/spec.py
+        - ${root}/src/renata/stage.py
+        - ${root}/src/renata/training/examples.py
+        - ${root}/src/renata/training/fitting.py
+        - ${root}/src/renata/training/loop.py
+        - ${root}/src/renata/training/method.py
+        - ${root}/src/renata/training/networks.py
+        - ${root}/src/renata/training/recipe.py
+        - ${root}/src/renata/training/thresholds.py
 
   train:
     foreach: ${runs}

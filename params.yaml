@@ -84,7 +84,7 @@ studies:
       race: {protected: {column: race, values: [black, white]}, test_per_cell: 200}
 
 augment:  # the studies that get a GAN, and how its samples are edited into the excluded cell
-  phantom: {change: label}
+  phantom: {change: label, hold: true, check: true}
   fairface_gender: {change: label}
   fairface_ita: {change: label}
 
@@ -166,8 +166,8 @@ presets:
       lr: 0.005
       schedule: one_cycle
       epochs: 8
-      adversary: {reads: features, hidden: [128, 128, 128], optimizer: adamw, lr: 0.005}
-    gan: {}
+      adversary: {reads: features, hidden: [128, 128, 128], optimizer: adamw, lr: 0.005, burn_in: 4}
+    gan: {total_kimg: 24, max_channels: 32, style_width: 64, spots: 12, snapshots: 4}
 
   faces_cpu:
     train:
@@ -176,9 +176,9 @@ presets:
       lr: 0.001
       weight_decay: 0.01
       schedule: one_cycle
-      epochs: 3
-      adversary: {reads: features, hidden: [512, 512, 512], optimizer: adamw, lr: 0.005}
-    gan: {}
+      epochs: 2
+      adversary: {reads: features, hidden: [512, 512, 512], optimizer: adamw, lr: 0.005, burn_in: 1}
+    gan: {total_kimg: 128, mirror: true}
 
 runner:
   quick: [osmi_gender, osmi_age, phantom]  # what plain ./run builds, in this order

@@ -1,4 +1,4 @@
-"""gan@STUDY: train a StyleGAN on the study's training images, and on nothing else."""
+"""Train a StyleGAN on the study's training images, and on nothing else."""
 
 import json
 from pathlib import Path

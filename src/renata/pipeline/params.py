@@ -13,6 +13,7 @@ from renata.datasets.reader import Reader, load_reader
 from renata.datasets.user_spec import UserData
 from renata.errors import InputError
 from renata.evaluation.selection import Selection
+from renata.generative.editing.spec import Augment
 from renata.generative.stylegan.spec import Gan
 from renata.ita.spec import Ita
 from renata.partition.spec import Study
@@ -59,7 +60,7 @@ class Params:
     user_data: dict[str, UserData]
     ita: dict[str, Ita]
     studies: dict[str, Study]
-    augment: dict[str, Any]
+    augment: dict[str, Augment]
     runs: dict[str, Run]
     presets: dict[str, Preset]
 
@@ -93,7 +94,7 @@ def load(path: Path = Path("params.yaml")) -> Params:
         user_data=parsed("user_data", UserData.parse),
         ita=parsed("ita", Ita.parse),
         studies=parsed("studies", _parse_study),
-        augment=sections.augment,
+        augment=parsed("augment", Augment.parse),
         runs=parsed("runs", Run.parse),
         presets=parsed("presets", Preset.parse),
     )

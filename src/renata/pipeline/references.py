@@ -104,8 +104,10 @@ def _unworkable(params: "Params") -> Iterator[str]:
             run.check(params.studies[run.study], params.recipe_of(key), kind, f"runs.{key}")
         except InputError as error:
             yield str(error)
-    for name in params.augment:
+    for name, augment in params.augment.items():
         try:
-            check_size(params.dataset_of(name).model_dump()["size"], params.studies[name].dataset)
+            size = params.dataset_of(name).model_dump()["size"]
+            check_size(size, params.studies[name].dataset)
+            augment.edited_scales(size)
         except InputError as error:
             yield f"params.yaml, augment.{name}: {error}"

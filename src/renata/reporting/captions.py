@@ -14,9 +14,8 @@ _CAPTIONS = {
     "figures/accuracy_gap.svg": ("Accuracy against gap", f"Up and to the left is better. {_MARKS}"),
     "figures/cai_alpha.svg": (
         "CAI against α",
-        "Above zero is a gain over the baseline. The band is the leading run's interval. Dashed runs are references, and"
-        " dotted lines "
-        "mark the values of α in the tables.",
+        "Above zero is a gain over the baseline. The band is the leading run's interval. Dashed "
+        "runs are references, and dotted lines mark the values of α in the tables.",
     ),
     "figures/cells.svg": (
         "Accuracy in each cell",

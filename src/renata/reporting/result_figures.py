@@ -75,10 +75,9 @@ def cai_against_alpha(contest: Contest) -> Drawing:
     for alpha in contest.alphas:
         axes.axvline(alpha, color=SOFT, linewidth=0.8, linestyle=":")
     axes.set(xlabel="α, the weight on the gap", ylabel="CAI (%)")
-    bands = {
-        "95% interval": Patch(color=look(entry.name).colour, alpha=0.2)
-        for entry in contest.ranked[:1]
-    }
+    bands = {}
+    if contest.ranked:
+        bands["95% interval"] = Patch(color=look(contest.ranked[0].name).colour, alpha=0.2)
     legend(picture, [entry.name for entry in contest.entries[1:]], bands)
     return picture
 

@@ -52,8 +52,6 @@ class Game(nn.Module):
         self._descend("g", g_loss)
 
         self._update_average(seen=(step + 1) * len(real))
-        self.log=getattr(self,'log',[])+[(float(d_loss.detach()),float(g_loss.detach()))] #DBG
-        if len(self.log)==400: print('\nL',torch.tensor(self.log).median(0)[0],self.average.spots and self.average.spots.colour.data*.2); self.log=[] #DBG
         return (d_loss + g_loss).detach()
 
     def _discriminator_loss(self, real: Tensor, fake: Tensor, regularise: bool) -> Tensor:

@@ -15,10 +15,9 @@ from renata.generative.stylegan.layers import (
     ModulatedConv,
     ToRgb,
     activate,
-    scale_sizes,
     scale_widths,
 )
-from renata.generative.stylegan.spec import Architecture
+from renata.generative.stylegan.spec import Architecture, scale_sizes
 from renata.generative.stylegan.spots import Spots
 
 MAPPING_SPEED = 0.01
@@ -51,8 +50,7 @@ class Generator(nn.Module):
         )
         self.start = nn.Parameter(torch.randn(1, widths[0], self.sizes[0], self.sizes[0]))
         self.scales = nn.ModuleList(
-            Scale(widths[max(i - 1, 0)], widths[i], architecture)
-            for i in range(len(widths))
+            Scale(widths[max(i - 1, 0)], widths[i], architecture) for i in range(len(widths))
         )
         self.spots = Spots(size, architecture) if architecture.spots else None
 

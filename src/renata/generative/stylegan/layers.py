@@ -6,15 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from renata.generative.stylegan.spec import Architecture
+from renata.generative.stylegan.spec import Architecture, scale_sizes
 
 SLOPE = 0.2
 GAIN = math.sqrt(2)  # keeps the variance through a leaky ReLU
-
-
-def scale_sizes(size: int) -> list[int]:
-    """Side lengths from coarse to fine: 4, 8, 16, 32 for 32 px, and 7, 14, ..., 224 for 224 px."""
-    return [size] if size < 8 else [*scale_sizes(math.ceil(size / 2)), size]
 
 
 def scale_widths(size: int, architecture: Architecture) -> list[int]:

@@ -1,5 +1,7 @@
 """The `gan` section of a preset. The picture size is the packed images'."""
 
+import math
+
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from renata.errors import InputError
@@ -34,6 +36,11 @@ class Gan(Architecture):
     bfloat16: bool = True  # where the hardware has it
     threads: PositiveInt = 1
     seed: int = Field(0, ge=0)
+
+
+def scale_sizes(size: int) -> list[int]:
+    """Side lengths from coarse to fine: 4, 8, 16, 32 for 32 px, and 7, 14, ..., 224 for 224 px."""
+    return [size] if size < 8 else [*scale_sizes(math.ceil(size / 2)), size]
 
 
 def check_size(size: int, dataset: str) -> None:

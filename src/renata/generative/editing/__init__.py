@@ -1,0 +1,1 @@
+"""Intelligent augmentation (RENATA, Eq. 3): generated images, edited into a missing cell."""

@@ -1,0 +1,94 @@
+"""Where the edits landed, according to things that did not steer them.
+
+The judge has seen real images of the excluded cell, so its verdict goes into the report and
+nowhere else.
+"""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel
+
+from renata.generative.editing.record import pairs_path
+from renata.partition.store import CEILING_TRAIN, CEILING_VALIDATION, MAIN_TEST, Partition
+from renata.training.examples import Examples
+from renata.training.fitting import fit_classifier, probabilities
+from renata.training.networks import Classifier
+from renata.training.recipe import Recipe
+
+SEED = 1000  # neither C1's nor a run's
+Measure = Callable[[np.ndarray], float]  # one figure for a set of images, from a fixed rule
+
+
+class Verdict(BaseModel):
+    """The shares of a set of images that the judge gives the cell's label, group, and both."""
+
+    label: str
+    group: str
+    images: str
+    count: int
+    in_label: float
+    in_group: float
+    in_cell: float
+    measures: dict[str, float | None]
+
+
+class Judgement(BaseModel):
+    verdicts: list[Verdict]
+
+
+def fit_judge(partition: Partition, recipe: Recipe) -> Classifier:
+    """A classifier of cells, numbered 2 · group + label."""
+    images = partition.dataset.images()
+
+    def examples(part: str) -> Examples:
+        rows = partition.part(part)
+        cells = 2 * rows["group"] + rows["label"]
+        return Examples.of_images(images, rows["row"], cells, np.zeros(len(rows)))
+
+    recipe, cells = recipe.model_copy(update={"sampling": "cells"}), 2 * len(partition.facts.groups)
+    return fit_classifier(
+        recipe, examples(CEILING_TRAIN), examples(CEILING_VALIDATION), SEED, cells
+    )
+
+
+def judge_edits(
+    judge: Classifier,
+    partition: Partition,
+    synthetic: tuple[np.ndarray, np.ndarray],
+    edits: Path,
+    measures: Mapping[str, Measure],
+) -> Judgement:
+    """`synthetic` holds each kept image's (label, group), and the images."""
+    facts, test, verdicts = partition.facts, partition.part(MAIN_TEST), []
+    for number, (label, group) in enumerate(facts.excluded):
+        pairs = np.load(pairs_path(edits, number))
+        real = test.loc[(test["label"] == label) & (test["group"] == group), "row"]
+        sets = {
+            "before the edit": pairs[:, 0],
+            "after the edit": pairs[:, 1],
+            "kept for training": synthetic[1][(synthetic[0] == (label, group)).all(axis=1)],
+            "real test images": partition.dataset.images()[real],
+        }
+        for name, images in sets.items():
+            if not len(images):
+                continue
+            unknown = np.zeros(len(images))
+            chances = probabilities(judge, Examples.of_inputs(images, unknown, unknown))
+            chances = chances.reshape(len(images), -1, 2)
+            has_label = chances.sum(axis=1).argmax(axis=1) == label
+            has_group = chances.sum(axis=2).argmax(axis=1) == group
+            verdicts.append(
+                Verdict(
+                    label=facts.labels[label],
+                    group=facts.groups[group],
+                    images=name,
+                    count=len(images),
+                    in_label=has_label.mean(),
+                    in_group=has_group.mean(),
+                    in_cell=(has_label & has_group).mean(),
+                    measures={title: measure(images) for title, measure in measures.items()},
+                )
+            )
+    return Judgement(verdicts=verdicts)

@@ -1,0 +1,35 @@
+"""A study's entry under `augment` in params.yaml. The defaults are the paper's edit."""
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from renata.errors import InputError
+from renata.generative.stylegan.spec import scale_sizes
+from renata.spec import Spec
+
+Factor = Literal["label", "group"]
+
+
+class Augment(Spec):
+    change: Factor = "label"  # the factor that the edit moves
+    hold: bool = False  # keep the other factor still, which the paper doesn't
+    check: bool = False  # keep only edits whose image C1 puts in the cell, and draw again
+    scales: list[PositiveInt] | None = Field(None, min_length=1)  # in px; unset is the finer half
+    softmax: float = Field(0.9, gt=0.5, lt=1)  # the value of C2 at which a descent stops
+    step: PositiveFloat = 0.02  # its length, in standard deviations per style coordinate
+    max_steps: PositiveInt = 100
+    count: PositiveInt | None = None  # per cell; unset matches the cell that the edits start from
+    max_rounds: PositiveInt = 5  # of `count` edits each, under `check`
+    samples: int = Field(8000, ge=16)  # generated images from which C2 learns
+    seed: NonNegativeInt = 0
+
+    @property
+    def other(self) -> Factor:
+        return "group" if self.change == "label" else "label"
+
+    def edited_scales(self, size: int) -> list[int]:
+        sizes = scale_sizes(size)
+        if unknown := set(self.scales or ()) - set(sizes):
+            raise InputError(f"`scales` has {min(unknown)}, but the GAN's scales are {sizes} px")
+        return self.scales or sizes[len(sizes) // 2 :]
