@@ -1,7 +1,8 @@
 """An optional noise input for isolated marks such as lesions. The published StyleGAN has none.
 
 In a few minutes of training, plain noise inputs do not learn to draw such marks. This layer is
-given their round shape; their colour, their radius and the styles that show them are learned.
+given their round shape. Their colour, their radius, where they may lie and the styles that show
+them are learned, from the discriminator alone.
 """
 
 from statistics import NormalDist
@@ -14,27 +15,28 @@ from renata.generative.stylegan.layers import Dense
 from renata.generative.stylegan.spec import Architecture
 
 # Slow learning rates, or the marks are switched off while the rest of the picture is still wrong.
-LOOK_SPEED, AMOUNT_SPEED = 0.2, 0.05
-FIRST_GREY = 0.5
+LOOK_SPEED, AMOUNT_SPEED, PLACE_SPEED = 0.1, 0.05, 1.0
+PLACE_GRID = 8
 
 
 class Spots(nn.Module):
-    """image + relu(a(w)) · colour · Σ_k exp(−‖p − p_k‖² / 2r²), with p_k the noise's peaks."""
+    """image + σ(a(w)) · colour · Σ_k place(p_k) exp(−‖p − p_k‖² / 2r²), p_k the noise's peaks."""
 
     def __init__(self, size: int, architecture: Architecture) -> None:
         super().__init__()
         self.threshold = NormalDist().inv_cdf(1 - architecture.spots / size**2)
         self.unit_px, self.reach_px = size / 32, size // 8
-        self.amount = Dense(architecture.style_width, 1, gain=1, speed=AMOUNT_SPEED)
-        self.colour = nn.Parameter(torch.full([3, 1, 1], FIRST_GREY / LOOK_SPEED))
+        self.amount = Dense(architecture.style_width, 1, gain=4, speed=AMOUNT_SPEED)
+        self.place = nn.Parameter(torch.zeros(1, 1, PLACE_GRID, PLACE_GRID))
+        self.colour = nn.Parameter(torch.full([3, 1, 1], 1 / LOOK_SPEED))
         self.log_radius = nn.Parameter(torch.zeros([]))
 
     def forward(self, image: Tensor, style: Tensor, noise: Tensor) -> Tensor:
         radius = self.unit_px * (LOOK_SPEED * self.log_radius).exp()
         offsets = torch.arange(-self.reach_px, self.reach_px + 1, device=image.device)
         bell = (-((offsets / radius) ** 2) / 2).exp()
-        peaks = (noise > self.threshold).float()
+        place = functional.interpolate(PLACE_SPEED * self.place, noise.shape[-1], mode="bilinear")
+        peaks = (noise > self.threshold) * place.sigmoid()
         marks = functional.conv2d(peaks, bell.outer(bell)[None, None], padding=self.reach_px)
-        lit = (4 * (image.detach().amax(dim=1, keepdim=True) + 1)).clamp(0, 1)  # none on black
-        amount = self.amount(style).relu()[:, :, None, None]
-        return image + amount * marks * lit * (LOOK_SPEED * self.colour)
+        amount = self.amount(style).sigmoid()[:, :, None, None]
+        return image + amount * marks * functional.normalize(self.colour, dim=0)
