@@ -167,7 +167,17 @@ presets:
       schedule: one_cycle
       epochs: 8
       adversary: {reads: features, hidden: [128, 128, 128], optimizer: adamw, lr: 0.005, burn_in: 4}
-    gan: {total_kimg: 24, max_channels: 32, style_width: 64, spots: 12, snapshots: 4}
+    gan:
+      total_kimg: 40
+      max_channels: 32
+      style_width: 64
+      spots: 16
+      learning_rate: 0.014
+      r1_gamma: 0.05
+      augment_probability: 0
+      mirror: true
+      bfloat16: false  # slower than float32 for so small a network
+      snapshots: 4
 
   faces_cpu:
     train:

@@ -38,7 +38,7 @@ class Descent:
     def __call__(self, styles: Tensor) -> tuple[Tensor, Tensor]:
         """The edited styles, and which of them reached the softmax value."""
         goal = math.log(self.softmax / (1 - self.softmax))
-        level = self.held(styles) if self.held else None
+        level = self.held(styles) if self.held else styles.new_zeros(len(styles))
         for _ in range(self.max_steps):
             value, gradient = self._slope(self.changed, styles)
             going = (value < goal)[:, None, None]

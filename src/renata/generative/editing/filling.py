@@ -44,7 +44,9 @@ def fill_cells(editor: Editor, partition: Partition, augmented: Path, edits: Pat
         zip(cells, wanted_counts(partition, spec), strict=True)
     ):
         names = {"label": facts.labels[cell["label"]], "group": facts.groups[cell["group"]]}
-        tally, tried, kept_pairs = CellEdits(**names, wanted=wanted), [], []
+        tally = CellEdits(**names, wanted=wanted)
+        tried: list[np.ndarray] = []
+        kept_pairs: list[np.ndarray] = []
         for pairs, kept in _edit_until_full(editor, cell, tally):
             images.append(pairs[kept, 1])
             tried += list(pairs[: PAIRS_FOR_THE_JUDGE - len(tried)])

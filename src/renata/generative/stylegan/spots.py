@@ -1,7 +1,7 @@
 """An optional noise input for isolated marks such as lesions. The published StyleGAN has none.
 
 In a few minutes of training, plain noise inputs do not learn to draw such marks. This layer is
-given their round shape. Their colour, their radius, where they may lie and the styles that show
+given their round shape and their size. Their colour, where they may lie and the styles that show
 them are learned, from the discriminator alone.
 """
 
@@ -15,7 +15,8 @@ from renata.generative.stylegan.layers import Dense
 from renata.generative.stylegan.spec import Architecture
 
 # Slow learning rates, or the marks are switched off while the rest of the picture is still wrong.
-LOOK_SPEED, AMOUNT_SPEED, PLACE_SPEED = 0.1, 0.05, 1.0
+COLOUR_SPEED, AMOUNT_SPEED = 0.1, 0.05
+RADIUS = 1 / 32  # of the side. A learned one shrinks until the marks are gone.
 PLACE_GRID = 8
 
 
@@ -25,18 +26,17 @@ class Spots(nn.Module):
     def __init__(self, size: int, architecture: Architecture) -> None:
         super().__init__()
         self.threshold = NormalDist().inv_cdf(1 - architecture.spots / size**2)
-        self.unit_px, self.reach_px = size / 32, size // 8
+        self.radius_px = RADIUS * size
         self.amount = Dense(architecture.style_width, 1, gain=4, speed=AMOUNT_SPEED)
         self.place = nn.Parameter(torch.zeros(1, 1, PLACE_GRID, PLACE_GRID))
-        self.colour = nn.Parameter(torch.full([3, 1, 1], 1 / LOOK_SPEED))
-        self.log_radius = nn.Parameter(torch.zeros([]))
+        self.colour = nn.Parameter(torch.full([3, 1, 1], 1 / COLOUR_SPEED))
 
     def forward(self, image: Tensor, style: Tensor, noise: Tensor) -> Tensor:
-        radius = self.unit_px * (LOOK_SPEED * self.log_radius).exp()
-        offsets = torch.arange(-self.reach_px, self.reach_px + 1, device=image.device)
-        bell = (-((offsets / radius) ** 2) / 2).exp()
-        place = functional.interpolate(PLACE_SPEED * self.place, noise.shape[-1], mode="bilinear")
+        reach = round(3 * self.radius_px)
+        offsets = torch.arange(-reach, reach + 1, device=image.device)
+        bell = (-((offsets / self.radius_px) ** 2) / 2).exp()
+        place = functional.interpolate(self.place, noise.shape[-1], mode="bilinear")
         peaks = (noise > self.threshold) * place.sigmoid()
-        marks = functional.conv2d(peaks, bell.outer(bell)[None, None], padding=self.reach_px)
+        marks = functional.conv2d(peaks, bell.outer(bell)[None, None], padding=reach)
         amount = self.amount(style).sigmoid()[:, :, None, None]
         return image + amount * marks * functional.normalize(self.colour, dim=0)
