@@ -522,6 +522,7 @@ stages:
         - ${root}/src/renata/reporting/study.py
         - ${root}/src/renata/reporting/study_page.py
         - ${root}/src/renata/reporting/study_tables.py
+        - ${root}/src/renata/reporting/synthetic_section.py
         - ${root}/src/renata/reporting/templates
         - ${root}/src/renata/reporting/words.py
         - ${root}/src/renata/spec.py

@@ -42,7 +42,7 @@ studies:
     exclude: [{label: diseased, group: dark}]
     split: {train_rows: 96, test_per_cell: 20}
 augment:
-  eyes: {change: label}
+  eyes: {change: label, samples: 64, count: 16}
 runs:
   survey-baseline: {study: survey, data: real, method: baseline}
   eyes-baseline: {study: eyes, data: real, method: baseline}
@@ -150,7 +150,8 @@ def test_a_caption_makes_only_pages_stale(project):
 def test_a_helper_makes_stale_the_stages_that_import_it_and_no_others(project):
     project.edit("src/renata/ita/fundus.py", "\n", "\n\n")
     project.edit("src/renata/partition/sampling.py", "\n", "\n\n")
-    assert project.stale(*REPORTS) == {"ita@phantom", "partition@eyes", "partition@plain"}
+    importers = {"ita@phantom", "judge@eyes", "partition@eyes", "partition@plain"}
+    assert project.stale(*REPORTS) == importers
 
 
 def test_a_new_method_makes_no_training_stale(project):

@@ -32,6 +32,8 @@ def cut_down(params: dict) -> dict:
         preset["train"] |= {"epochs": 1, "steps_per_epoch": 1, "batch_size": 4, "pretrained": False}
         if "gan" in preset:
             preset["gan"] |= {"total_kimg": 0.002, "batch": 2, "snapshots": 1, "distance_images": 2}
+    for augment in params["augment"].values():
+        augment |= {"samples": 16, "count": 2, "max_steps": 2}
     params["runs"] = {
         key: {name: value[0] if isinstance(value, list) else value for name, value in run.items()}
         for key, run in params["runs"].items()

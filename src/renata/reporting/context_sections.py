@@ -45,10 +45,6 @@ def _ita_facts(ita: dict[str, Any], scale: str, found: dict[str, Any]) -> str:
     return text
 
 
-def synthetic_section(study: StudyResults) -> list[Block]:
-    return [*pictures(study, "context/pairs.jpg", "context/samples.jpg", "figures/gan_curve.svg")]
-
-
 def limits_section(study: StudyResults) -> list[Block]:
     runs, context = study.aggregates.runs, study.context
     ceilings = [name for name, run in runs.items() if run["sees_excluded"]]

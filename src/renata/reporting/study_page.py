@@ -8,7 +8,6 @@ from renata.reporting.context_sections import (
     ita_section,
     limits_section,
     provenance_section,
-    synthetic_section,
 )
 from renata.reporting.finding import finding
 from renata.reporting.paper_layout import beside_paper, beside_published_mlp
@@ -16,6 +15,7 @@ from renata.reporting.score_tables import headline_table
 from renata.reporting.slider import slider
 from renata.reporting.study import StudyResults
 from renata.reporting.study_tables import lookup_tables, transfer_tables
+from renata.reporting.synthetic_section import synthetic_section
 from renata.reporting.words import counted
 
 
