@@ -85,8 +85,8 @@ studies:
 
 augment:  # the studies that get a GAN, and how its samples are edited into the excluded cell
   phantom: {change: label, hold: true, check: true}
-  fairface_gender: {change: label}
-  fairface_ita: {change: label}
+  fairface_gender: {change: label, hold: true, check: true}
+  fairface_ita: {change: label, hold: true, check: true}
 
 # One line per training, named <study>-<run>. A list is a sweep, settled on validation data.
 runs:
@@ -188,7 +188,7 @@ presets:
       schedule: one_cycle
       epochs: 2
       adversary: {reads: features, hidden: [512, 512, 512], optimizer: adamw, lr: 0.005, burn_in: 1}
-    gan: {total_kimg: 128, mirror: true}
+    gan: {total_kimg: 192, learning_rate: 0.008, mirror: true}
 
 runner:
   quick: [osmi_gender, osmi_age, phantom]  # what plain ./run builds, in this order
