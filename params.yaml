@@ -118,7 +118,21 @@ runs:
   phantom-groupmixnorm:  {study: phantom, data: real, method: groupmixnorm, alpha: 0.1}
   phantom-ceiling:       {study: phantom, data: real, method: ceiling}
 
-  adult-baseline: {study: adult, data: real, method: baseline}
+  # Strengths are listed weakest first. docs/methods.md gives the reason for each `train` override.
+  adult-baseline:               {study: adult, data: real, method: baseline}
+  adult-groupmixnorm:           {study: adult, data: real, method: groupmixnorm, alpha: [0.1, 0.4, 1.0], placement: [every, last], train: {epochs: 5}}
+  adult-groupmixnorm_long:      {study: adult, data: real, method: groupmixnorm, alpha: 0.1}
+  adult-zhang:                  {study: adult, data: real, method: zhang, alpha: [0.01, 0.3, 1.0], train: {schedule: one_cycle}}
+  adult-fair_mixup_dp:          {study: adult, data: real, method: fair_mixup, criterion: dp, strength: [0.1, 0.3, 0.7]}
+  adult-fair_mixup_eo:          {study: adult, data: real, method: fair_mixup, criterion: eo, strength: [0.5, 5.0], train: {sampling: cells, batch_size: 2000}}
+  adult-fair_mixup_dp_manifold: {study: adult, data: real, method: fair_mixup, criterion: dp, space: manifold, strength: [0.1, 0.7]}
+  adult-fair_mixup_eo_manifold: {study: adult, data: real, method: fair_mixup, criterion: eo, space: manifold, strength: [0.5, 5.0], train: {sampling: cells, batch_size: 2000}}
+  adult-rnf:                    {study: adult, data: real, method: rnf, alpha: [0.0005, 0.005, 0.035], train: {epochs: 10}}
+  adult-ad:                     {study: adult, data: real, method: ad, beta: [1.0, 4.0], train: {schedule: one_cycle, adversary: {reads: softmax, hidden: [16], lr: 0.01}}}
+  adult-balanced:               {study: adult, data: real, method: balanced}
+  adult-gap_penalty:            {study: adult, data: real, method: gap_penalty, criterion: dp, strength: [0.2, 0.5]}
+  adult-group_dro:              {study: adult, data: real, method: group_dro, eta: 0.01}
+  adult-thresholds:             {study: adult, data: real, method: thresholds, criterion: eo}
 
   fairface_gender-baseline:      {study: fairface_gender, data: real, method: baseline}
   fairface_gender-ad:            {study: fairface_gender, data: real, method: ad, beta: 0.5}
