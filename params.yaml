@@ -122,7 +122,7 @@ runs:
   adult-baseline:               {study: adult, data: real, method: baseline}
   adult-groupmixnorm:           {study: adult, data: real, method: groupmixnorm, alpha: [0.1, 0.4, 1.0], placement: [every, last], train: {epochs: 5}}
   adult-groupmixnorm_long:      {study: adult, data: real, method: groupmixnorm, alpha: 0.1}
-  adult-zhang:                  {study: adult, data: real, method: zhang, alpha: [0.01, 0.3, 1.0], train: {schedule: one_cycle}}
+  adult-zhang:                  {study: adult, data: real, method: zhang, alpha: [0.01, 0.1, 1.0], train: {schedule: one_cycle}}
   adult-fair_mixup_dp:          {study: adult, data: real, method: fair_mixup, criterion: dp, strength: [0.1, 0.3, 0.7]}
   adult-fair_mixup_eo:          {study: adult, data: real, method: fair_mixup, criterion: eo, strength: [0.5, 5.0], train: {sampling: cells, batch_size: 2000}}
   adult-fair_mixup_dp_manifold: {study: adult, data: real, method: fair_mixup, criterion: dp, space: manifold, strength: [0.1, 0.7]}

@@ -17,6 +17,7 @@ _RUNS = {
     "renata": "adversarial independence, with synthetic rows added",
     "renata_filter": "renata, with the synthetic rows kept from the adversary",
     "groupmixnorm": "GroupMixNorm layers, which mix the groups' feature statistics",
+    "groupmixnorm_long": "groupmixnorm, trained for as long as the baseline",
     "zhang": "adversarial debiasing with a projection term (Zhang et al.)",
     "fair_mixup_dp": "Fair Mixup, for demographic parity",
     "fair_mixup_eo": "Fair Mixup, for equalised odds",

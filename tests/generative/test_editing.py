@@ -1,0 +1,130 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from toy import RECIPES, people, write_study
+
+from renata.errors import InputError
+from renata.generative.editing import image_classifiers
+from renata.generative.editing.editor import Editor
+from renata.generative.editing.filling import fill_cells, wanted_counts
+from renata.generative.editing.judge import fit_judge, judge_edits
+from renata.generative.editing.spec import Augment
+from renata.partition.store import TRAIN, load_synthetic, study_folder
+
+RED, GREEN = 0, 1
+
+
+class Swatches:
+    """Plain colours. Red shows the label and green the group, and the two go together."""
+
+    sizes = (16, 32)
+
+    def draw_styles(self, count, mixing=0):
+        return torch.randn(count, 2, 2)
+
+    def draw_noise(self, count):
+        return []
+
+    def __call__(self, styles, noise):
+        shared, own = styles[:, 1].T
+        colours = torch.column_stack([shared + own, shared, 0 * own]) / 6
+        return colours[:, :, None, None].expand(-1, -1, 8, 8)
+
+
+def c1(pictures):
+    chances = 1 / (1 + np.exp(-(pictures.mean(axis=(1, 2)) - 127.5) / 20))
+    return {
+        factor: np.column_stack([1 - chances[:, channel], chances[:, channel]])
+        for factor, channel in (("label", RED), ("group", GREEN))
+    }
+
+
+def editor(classify=c1, **settings):
+    torch.manual_seed(0)
+    return Editor(Swatches(), classify, Augment(samples=2000, step=0.05, **settings))
+
+
+@pytest.fixture
+def partition(tmp_path, monkeypatch):
+    """Ill women, label 1 of group 0, are excluded."""
+    monkeypatch.chdir(tmp_path)
+    rows = people()
+    signs = np.column_stack([rows["ill"] == "yes", rows["sex"] == "male", np.full(len(rows), 0.5)])
+    pixels = 98 + 60 * signs[:, None, None] + np.random.default_rng(0).normal(0, 2, (600, 8, 8, 3))
+    return write_study(rows, pixels.astype("uint8"))
+
+
+def fill(partition, editor):
+    folder = study_folder("toy")
+    return fill_cells(editor, partition, folder / "augmented", folder / "edits").cells[0]
+
+
+def test_holding_lands_in_the_cell_where_the_papers_edit_changes_the_group_too():
+    cell = {"label": 1, "group": 0}
+    papers, held = (editor(hold=hold).edit(cell, 64) for hold in (False, True))
+    assert papers.reached.all()
+    assert papers.in_cell.mean() < 0.3 < 0.6 < held.in_cell.mean()
+    moved = held.after.astype(int) - held.before
+    assert np.abs(moved[..., GREEN]).mean() < moved[..., RED].mean() / 5
+
+
+def test_the_group_can_be_changed_instead():
+    edits = editor(change="group", hold=True).edit({"label": 1, "group": 0}, 64)
+    moved = edits.after.astype(int) - edits.before
+    assert np.abs(moved[..., RED]).mean() < -moved[..., GREEN].mean() / 5
+
+
+def test_the_cell_is_filled_to_the_size_of_its_sources(partition):
+    tally = fill(partition, editor())
+    rows, images = load_synthetic("toy")
+    sources = (partition.part(TRAIN)["group"] == 0).sum()
+    assert len(rows) == len(images) == tally.kept == tally.tried == sources
+    assert rows.drop_duplicates().to_dict("records") == [{"label": 1, "group": 0}]
+    assert wanted_counts(partition, Augment(count=7)) == [7]
+
+
+def test_check_keeps_only_images_in_the_cell_and_the_judge_agrees(partition):
+    tally = fill(partition, editor(hold=True, check=True, count=100))
+    rows, images = load_synthetic("toy")
+    assert tally.kept == len(images) == 100 < tally.tried
+    assert [c1(images)[f].argmax(axis=1).mean() for f in ("label", "group")] == [1, 0]
+
+    judge = fit_judge(partition, RECIPES["images"])
+    measures = {"red": lambda pictures: pictures[..., RED].mean()}
+    edits = study_folder("toy") / "edits"
+    verdicts = judge_edits(judge, partition, (rows.to_numpy(), images), edits, measures).verdicts
+    before, after, kept, real = verdicts
+    assert before.in_cell < 0.4 < 0.7 < kept.in_cell <= real.in_cell
+    assert after.measures["red"] > before.measures["red"]
+
+
+def test_edits_that_never_land_are_an_error(partition):
+    def always_men(pictures):
+        return c1(pictures) | {"group": np.tile([0.0, 1.0], (len(pictures), 1))}
+
+    with pytest.raises(InputError, match="none of 20 edits landed in yes / female"):
+        fill(partition, editor(always_men, check=True, count=4))
+
+
+def test_unknown_scales_are_named():
+    assert Augment().edited_scales(64) == [16, 32, 64]
+    with pytest.raises(InputError, match=r"`scales` has 12, .* \[4, 8, 16, 32\]"):
+        Augment(scales=[12]).edited_scales(32)
+
+
+@pytest.mark.parametrize("unconfounded", [False, True])
+def test_c1_sees_no_excluded_or_test_row(partition, monkeypatch, unconfounded):
+    seen = []
+    monkeypatch.setattr(
+        image_classifiers,
+        "fit_classifier",
+        lambda recipe, train, validation, *_: seen.append(np.append(train.rows, validation.rows)),
+    )
+    image_classifiers.fit_image_classifiers(partition, RECIPES["images"], unconfounded, 0)
+    for_label, for_group = (people().iloc[rows] for rows in seen)
+    everyone = pd.concat([for_label, for_group])
+    assert everyone.query("ill == 'yes' and sex == 'female'").empty
+    assert set(everyone.index).isdisjoint(partition.part("main")["row"])
+    assert (set(for_label["sex"]) == {"male"}) == unconfounded
+    assert (set(for_group["ill"]) == {"no"}) == unconfounded

@@ -1,0 +1,157 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from torch.nn import functional
+
+from renata.errors import InputError
+from renata.generative.stylegan import training
+from renata.generative.stylegan.diffaugment import augment
+from renata.generative.stylegan.distance import frechet_distance
+from renata.generative.stylegan.game import Game, r1_penalty
+from renata.generative.stylegan.generator import Generator
+from renata.generative.stylegan.layers import GAIN, SLOPE, ModulatedConv
+from renata.generative.stylegan.pixels import to_pictures, to_tensor
+from renata.generative.stylegan.spec import Gan, check_size
+from renata.generative.stylegan.spots import Spots
+
+CPU = torch.device("cpu")
+TINY = Gan(
+    channels=4,
+    max_channels=8,
+    style_width=8,
+    batch=4,
+    total_kimg=0.016,
+    snapshots=2,
+    distance_images=4,
+    bfloat16=False,
+)
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def tiny(**changes):
+    return TINY.model_copy(update=changes)
+
+
+def noise_pictures(count=8):
+    return np.random.default_rng(0).integers(256, size=(count, 32, 32, 3), dtype="uint8")
+
+
+def trained(folder, images, spec=TINY, rows=None):
+    rows = np.arange(len(images)) if rows is None else rows
+    training.train_gan(images, rows, spec, folder / "gan", folder / "scratch")
+    return Generator.load(folder / "gan/generator.safetensors")
+
+
+def samples(generator, count=32):
+    torch.manual_seed(1)
+    return to_pictures(generator(generator.draw_styles(count), generator.draw_noise(count)))
+
+
+@pytest.mark.parametrize("size", [32, 50, 64, 224, 256])
+def test_a_step_with_r1_and_augmentation_runs_with_no_compiler(size, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    game = Game(size, tiny(batch=2, augment_probability=0.8), CPU)
+    before = [player.weight.clone() for player in (game.discriminator.logit, *game.average.mapping)]
+    assert game.play(torch.rand(2, 3, size, size) * 2 - 1, step=0).isfinite()
+    after = [player.weight for player in (game.discriminator.logit, *game.average.mapping)]
+    assert not any(map(torch.equal, before, after))
+    assert samples(game.average, 2).shape == (2, size, size, 3)
+
+
+def test_other_sizes_are_refused():
+    with pytest.raises(InputError, match="32 to 256 px, but faces is packed at 512"):
+        check_size(512, "faces")
+
+
+@pytest.mark.parametrize("size", [4, 8])
+def test_a_modulated_convolution_equals_a_kernel_per_image(size):
+    layer, x, style = ModulatedConv(3, 5, 8), torch.randn(1, 3, 4, 4), torch.randn(1, 8)
+    kernel = layer.weight * layer.affine(style).view(1, 3, 1, 1)
+    kernel = kernel / kernel.square().sum(dim=(1, 2, 3), keepdim=True).sqrt()
+    plain = functional.conv2d(functional.interpolate(x, size), GAIN * kernel, padding=1)
+    found = layer(x, style, torch.zeros(1, 1, size, size))
+    torch.testing.assert_close(found, functional.leaky_relu(plain, SLOPE), atol=1e-5, rtol=1e-4)
+
+
+def test_r1_is_half_the_squared_gradient():
+    real = torch.ones(2, 3, 2, 2, requires_grad=True)
+    assert r1_penalty((3 * real).sum(dim=(1, 2, 3)), real).item() == 12 * 3**2 / 2
+
+
+def test_style_mixing_changes_style_once_between_scales():
+    generator = Generator(32, TINY)
+    for mixing in (0, 1):
+        changes = (generator.draw_styles(50, mixing).diff(dim=1) != 0).any(dim=2).sum(dim=1)
+        assert changes.tolist() == [mixing] * 50
+
+
+def test_augmentation_passes_gradients_and_can_be_switched_off():
+    images = torch.rand(16, 3, 32, 32, requires_grad=True)
+    assert torch.equal(augment(images, 0), images)
+    changed = augment(images, 0.8)
+    changed.sum().backward()
+    assert not torch.equal(changed, images)
+    assert (images.grad.flatten(1).abs().sum(dim=1) > 0).all()
+
+
+def test_a_spot_lies_at_a_peak_of_the_noise():
+    noise = torch.zeros(1, 1, 32, 32)
+    noise[0, 0, 5, 20] = 5
+    image = Spots(32, tiny(spots=8))(torch.zeros(1, 3, 32, 32), torch.zeros(1, 8), noise)[0, 0]
+    assert divmod(image.argmax().item(), 32) == (5, 20)
+    assert not image[12:].any()
+
+
+def test_pixels_survive_the_round_trip():
+    assert np.array_equal(to_pictures(to_tensor(noise_pictures(), CPU)), noise_pictures())
+
+
+def test_frechet_distance_of_a_shift_and_a_stretch():
+    points = np.array([[1.0, 0], [-1, 0], [0, 1], [0, -1]])  # covariance ⅔ I
+    assert frechet_distance(points, points + np.array([3, 4])) == pytest.approx(25)
+    assert frechet_distance(points, 2 * points) == pytest.approx(2 * 2 / 3)
+
+
+def test_samples_keep_the_orientation_and_colour_of_the_data(tmp_path):
+    images = np.zeros((16, 32, 32, 3))
+    images[:, :16], images[:, 16:] = (220, 140, 60), (70, 40, 20)
+    images = (images + np.random.default_rng(0).normal(0, 4, images.shape)).astype("uint8")
+    spec = tiny(total_kimg=1.6, snapshots=1, learning_rate=0.01, augment_probability=0.4)
+    drawn = samples(trained(tmp_path, images, spec))
+    assert drawn[:, :12].mean(axis=(0, 1, 2)) == pytest.approx((220, 140, 60), abs=30)
+    assert drawn[:, 20:].mean(axis=(0, 1, 2)) == pytest.approx((70, 40, 20), abs=30)
+
+
+def test_only_the_given_rows_are_read(tmp_path):
+    images, rows = noise_pictures(), np.arange(0, 8, 2)
+    first = samples(trained(tmp_path / "a", images, rows=rows))
+    images[1::2] = 0
+    assert np.array_equal(samples(trained(tmp_path / "b", images, rows=rows)), first)
+    images[0] = 0
+    assert not np.array_equal(samples(trained(tmp_path / "c", images, rows=rows)), first)
+
+
+def test_an_interrupted_training_goes_on_to_the_same_result(tmp_path, monkeypatch):
+    whole = samples(trained(tmp_path / "whole", noise_pictures()))
+    play, steps = Game.play, []
+
+    def play_until_step_3(game, real, step):
+        steps.append(step)
+        if steps == [0, 1, 2, 3]:
+            raise KeyboardInterrupt
+        return play(game, real, step)
+
+    monkeypatch.setattr(Game, "play", play_until_step_3)
+    with pytest.raises(KeyboardInterrupt):
+        trained(tmp_path, noise_pictures())
+    assert not (tmp_path / "gan").exists()
+    assert np.array_equal(samples(trained(tmp_path, noise_pictures())), whole)
+    assert steps == [0, 1, 2, 3, 2, 3]
+    assert len((tmp_path / "gan/curve.csv").read_text("utf-8").splitlines()) == 3
+    assert "untrained" in json.loads((tmp_path / "gan/about.json").read_bytes())["features"]
