@@ -201,8 +201,7 @@ presets:
       batch_size: 64
       epochs: 100
       patience: 5
-      # With its output, four fully connected layers.
-      adversary: {reads: features, hidden: [512, 512, 512], optimizer: adamw, lr: 0.005}
+      adversary: {reads: features, hidden: [512, 512, 512, 512], optimizer: adamw, lr: 0.005}
     gan:  # at the packed size: 128 px for CelebA and 256 px for EyePACS
       channels: 64
       max_channels: 512
@@ -232,8 +231,8 @@ presets:
       weight_decay: 0.01
       schedule: one_cycle
       epochs: 3
-      adversary: {reads: features, hidden: [512, 512, 512], optimizer: adamw, lr: 0.005}
-    gan: {total_kimg: 150}
+      adversary: {reads: features, hidden: [512, 512, 512], optimizer: adamw, lr: 0.005, burn_in: 1}
+    gan: {total_kimg: 192, learning_rate: 0.008, mirror: true}
 
   fundi_cpu:
     train:
@@ -243,8 +242,8 @@ presets:
       weight_decay: 0.01
       schedule: one_cycle
       epochs: 30
-      adversary: {reads: features, hidden: [512, 512, 512], optimizer: adamw, lr: 0.005}
-    gan: {total_kimg: 150, mirror: true}
+      adversary: {reads: features, hidden: [512, 512, 512], optimizer: adamw, lr: 0.005, burn_in: 15}
+    gan: {total_kimg: 192, learning_rate: 0.008, mirror: true}
 
   mixup_cpu:
     train:
