@@ -28,6 +28,9 @@ class GivenScores(BaseEstimator):
     def fit(self, *_: object) -> Self:
         return self
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
     def predict(self, scores: np.ndarray) -> np.ndarray:
         return scores[:, 0]
 
