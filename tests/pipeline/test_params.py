@@ -93,7 +93,7 @@ FAULTS = [
     ("    gan: {total_kimg: 2}\n", "", "add `gan: {}` to presets.images"),
     ("[{label: yes, group: dark}]", "[]", "augment.eyes: there is no cell to fill"),
     ("preset: images", "preset: images\n    split: {splits: 2}", "studies.eyes.split.splits to 1"),
-    ("size: 32", "size: 24", "augment.eyes: the GAN works at 32 to 256 px"),
+    ("phantom, size: 32", "fairface, size: 24", "augment.eyes: the GAN works at 32 to 256 px"),
     ("eyes-renata", "renata", "runs.renata: a run's key is <study>-<name>"),
     ("eyes-renata", "eyes-constant", "reports use the name 'constant'"),
     ("eyes-renata", "eyes-beta0.5", "runs.eyes-beta0.5: a name is a letter, then"),
