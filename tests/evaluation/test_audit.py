@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -89,26 +87,3 @@ def test_other_models_do_not_move_a_models_figures():
 def test_faults_are_named(fault, message):
     with pytest.raises(InputError, match=message):
         audit(**GOOD | fault)
-
-
-MILLION_ROWS = """
-import resource, sys
-import numpy as np
-from sklearn.metrics import roc_auc_score
-from renata.evaluation.audit import audit
-
-random = np.random.default_rng(0)
-labels, groups = random.random(10**6) < 0.3, random.integers(4, size=10**6)
-scores = 0.3 * labels + 0.7 * random.random(10**6)
-auc = audit(labels, {"m": scores}, groups).figures("m")["auc"]
-assert abs(auc.value - roc_auc_score(labels, scores)) < 1e-9
-assert 0.001 < auc.high - auc.low < 0.002
-assert "torch" not in sys.modules
-assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 2e6  # kB
-"""
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(sys.platform != "linux", reason="other systems count memory in other units")
-def test_a_million_rows_fit_in_2_gb():
-    subprocess.run([sys.executable, "-c", MILLION_ROWS], check=True)

@@ -133,3 +133,12 @@ def test_missing_inputs_name_the_stage_to_run(tmp_path):
         Aggregates.load(tmp_path)
     with pytest.raises(InputError, match="add toy-baseline"):
         evaluate_study("toy", FACTS, {"ad": AD}, Selection())
+
+
+def test_the_ceiling_has_validation_rows_of_its_own():
+    ceiling = changed(AD, "row == 0", person=9)
+    ceiling = Run(ceiling.about | {"sees_excluded": True}, ceiling.predictions)
+    runs = {"baseline": made_up_run({"": (1, 1)}), "ceiling": ceiling}
+    assert (
+        evaluate_study("toy", FACTS, runs, Selection()).selected("ceiling").validation["acc"] > 0.6
+    )

@@ -43,8 +43,7 @@ def evaluate_study(
         raise InputError(f"params.yaml, runs: rename {study}-{CONSTANT}; the name is reserved")
     runs = runs | {CONSTANT: _constant_run(runs[BASELINE])}
 
-    samples, models = _align(runs, VALIDATION, facts.groups, balanced=False)
-    validation = {key: _mean_metrics(samples, model) for key, model in models.items()}
+    validation = _validation_figures(runs, facts.groups)
     choices = _choose(runs, validation, selection)
 
     cards = {}
@@ -86,13 +85,23 @@ def _constant_run(baseline: Run) -> Run:
     return Run(about, rows.assign(setting="", score=float(label), decision=label))
 
 
+def _validation_figures(runs: dict[str, Run], groups: list[str]) -> dict[Key, dict[str, float]]:
+    """A run that sees the excluded cell has validation rows of its own."""
+    figures = {}
+    for name, run in runs.items():
+        like = name if run.about.get("sees_excluded") else BASELINE
+        samples, models = _align({like: runs[like], name: run}, VALIDATION, groups, False, like)
+        figures |= {key: _mean_metrics(samples, m) for key, m in models.items() if key[0] == name}
+    return figures
+
+
 def _align(
-    runs: dict[str, Run], part: str, groups: list[str], balanced: bool
+    runs: dict[str, Run], part: str, groups: list[str], balanced: bool, like: str = BASELINE
 ) -> tuple[list[Sample], dict[Key, Model]]:
-    """One part's rows in each seed, and every setting's predictions in the same order."""
-    reference = _rows(runs[BASELINE], part)[runs[BASELINE].about["settings"][0]]
+    """The rows that the run `like` has in each seed, and all predictions in the same order."""
+    reference = _rows(runs[like], part)[runs[like].about["settings"][0]]
     if reference.empty:
-        raise InputError(f"the run {BASELINE} has no '{part}' rows: train it again")
+        raise InputError(f"the run {like} has no '{part}' rows: train it again")
     seeds = list(reference.groupby("seed").indices.values())
     labels, codes = (reference[column].to_numpy(np.int64) for column in ("label", "group"))
     persons = np.unique(reference["person"], return_inverse=True)[1]
@@ -104,7 +113,7 @@ def _align(
             where = f"the run {name}" + (f" at {setting}" if setting else "")
             if not np.array_equal(rows[ROW_FACTS], reference[ROW_FACTS]):
                 raise InputError(
-                    f"{where} has other seeds or '{part}' rows than {BASELINE}: train both again"
+                    f"{where} has other seeds or '{part}' rows than {like}: train both again"
                 )
             scores, decisions = rows["score"].to_numpy(np.float64), rows["decision"].to_numpy(int)
             if not np.isfinite(scores).all():
