@@ -111,10 +111,10 @@ runs:
   osmi_age-groupmixnorm: {study: osmi_age, data: real, method: groupmixnorm, alpha: 0.1}
 
   phantom-baseline:      {study: phantom, data: real, method: baseline}
-  phantom-ad:            {study: phantom, data: real, method: ad, beta: [0.5, 1.0]}
+  phantom-ad:            {study: phantom, data: real, method: ad, beta: [0.1, 0.5]}
   phantom-ia:            {study: phantom, data: augmented, method: baseline}
-  phantom-renata:        {study: phantom, data: augmented, method: ad, beta: [0.5, 1.0]}
-  phantom-renata_filter: {study: phantom, data: augmented, method: ad, beta: [0.5, 1.0], filtered: true}
+  phantom-renata:        {study: phantom, data: augmented, method: ad, beta: [0.1, 0.5]}
+  phantom-renata_filter: {study: phantom, data: augmented, method: ad, beta: [0.1, 0.5], filtered: true}
   phantom-groupmixnorm:  {study: phantom, data: real, method: groupmixnorm, alpha: 0.1}
   phantom-ceiling:       {study: phantom, data: real, method: ceiling}
 
