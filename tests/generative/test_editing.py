@@ -75,6 +75,13 @@ def test_the_group_can_be_changed_instead():
     assert np.abs(moved[..., RED]).mean() < -moved[..., GREEN].mean() / 5
 
 
+def test_truncation_draws_sources_nearer_the_mean():
+    plain, truncated = (
+        editor(truncation=psi).edit({"label": 1, "group": 0}, 64) for psi in (1, 0.5)
+    )
+    assert truncated.before[..., RED].std() < 0.75 * plain.before[..., RED].std()
+
+
 def test_the_cell_is_filled_to_the_size_of_its_sources(partition):
     tally = fill(partition, editor())
     rows, images = load_synthetic("toy")

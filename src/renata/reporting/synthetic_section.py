@@ -29,6 +29,8 @@ def _edit_rules(edits: dict[str, Any]) -> list[str]:
         f"Each edit changes the {settings['change']}. It moves the styles at "
         f"{listed(map(str, edits['scales']))} px until C2 reaches {settings['softmax']:g}."
     ]
+    if settings["truncation"] < 1:
+        rules.append(f"The images to edit are drawn with truncation {settings['truncation']:g}.")
     if settings["hold"]:
         rules.append(f"Unlike the paper's edit, it holds the {other} still.")
     if settings["check"]:

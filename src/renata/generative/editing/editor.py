@@ -46,6 +46,7 @@ class Editor:
             self.c2[factor] = fit_style_classifier(styles, targets.to(styles))
         scales = spec.edited_scales(generator.sizes[-1])
         self.movable = styles.new_tensor([size in scales for size in generator.sizes])
+        self.mean_style = styles.mean(dim=0)
         spread = styles.var(dim=0).mean().sqrt().item()
         self.step_length = spec.step * spread * math.sqrt(len(scales) * styles.shape[2])
 
@@ -70,6 +71,7 @@ class Editor:
         """p(w | cell) ∝ p(w) C2(cell | w). The surest styles alone would all look alike."""
         change, other = self.spec.change, self.spec.other
         styles = self.generator.draw_styles(count * CANDIDATES_PER_SOURCE)
+        styles = self.mean_style.lerp(styles, self.spec.truncation)
         lacks = 1 - self.c2[change](styles).softmax(dim=1)[:, cell[change]]
         shares = self.c2[other](styles).softmax(dim=1)[:, cell[other]]
         return styles[torch.multinomial(lacks * shares + 1e-12, count)]

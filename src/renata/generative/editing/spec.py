@@ -16,6 +16,7 @@ class Augment(Spec):
     hold: bool = False  # keep the other factor still, which the paper doesn't
     check: bool = False  # keep only edits whose image C1 puts in the cell, and draw again
     scales: list[PositiveInt] | None = Field(None, min_length=1)  # in px; unset is the finer half
+    truncation: float = Field(1, gt=0, le=1)  # ψ: shrinks the sources towards the mean style
     softmax: float = Field(0.9, gt=0.5, lt=1)  # the value of C2 at which a descent stops
     step: PositiveFloat = 0.02  # its length, in standard deviations per style coordinate
     max_steps: PositiveInt = 100
