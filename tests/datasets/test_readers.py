@@ -121,6 +121,7 @@ def test_a_celeba_subset_reports_its_size_and_takes_only_aligned_faces(folder):
     build_celeba(folder, 3, unpacked=True)
     (folder / "list_landmarks_align_celeba.txt").unlink()
     (folder / "img_align_celeba/000002.jpg").unlink()
+    (folder / "img_align_celeba/000004.jpg").rename(folder / "2880_000004.jpg")
     square = encoded(Image.new("RGB", (200, 200), "brown"))
     write(folder, {"img_celeba/000001.jpg": square, "img_align_celeba/000003.jpg": square})
     dataset = prepared(folder, "celeba", size=16)

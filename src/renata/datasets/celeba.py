@@ -39,7 +39,8 @@ ATTRIBUTES = Source(
 )
 IMAGES = Source(
     name="img_align_celeba.zip",
-    pattern=r"(?<!/img_celeba/)(\d{6})\.(?:jpg|png)",  # img_celeba holds the unaligned namesakes
+    # img_celeba holds the unaligned namesakes. Some copies put the identity before the name.
+    pattern=r"(?<!/img_celeba/)(?:\d+_)?(\d{6})\.(?:jpg|png)",
     url=google_drive("0B7EVK8r0v71pZjFTYXZWM3FlRnM"),
     size_bytes=1_400_000_000,
     checksum="md5:00d2c5bc6d35e252742224ab0c1e8fcb",
