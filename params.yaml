@@ -85,8 +85,8 @@ studies:
 
 augment:  # the studies that get a GAN, and how its samples are edited into the excluded cell
   phantom: {change: label, hold: true, check: true}
-  fairface_gender: {change: label, hold: true, check: true, truncation: 0.7}
-  fairface_ita: {change: label, hold: true, check: true, truncation: 0.7}
+  fairface_gender: {change: label, hold: true, check: true, truncation: 0.7, jitter: 1.0}
+  fairface_ita: {change: label, hold: true, check: true, truncation: 0.7, jitter: 1.0}
 
 # One line per training, named <study>-<run>. A list is a sweep, settled on validation data.
 runs:

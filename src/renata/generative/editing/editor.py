@@ -21,7 +21,8 @@ Classify = Callable[[np.ndarray], dict[Factor, np.ndarray]]
 BATCH = 64
 # Unmixed samples have one w at every scale, from which C2 couldn't tell which scale does what.
 MIXING = 0.9
-CANDIDATES_PER_SOURCE = 16
+CANDIDATES_PER_SOURCE = 64
+SHARPNESS = 4  # an edit can't repair the factor that it doesn't change, so that one counts more
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,8 @@ class Edits:
 class Editor:
     def __init__(self, generator: Generator, c1: Classify, spec: Augment) -> None:
         self.generator, self.c1, self.spec = generator, c1, spec
-        styles = generator.draw_styles(spec.samples, MIXING)
+        self.mean_style = generator.draw_styles(spec.samples).mean(dim=0)
+        styles = self._draw_styles(spec.samples, MIXING)
         answers = [
             c1(to_pictures(generator(batch, generator.draw_noise(len(batch)))))
             for batch in tqdm(styles.split(BATCH), "C1 labels samples", unit="batch", mininterval=2)
@@ -43,10 +45,9 @@ class Editor:
         self.c2 = {}
         for factor in answers[0]:
             targets = torch.from_numpy(np.concatenate([answer[factor] for answer in answers]))
-            self.c2[factor] = fit_style_classifier(styles, targets.to(styles))
+            self.c2[factor] = fit_style_classifier(styles, targets.to(styles), spec.jitter)
         scales = spec.edited_scales(generator.sizes[-1])
         self.movable = styles.new_tensor([size in scales for size in generator.sizes])
-        self.mean_style = styles.mean(dim=0)
         spread = styles.var(dim=0).mean().sqrt().item()
         self.step_length = spec.step * spread * math.sqrt(len(scales) * styles.shape[2])
 
@@ -67,11 +68,13 @@ class Editor:
         hits = [chances.argmax(axis=1) == cell[name] for name, chances in self.c1(after).items()]
         return Edits(before, after, reached.cpu().numpy(), np.all(hits, axis=0))
 
+    def _draw_styles(self, count: int, mixing: float = 0) -> Tensor:
+        return self.mean_style.lerp(self.generator.draw_styles(count, mixing), self.spec.truncation)
+
     def _draw_sources(self, cell: Cell, count: int) -> Tensor:
-        """p(w | cell) ∝ p(w) C2(cell | w). The surest styles alone would all look alike."""
+        """Drawn by C2's chances, since the surest styles alone would all look alike."""
         change, other = self.spec.change, self.spec.other
-        styles = self.generator.draw_styles(count * CANDIDATES_PER_SOURCE)
-        styles = self.mean_style.lerp(styles, self.spec.truncation)
+        styles = self._draw_styles(count * CANDIDATES_PER_SOURCE)
         lacks = 1 - self.c2[change](styles).softmax(dim=1)[:, cell[change]]
         shares = self.c2[other](styles).softmax(dim=1)[:, cell[other]]
-        return styles[torch.multinomial(lacks * shares + 1e-12, count)]
+        return styles[torch.multinomial(lacks * shares**SHARPNESS + 1e-12, count)]

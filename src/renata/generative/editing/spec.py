@@ -16,13 +16,14 @@ class Augment(Spec):
     hold: bool = False  # keep the other factor still, which the paper doesn't
     check: bool = False  # keep only edits whose image C1 puts in the cell, and draw again
     scales: list[PositiveInt] | None = Field(None, min_length=1)  # in px; unset is the finer half
-    truncation: float = Field(1, gt=0, le=1)  # ψ: shrinks the sources towards the mean style
+    truncation: float = Field(1, gt=0, le=1)  # ψ: shrinks all styles towards the mean style
     softmax: float = Field(0.9, gt=0.5, lt=1)  # the value of C2 at which a descent stops
     step: PositiveFloat = 0.02  # its length, in standard deviations per style coordinate
     max_steps: PositiveInt = 100
     count: PositiveInt | None = None  # per cell; unset matches the cell that the edits start from
     max_rounds: PositiveInt = 5  # of `count` edits each, under `check`
     samples: int = Field(8000, ge=16)  # generated images from which C2 learns
+    jitter: float = Field(0, ge=0)  # noise on the styles that C2 learns from, in deviations
     seed: NonNegativeInt = 0
 
     @property

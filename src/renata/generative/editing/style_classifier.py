@@ -24,7 +24,7 @@ class StyleClassifier(nn.Module):
         return self.layers(((styles - self.mean) / self.deviation).flatten(1))
 
 
-def fit_style_classifier(styles: Tensor, targets: Tensor) -> StyleClassifier:
+def fit_style_classifier(styles: Tensor, targets: Tensor, jitter: float = 0) -> StyleClassifier:
     """`targets` holds C1's probabilities for the image of each row of styles."""
     network = StyleClassifier(styles, targets.shape[1]).to(styles.device)
     # Strong decay: a C2 that memorises its samples can be moved without moving the image.
@@ -33,7 +33,8 @@ def fit_style_classifier(styles: Tensor, targets: Tensor) -> StyleClassifier:
     for _ in range(EPOCHS):
         for rows in torch.randperm(len(styles)).split(BATCH):
             optimizer.zero_grad()
-            F.cross_entropy(network(styles[rows]), targets[rows]).backward()
+            noise = jitter * network.deviation * torch.randn_like(styles[rows])
+            F.cross_entropy(network(styles[rows] + noise), targets[rows]).backward()
             optimizer.step()
         schedule.step()
     return network.requires_grad_(False)
