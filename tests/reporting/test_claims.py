@@ -1,6 +1,8 @@
 import pytest
+from made_up_reports import Model, make_study
 
 from renata.reporting.claims import claim, claimants, evidence, halving_table
+from renata.reporting.result_figures import tradeoff_panels
 from renata.reporting.study import StudyResults
 
 
@@ -31,6 +33,17 @@ def test_halving_is_judged_at_the_strongest_setting(adult: StudyResults) -> None
     assert [cell.text for cell in found.values()] == ["yes", "no", "no"]
     assert found["zhang"].detail.endswith("it is still falling where the range ends")
     assert found["rnf"].detail.endswith("at strength=0.1")
+
+
+def test_a_collapse_or_an_overshoot_is_named(tmp_path) -> None:
+    models = {"baseline": Model(1, 1), "past": Model(1, -3), "flat": Model(0, 0)}
+    runs = {name: {"aims_at": "dpd_soft"} for name in ("past", "flat")}
+    study = make_study(tmp_path / "toy", models, per_cell=50, seeds=1, rule="tradeoff", runs=runs)
+    past, flat = (row.cells[-1] for row in halving_table(study)[0].rows)
+    assert "overshoots: the share of positive decisions goes from" in past.detail
+    assert flat.text == "only by collapsing"
+    front = tradeoff_panels(study, ["dpd", "eop"]).axes[0].lines[0]
+    assert min(front.get_xdata()) > 0
 
 
 def test_other_studies_make_no_claim(eyes: StudyResults) -> None:

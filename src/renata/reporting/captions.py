@@ -8,7 +8,8 @@ _MARKS = (
 )
 _PANELS = (
     f"Up and to the left is better. {_MARKS} A run's settings are joined in order of strength. "
-    "The grey band joins the Pareto front of the means."
+    "The grey band joins the Pareto front of the means, less settings that give everyone the same "
+    "decision."
 )
 _CAPTIONS = {
     "figures/accuracy_gap.svg": ("Accuracy against gap", f"Up and to the left is better. {_MARKS}"),

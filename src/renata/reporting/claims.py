@@ -18,11 +18,12 @@ def claimants(study: StudyResults) -> list[Entry]:
 
 
 def claim(study: StudyResults, entry: Entry) -> str:
+    """The claim's standing for one run. The first run's sentence also states it."""
     decisions, scores = (_standing(study, entry, gaps) for gaps in (THREE_GAPS, THREE_SOFT_GAPS))
-    return (
-        "The GroupMixNorm paper claims to be fairer on all three gaps at little cost in AP. For "
-        f"{entry} against {study.main.baseline.name}, that {decisions} on decisions, and {scores} "
-        "on scores."
+    stated = "The GroupMixNorm paper claims to be fairer on all three gaps at little cost in AP. "
+    return (stated if entry is claimants(study)[0] else "") + (
+        f"For {entry} against {study.main.baseline.name}, that {decisions} on decisions, and "
+        f"{scores} on scores."
     )
 
 
@@ -109,6 +110,16 @@ def _halving_row(sweep: list[Candidate], baseline: Scorecard, gap: str) -> Row:
     )
 
 
+def _by_group(card: Scorecard, baseline: Scorecard, rate: str) -> str:
+    name = "true positive rate" if rate == "tpr" else "share of positive decisions"
+    moves = [
+        f"from {baseline.figure(rate, group).value:.2f} to {card.figure(rate, group).value:.2f} "
+        f"for {group}"
+        for group in (baseline.worst_group(rate), card.worst_group(rate))
+    ]
+    return f"the {name} goes {listed(moves)}"
+
+
 def _halved(sweep: list[Candidate], baseline: Scorecard, gap: str) -> tuple[str, str]:
     """Yes or no, by the means, with how sure that is or what the sweep shows instead."""
     card, start = sweep[-1].tests[MAIN], baseline.figure(gap).value
@@ -116,8 +127,13 @@ def _halved(sweep: list[Candidate], baseline: Scorecard, gap: str) -> tuple[str,
     if not above_half.defined or start == 0:
         return "undefined", above_half.reason or "the baseline has no gap"
     left = f"{card.figure(gap).value / start:.0%} is left"
+    if card.constant:
+        return "only by collapsing", f"{left}; everyone gets the same decision"
     if above_half.value <= 0:
         return "yes", left + ("" if above_half.high < 0 else "; the interval allows over half")
+    rate = "positive_rate" if gap.startswith("dpd") else "tpr"
+    if card.worst_group(rate) != baseline.worst_group(rate):
+        return "no", f"{left}; it overshoots: {_by_group(card, baseline, rate)}"
     least = min(sweep, key=lambda candidate: candidate.tests[MAIN].figure(gap).value)
     if least is not sweep[-1]:
         value = number(least.tests[MAIN].figure(gap).value, gap)

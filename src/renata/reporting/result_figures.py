@@ -96,6 +96,7 @@ def tradeoff_panels(study: StudyResults, gaps: Sequence[str]) -> Drawing:
                 point(axes, run, x, y, each.selected)
         axes.set_xlabel(metric_name(gap))
         axes.set_xlim(left=0)
+        axes.locator_params(axis="x", nbins=5)
     picture.axes[0].set_ylabel("AP")
     front = {"Pareto front": Line2D([], [], **_FRONT)}
     legend(picture, runs, front, columns=5)
@@ -103,7 +104,8 @@ def tradeoff_panels(study: StudyResults, gaps: Sequence[str]) -> Drawing:
 
 
 def _front(axes: Axes, candidates: list[Candidate], gap: str) -> None:
-    gaps, aps = _means(candidates, gap)
+    # A model with one decision for everyone has no gap, whatever its AP.
+    gaps, aps = _means([each for each in candidates if not each.tests[MAIN].constant], gap)
     on_front = pareto_front(aps.tolist(), gaps.tolist())
     order = np.argsort(gaps[on_front])
     x, y = gaps[on_front][order], aps[on_front][order]
