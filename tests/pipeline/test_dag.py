@@ -104,6 +104,13 @@ def test_run_with_no_network_builds_the_rest_and_says_what_to_get(first_run):
     assert "eyes/index.html" in (project.folder / "reports/index.html").read_text("utf-8")
 
 
+def test_the_report_says_where_the_edits_landed(first_run):
+    page = (first_run[0].folder / "reports/eyes/README.md").read_text("utf-8")
+    assert "16 were kept, of 16 wanted" in page
+    assert "| diseased / dark | real test images | 20 |" in page
+    assert "untrained three-layer CNN, so it is not FID" in page
+
+
 def test_nothing_is_stale_after_a_run_and_no_data_is_committed(project):
     assert project.stale(*REPORTS) == set()
     assert project.call("git", "ls-files", "data") == ""
