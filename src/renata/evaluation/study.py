@@ -87,7 +87,7 @@ def _constant_run(baseline: Run) -> Run:
 
 def _validation_figures(runs: dict[str, Run], groups: list[str]) -> dict[Key, dict[str, float]]:
     """A run that sees the excluded cell has validation rows of its own."""
-    figures = {}
+    figures: dict[Key, dict[str, float]] = {}
     for name, run in runs.items():
         like = name if run.about.get("sees_excluded") else BASELINE
         samples, models = _align({like: runs[like], name: run}, VALIDATION, groups, False, like)
