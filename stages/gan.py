@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from renata.checkpoint import CHECKPOINTS
 from renata.errors import InputError
 from renata.generative.stylegan.spec import Gan, check_size
 from renata.generative.stylegan.training import train_gan
@@ -26,8 +27,7 @@ def main() -> None:
         images = partition.dataset.images()
         check_size(images.shape[1], partition.facts.dataset)
         rows = partition.part(TRAIN)["row"].to_numpy()
-        scratch = Path("data/checkpoints") / study
-        train_gan(images, rows, spec, study_folder(study) / "gan", scratch)
+        train_gan(images, rows, spec, study_folder(study) / "gan", CHECKPOINTS / study)
 
 
 if __name__ == "__main__":

@@ -40,12 +40,18 @@ class Stage:
     def edited_inputs(self) -> list[str]:
         now = read_params()
         params = [".".join(k) for k in self._used if _section(now, k) != _section(self._params, k)]
-        files = [
-            Path(module.__file__)
-            for name, module in list(sys.modules.items())
-            if name.partition(".")[0] in ("renata", "__main__") and module.__file__
-        ]
-        return params + [f.name for f in files if _STARTED < f.stat().st_mtime <= time.time()]
+        edited = [f.name for f in loaded_code() if _STARTED < f.stat().st_mtime <= time.time()]
+        return params + edited
+
+
+def loaded_code() -> list[Path]:
+    """The files of the script, and of the package's modules that it has imported."""
+    files = (
+        getattr(module, "__file__", None)
+        for name, module in sorted(sys.modules.items())
+        if name.partition(".")[0] in ("renata", "__main__")
+    )
+    return [Path(file) for file in files if file and Path(file).is_file()]
 
 
 def _section(params: dict[str, Any], keys: tuple[str, ...]) -> Any:

@@ -4,6 +4,9 @@
 # Stages are made from params.yaml, so a new study or run needs no edit here. In each `deps`, the
 # data comes first, then the script, then the modules that the script imports. `./run deps`
 # rewrites those modules, and copies this file to stages/paper/.
+#
+# $RENATA_REMOTE marks the stages that use a GPU. It is empty unless `./run --ray` sends them to a
+# cluster, and DVC records it unexpanded, so the lock file doesn't depend on where they ran.
 
 stages:
   validate:
@@ -195,17 +198,17 @@ stages:
     foreach: ${augment}
     do:
       desc: Train a StyleGAN on the study's training rows
-      cmd: PYTHONPATH=${root}/src python ${root}/stages/gan.py ${key}
+      cmd: PYTHONPATH=${root}/src python $RENATA_REMOTE ${root}/stages/gan.py ${key}
       outs:
         - data/studies/${key}/gan
       deps:
         - data/studies/${key}/real
         - data/checked/${key}/gan.json
         - ${root}/stages/gan.py
+        - ${root}/src/renata/checkpoint.py
         - ${root}/src/renata/datasets/store.py
         - ${root}/src/renata/device.py
         - ${root}/src/renata/errors.py
-        - ${root}/src/renata/generative/stylegan/checkpoint.py
         - ${root}/src/renata/generative/stylegan/diffaugment.py
         - ${root}/src/renata/generative/stylegan/discriminator.py
         - ${root}/src/renata/generative/stylegan/distance.py
@@ -216,6 +219,7 @@ stages:
         - ${root}/src/renata/generative/stylegan/sheets.py
         - ${root}/src/renata/generative/stylegan/spec.py
         - ${root}/src/renata/generative/stylegan/spots.py
+        - ${root}/src/renata/generative/stylegan/trainer.py
         - ${root}/src/renata/generative/stylegan/training.py
         - ${root}/src/renata/partition/store.py
         - ${root}/src/renata/spec.py
@@ -225,7 +229,7 @@ stages:
     foreach: ${augment}
     do:
       desc: Edit generated images into the excluded cell
-      cmd: PYTHONPATH=${root}/src python ${root}/stages/augment.py ${key}
+      cmd: PYTHONPATH=${root}/src python $RENATA_REMOTE ${root}/stages/augment.py ${key}
       params:
         - augment.${key}
       outs:
@@ -267,7 +271,7 @@ stages:
     foreach: ${augment}
     do:
       desc: Count the edits that landed in their cell, for the report only
-      cmd: PYTHONPATH=${root}/src python ${root}/stages/judge.py ${key}
+      cmd: PYTHONPATH=${root}/src python $RENATA_REMOTE ${root}/stages/judge.py ${key}
       params:
         - studies.${key}
         - ita
@@ -316,7 +320,7 @@ stages:
     foreach: ${runs}
     do:
       desc: Train one method over its settings and the study's seeds
-      cmd: PYTHONPATH=${root}/src python ${root}/stages/train.py ${key}
+      cmd: PYTHONPATH=${root}/src python $RENATA_REMOTE ${root}/stages/train.py ${key}
       params:
         - runs.${key}
       outs:

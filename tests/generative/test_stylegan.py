@@ -148,10 +148,11 @@ def test_an_interrupted_training_goes_on_to_the_same_result(tmp_path, monkeypatc
         return play(game, real, step)
 
     monkeypatch.setattr(Game, "play", play_until_step_3)
+    monkeypatch.setenv("RENATA_CHECKPOINT_SECONDS", "0")
     with pytest.raises(KeyboardInterrupt):
         trained(tmp_path, noise_pictures())
     assert not (tmp_path / "gan").exists()
     assert np.array_equal(samples(trained(tmp_path, noise_pictures())), whole)
-    assert steps == [0, 1, 2, 3, 2, 3]
+    assert steps == [0, 1, 2, 3, 3]
     assert len((tmp_path / "gan/curve.csv").read_text("utf-8").splitlines()) == 3
     assert "untrained" in json.loads((tmp_path / "gan/about.json").read_bytes())["features"]

@@ -41,8 +41,9 @@ def test_each_stage_lists_exactly_what_it_imports():
 def test_every_script_is_a_stage_that_runs_it():
     assert {script.stem for script in (REPO / "stages").glob("*.py")} == STAGES.keys()
     for name, stage in STAGES.items():
+        remote = "$RENATA_REMOTE " if name in NEED_TORCH - {"validate"} else ""
         assert stage["cmd"].startswith(
-            f"PYTHONPATH=${{root}}/src python ${{root}}/stages/{name}.py"
+            f"PYTHONPATH=${{root}}/src python {remote}${{root}}/stages/{name}.py"
         )
         assert f"${{root}}/stages/{name}.py" in stage["deps"]
 

@@ -8,10 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from renata.device import send
+
 
 def augment(images: Tensor, probability: float) -> Tensor:
     for change in (recolour, translate, cut_out):
-        chosen = torch.nonzero(torch.rand(len(images)) < probability)[:, 0].to(images.device)
+        chosen = send(torch.nonzero(torch.rand(len(images)) < probability)[:, 0], images.device)
         if len(chosen):
             images = images.index_copy(0, chosen, change(images[chosen]))
     return images
@@ -19,7 +21,8 @@ def augment(images: Tensor, probability: float) -> Tensor:
 
 def recolour(images: Tensor) -> Tensor:
     """Brightness, saturation and contrast. Hue stays."""
-    brightness, saturation, contrast = torch.rand(3, len(images), 1, 1, 1).to(images) - 0.5
+    draws = torch.rand(3, len(images), 1, 1, 1, device=images.device)
+    brightness, saturation, contrast = draws.to(images.dtype) - 0.5
     images = images + brightness / 2
     images = images + saturation * (images - images.mean(dim=1, keepdim=True))
     return images + contrast * (images - images.mean(dim=(1, 2, 3), keepdim=True))

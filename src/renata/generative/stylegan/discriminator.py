@@ -41,7 +41,8 @@ class Discriminator(nn.Module):
         x, means = torch.cat([x, detail(x)], dim=1), []
         for scale in self.scales:
             x = scale(x)
-            means.append(x.mean(dim=(2, 3)))
+            # Permuted, so that the gradient stays channels-last and adds up without a copy.
+            means.append(x.permute(0, 2, 3, 1).mean(dim=(1, 2)))
         hidden = self.layout(x.flatten(1)) + self.texture(torch.cat(means, dim=1))
         hidden = hidden + self.variety * batch_deviation(x)
         return self.logit(activate(hidden)).float().squeeze(1)

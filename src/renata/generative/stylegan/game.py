@@ -76,5 +76,4 @@ class Game(nn.Module):
     def _update_average(self, seen: int) -> None:
         half_life = min(self.spec.ema_kimg * 1000, EMA_RAMP * seen)
         share = 1 - 0.5 ** (self.spec.batch / half_life)
-        for old, new in zip(self.average.parameters(), self.generator.parameters(), strict=True):
-            old.lerp_(new, share)
+        torch._foreach_lerp_([*self.average.parameters()], [*self.generator.parameters()], share)

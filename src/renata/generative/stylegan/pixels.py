@@ -4,9 +4,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from renata.device import send
+
 
 def to_tensor(pictures: np.ndarray, device: torch.device) -> Tensor:
-    return torch.tensor(pictures, device=device).permute(0, 3, 1, 2) / 127.5 - 1
+    return send(torch.tensor(pictures), device).permute(0, 3, 1, 2) / 127.5 - 1
 
 
 def to_pictures(images: Tensor) -> np.ndarray:

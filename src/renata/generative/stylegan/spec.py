@@ -30,7 +30,7 @@ class Gan(Architecture):
     # The chance of each differentiable augmentation. Above 0.8 they can leak into the samples.
     augment_probability: float = Field(0.2, ge=0, le=0.8)
     mirror: bool = False  # flip half of the real images left to right
-    snapshots: PositiveInt = 6  # each is a sheet, a point on the curve and a checkpoint
+    snapshots: PositiveInt = 6  # each is a sheet and a point on the curve
     features: str = RANDOM_FEATURES  # of the distance; or a timm name, which needs a download
     distance_images: int = Field(1000, ge=2)
     bfloat16: bool = True  # where the hardware has it
