@@ -12,6 +12,7 @@ from renata.generative.stylegan.generator import Generator
 from renata.partition.store import Partition, study_folder
 from renata.stage import running
 from renata.training.recipe import checked_recipe
+from renata.training.work import work_folder
 
 
 def main() -> None:
@@ -23,10 +24,12 @@ def main() -> None:
         try:
             wanted_counts(partition, spec)  # refuses a hopeless edit before anything is trained
             print("Training C1 on real images", flush=True)
-            c1 = fit_image_classifiers(partition, checked_recipe(stage.key), spec.hold, spec.seed)
-            torch.manual_seed(spec.seed)
-            editor = Editor(generator, c1, spec)
-            record = fill_cells(editor, partition, folder / "augmented", folder / "edits")
+            recipe = checked_recipe(stage.key)
+            with work_folder(f"{stage.key}/augment", partition, (recipe, spec)) as work:
+                c1 = fit_image_classifiers(partition, recipe, spec.hold, spec.seed, work)
+                torch.manual_seed(spec.seed)
+                editor = Editor(generator, c1, spec)
+                record = fill_cells(editor, partition, folder / "augmented", folder / "edits")
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
         for cell in record.cells:

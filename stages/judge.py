@@ -7,6 +7,7 @@ from renata.partition.spec import Study
 from renata.partition.store import Partition, load_synthetic, study_folder
 from renata.stage import running
 from renata.training.recipe import checked_recipe
+from renata.training.work import work_folder
 
 
 def main() -> None:
@@ -19,7 +20,9 @@ def main() -> None:
         rows, images = load_synthetic(stage.key)
 
         print("Training the judge on real images of every cell", flush=True)
-        judge = fit_judge(partition, checked_recipe(stage.key))
+        recipe = checked_recipe(stage.key)
+        with work_folder(f"{stage.key}/judge", partition, recipe) as work:
+            judge = fit_judge(partition, recipe, work)
         synthetic = (rows[["label", "group"]].to_numpy(), images)
         judgement = judge_edits(judge, partition, synthetic, folder / "edits", measures)
 

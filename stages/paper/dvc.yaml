@@ -18,6 +18,7 @@ stages:
       - params.yaml
       - ${root}/stages/validate.py
       - ${root}/src/renata/methods
+      - ${root}/src/renata/checkpoint.py
       - ${root}/src/renata/datasets/adult.py
       - ${root}/src/renata/datasets/aptos.py
       - ${root}/src/renata/datasets/archives.py
@@ -56,6 +57,8 @@ stages:
       - ${root}/src/renata/training/loop.py
       - ${root}/src/renata/training/method.py
       - ${root}/src/renata/training/networks.py
+      - ${root}/src/renata/training/optimizers.py
+      - ${root}/src/renata/training/phase.py
       - ${root}/src/renata/training/recipe.py
       - ${root}/src/renata/training/runs.py
       - ${root}/src/renata/training/thresholds.py
@@ -240,6 +243,7 @@ stages:
         - data/studies/${key}/gan
         - data/checked/${key}/train.json
         - ${root}/stages/augment.py
+        - ${root}/src/renata/checkpoint.py
         - ${root}/src/renata/datasets/store.py
         - ${root}/src/renata/device.py
         - ${root}/src/renata/errors.py
@@ -264,8 +268,11 @@ stages:
         - ${root}/src/renata/training/loop.py
         - ${root}/src/renata/training/method.py
         - ${root}/src/renata/training/networks.py
+        - ${root}/src/renata/training/optimizers.py
+        - ${root}/src/renata/training/phase.py
         - ${root}/src/renata/training/recipe.py
         - ${root}/src/renata/training/thresholds.py
+        - ${root}/src/renata/training/work.py
 
   judge:
     foreach: ${augment}
@@ -283,6 +290,7 @@ stages:
         - data/studies/${key}/edits
         - data/checked/${key}/train.json
         - ${root}/stages/judge.py
+        - ${root}/src/renata/checkpoint.py
         - ${root}/src/renata/datasets/archives.py
         - ${root}/src/renata/datasets/contents.py
         - ${root}/src/renata/datasets/files.py
@@ -313,8 +321,11 @@ stages:
         - ${root}/src/renata/training/loop.py
         - ${root}/src/renata/training/method.py
         - ${root}/src/renata/training/networks.py
+        - ${root}/src/renata/training/optimizers.py
+        - ${root}/src/renata/training/phase.py
         - ${root}/src/renata/training/recipe.py
         - ${root}/src/renata/training/thresholds.py
+        - ${root}/src/renata/training/work.py
 
   train:
     foreach: ${runs}
@@ -331,12 +342,14 @@ stages:
         - ${root}/stages/train.py
         - ${root}/src/renata/methods/${item.method}.py
         - ${root}/src/renata/training
+        - ${root}/src/renata/checkpoint.py
         - ${root}/src/renata/datasets/store.py
         - ${root}/src/renata/device.py
         - ${root}/src/renata/errors.py
         - ${root}/src/renata/partition/attributes.py
         - ${root}/src/renata/partition/spec.py
         - ${root}/src/renata/partition/store.py
+        - ${root}/src/renata/processes.py
         - ${root}/src/renata/spec.py
         - ${root}/src/renata/stage.py
 

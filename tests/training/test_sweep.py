@@ -109,7 +109,7 @@ def test_synthetic_rows_join_training_and_filtering_changes_the_result():
 
 def test_the_number_of_workers_changes_nothing(monkeypatch):
     def with_cores(cores):
-        monkeypatch.setattr(workers.os, "sched_getaffinity", lambda _: range(cores), raising=False)
+        monkeypatch.setattr(workers, "cpu_count", lambda: cores)
         return train("ad", seeds=2, beta=[0.5, 1])
 
     toy.write_study(toy.people())

@@ -14,9 +14,10 @@ from torch.nn import functional as F
 
 from renata.spec import Spec
 from renata.training.examples import Batch
-from renata.training.loop import Loop, make_optimizer
+from renata.training.loop import Loop
 from renata.training.method import Method, Task, mean_where
 from renata.training.networks import Classifier
+from renata.training.optimizers import make_optimizer
 
 
 class AdversarialIndependence(Method):
@@ -63,21 +64,23 @@ class AdversarialIndependence(Method):
 
     def after_epoch(self, loop: Loop) -> None:
         if self.settings.take_turns:
-            self._train_adversary_alone(loop, epochs=1)
+            self.network.eval()
+            for batch in loop.extra_epoch():
+                self._step_adversary_alone(batch)
 
     def fit(self, loop: Loop) -> None:
-        self._train_adversary_alone(loop, self.recipe.pretrain_epochs)
+        self.network.eval()
+        loop.pretrain(self, self._step_adversary_alone, self.recipe.pretrain_epochs)
         loop.train(self, self.recipe.burn_in)
 
-    def _train_adversary_alone(self, loop: Loop, epochs: int) -> None:
-        self.network.eval()
-        for _ in range(epochs):
-            for batch in loop.extra_epoch():
-                with torch.no_grad():
-                    _, representation = self._predict(batch)
-                self.optimizer.zero_grad()
-                self._adversary_loss(representation, batch).backward()
-                self.optimizer.step()
+    def _step_adversary_alone(self, batch: Batch) -> Tensor:
+        with torch.no_grad():
+            _, representation = self._predict(batch)
+        loss = self._adversary_loss(representation, batch)
+        self.optimizer.zero_grad()
+        loss.backward()
+        self.optimizer.step()
+        return loss
 
     def _predict(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """L(F(X), Y), and R."""

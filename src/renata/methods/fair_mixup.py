@@ -14,6 +14,7 @@ from pydantic import NonNegativeFloat
 from torch import Tensor
 from torch.nn import functional as F
 
+from renata.device import send
 from renata.spec import Spec
 from renata.training.examples import Batch
 from renata.training.gaps import SOFT_GAP, Criterion, compared_rows
@@ -55,7 +56,7 @@ class FairMixup(Method):
             if getattr(layer, "track_running_stats", False):
                 layer.eval()  # mixed rows must not move batch normalisation's statistics
         for groups in compared_rows(batch, self.settings.criterion):
-            start, end = _pairs(groups)
+            start, end = (send(rows, points.device) for rows in _pairs(groups))
             # Validation takes a t per pair, so that one draw doesn't choose the epoch.
             t = torch.rand(1 if self.training else len(start), device=points.device)
             loss = loss + self.settings.strength * path_penalty(

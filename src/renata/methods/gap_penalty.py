@@ -8,6 +8,7 @@ from pydantic import NonNegativeFloat
 from torch import Tensor
 from torch.nn import functional as F
 
+from renata.device import send
 from renata.spec import Spec
 from renata.training.examples import Batch
 from renata.training.gaps import SOFT_GAP, Criterion, compared_rows
@@ -30,6 +31,6 @@ class GapPenalty(Method):
         logits = self.network(batch.inputs)
         loss, scores = F.cross_entropy(logits, batch.labels), positive_score(logits)
         for groups in compared_rows(batch, self.settings.criterion):
-            means = torch.stack([scores[rows].mean() for rows in groups])
+            means = torch.stack([scores[send(rows, scores.device)].mean() for rows in groups])
             loss = loss + self.settings.strength * (means.max() - means.min())
         return loss

@@ -10,6 +10,7 @@ from pydantic import NonNegativeFloat
 from torch import Tensor
 from torch.nn import functional as F
 
+from renata.device import send
 from renata.spec import Spec
 from renata.training.examples import Batch
 from renata.training.method import Method, Task
@@ -31,9 +32,10 @@ class GroupDRO(Method):
 
     def loss(self, batch: Batch) -> Tensor:
         losses = F.cross_entropy(self.network(batch.inputs), batch.labels, reduction="none")
-        cells = F.one_hot(batch.groups * 2 + batch.labels, len(self.log_weights))
-        members = (cells * batch.fair[:, None]).to(losses)
-        present = members.any(dim=0)
+        host = batch.on_host
+        cells = F.one_hot(host.groups * 2 + host.labels, len(self.log_weights)) * host.fair[:, None]
+        members = send(cells, losses.device).to(losses.dtype)
+        present = send(cells.any(dim=0).nonzero()[:, 0], losses.device)
         cell_losses = losses @ members / members.sum(dim=0).clamp(min=1)
         if not self.training:
             return cell_losses.max()  # the epoch is chosen by its worst cell, as in the paper

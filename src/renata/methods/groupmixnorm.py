@@ -14,6 +14,7 @@ import torch
 from pydantic import PositiveFloat
 from torch import Tensor, nn
 
+from renata.device import send
 from renata.spec import Spec
 from renata.training.examples import Batch
 from renata.training.method import Method
@@ -27,6 +28,7 @@ class GroupMixNorm(nn.Module):
     Call it as `layer(features, groups)`, with features shaped (rows, channels, ...) and one group
     code per row. It has no parameters. In eval mode it is the identity and needs no groups.
     A group with one value per channel has no spread: it passes through and isn't mixed in.
+    Leave `groups` on the CPU, and a step never waits for the GPU.
     """
 
     def __init__(self, alpha: float = 0.1) -> None:
@@ -43,28 +45,27 @@ class GroupMixNorm(nn.Module):
             return features
         if groups is None or features.ndim < 2 or groups.shape != features.shape[:1]:
             raise ValueError("training needs features (rows, channels, ...) and a group per row")
-        _, groups, sizes = groups.to(features.device).unique(
-            return_inverse=True, return_counts=True
-        )
+        _, groups, sizes = groups.cpu().unique(return_inverse=True, return_counts=True)
         has_spread = sizes * features.shape[2:].numel() > 1
         if has_spread.sum() < 2:
             return features
         with torch.autocast(features.device.type, enabled=False):
             values = features.to(torch.promote_types(features.dtype, torch.float32))
-            weights = self._mixing_weights(has_spread).to(values)
-            return _mix(values, groups, weights, has_spread).to(features.dtype)
+            weights = self._mixing_weights(has_spread).to(values.dtype)
+            members = nn.functional.one_hot(groups, len(weights)).to(values.dtype)
+            sent = (send(tensor, values.device) for tensor in (members, weights, has_spread))
+            return _mix(values, *sent).to(features.dtype)
 
     def _mixing_weights(self, has_spread: Tensor) -> Tensor:
         # In float32 a small α's gamma draws underflow together, which would mix evenly.
         concentration = torch.full((int(has_spread.sum()),), self.alpha, dtype=torch.float64)
         weights = torch.zeros(len(has_spread), dtype=torch.float64)
-        weights[has_spread.cpu()] = torch.distributions.Dirichlet(concentration).sample()
+        weights[has_spread] = torch.distributions.Dirichlet(concentration).sample()
         return weights
 
 
-def _mix(values: Tensor, groups: Tensor, weights: Tensor, has_spread: Tensor) -> Tensor:
+def _mix(values: Tensor, members: Tensor, weights: Tensor, has_spread: Tensor) -> Tensor:
     """Gradients flow through μ and σ. Detaching them, as MixStyle does, makes models less fair."""
-    members = nn.functional.one_hot(groups, len(weights)).to(values)
 
     def group_means(rows: Tensor) -> Tensor:
         pooled = rows.mean(dim=tuple(range(2, rows.ndim))) if rows.ndim > 2 else rows
@@ -99,6 +100,8 @@ class GroupMixNormTraining(Method):
 
 
 def _mix_fair_rows(layer: GroupMixNorm, batch: Batch, features: Tensor) -> Tensor:
-    if batch.fair.all():
-        return layer(features, batch.groups)
-    return features.index_put((batch.fair,), layer(features[batch.fair], batch.groups[batch.fair]))
+    host = batch.on_host
+    if host.fair.all():
+        return layer(features, host.groups)
+    rows = send(host.fair.nonzero()[:, 0], features.device)
+    return features.index_put((rows,), layer(features[rows], host.groups[host.fair]))

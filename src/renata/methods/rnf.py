@@ -15,6 +15,7 @@ from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from renata.device import send
 from renata.spec import Spec
 from renata.training.examples import Batch
 from renata.training.gaps import compared_rows
@@ -43,12 +44,12 @@ def neutralisation_loss(
 
 def partners_of(batch: Batch) -> Tensor:
     """For each row, one of the same label and another group. A row with none is its own."""
-    partners = torch.arange(len(batch.labels), device=batch.labels.device)
+    partners = torch.arange(len(batch.labels))
     for groups in compared_rows(batch, "eo"):
         for index, rows in enumerate(groups):
             others = torch.cat(groups[:index] + groups[index + 1 :])
             partners[rows] = others[torch.randint(len(others), rows.shape)]
-    return partners
+    return send(partners, batch.labels.device)
 
 
 class RepresentationNeutralisation(Method):

@@ -11,6 +11,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from renata.device import send
 from renata.training.recipe import Sampling
 
 
@@ -20,6 +21,12 @@ class Batch:
     labels: Tensor
     groups: Tensor
     fair: Tensor  # the rows that a fairness term may use: filtering leaves synthetic ones out
+    host_copy: "Batch | None" = None
+
+    @property
+    def on_host(self) -> "Batch":
+        """With labels, groups and `fair` on the CPU, where picking rows waits for no GPU."""
+        return self.host_copy or self
 
 
 @dataclass(frozen=True)
@@ -69,11 +76,15 @@ class Examples:
         values = self.real[np.where(is_real, rows, self.rows[0])]
         if self.synthetic is not None:
             values[~is_real] = self.synthetic[rows[~is_real] - len(self.real)]
-        arrays = (values, self.labels[chosen], self.groups[chosen], is_real | (not self.filtered))
-        inputs, labels, groups, fair = (torch.from_numpy(array).to(device) for array in arrays)
+        inputs = send(values, device)
         if inputs.ndim == 4:
             inputs = inputs.permute(0, 3, 1, 2) / 255
-        return Batch(inputs, labels, groups, fair)
+        arrays = (self.labels[chosen], self.groups[chosen], is_real | (not self.filtered))
+        labels, groups, fair = map(torch.from_numpy, arrays)
+        batch = Batch(inputs, labels, groups, fair)
+        if inputs.is_cpu:
+            return batch
+        return Batch(inputs, send(labels, device), send(groups, device), send(fair, device), batch)
 
     def in_order(self, device: torch.device) -> Iterator[Batch]:
         """Every row once, in batches of a few million input values."""

@@ -1,11 +1,12 @@
 """From a seed to a trained method, and from a network to scores."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
 
-from renata.device import best_device
+from renata.device import training_device
 from renata.spec import Spec
 from renata.training.examples import Examples
 from renata.training.loop import Loop
@@ -23,26 +24,33 @@ def fit_method(
     seed: int,
     column_widths: Sequence[int] = (),
     classes: int = 2,
+    work: Path | None = None,
 ) -> tuple[Method, list[dict[str, float]]]:
     """The trained method and its losses per epoch. One seed gives every method the same start."""
-    recipe, device = task.recipe, best_device()
+    recipe, device = task.recipe, training_device(task.recipe.threads)
     if method_class.sampling:
         recipe = recipe.model_copy(update={"sampling": method_class.sampling})
-    torch.set_num_threads(recipe.threads)
     torch.manual_seed(seed)
     network = build_classifier(recipe, column_widths, classes).to(device)
     method = method_class(network, settings, task).to(device)
-    loop = Loop(recipe, train, validation, seed, device)
+    loop = Loop(recipe, train, validation, seed, device, work)
     method.fit(loop)
     return method.eval(), loop.history
 
 
 def fit_classifier(
-    recipe: Recipe, train: Examples, validation: Examples, seed: int, classes: int = 2
+    recipe: Recipe,
+    train: Examples,
+    validation: Examples,
+    seed: int,
+    classes: int = 2,
+    work: Path | None = None,
 ) -> Classifier:
     """A plain image classifier."""
     task = Task(recipe, groups=int(train.groups.max()) + 1)
-    method, _ = fit_method(Method, Method.Settings(), task, train, validation, seed, (), classes)
+    method, _ = fit_method(
+        Method, Method.Settings(), task, train, validation, seed, (), classes, work
+    )
     return method.network
 
 

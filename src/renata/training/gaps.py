@@ -12,10 +12,11 @@ SOFT_GAP = {"dp": "dpd_soft", "eo": "eod_sum_soft"}
 
 
 def compared_rows(batch: Batch, criterion: Criterion) -> Iterator[list[Tensor]]:
-    """Each group's row positions: once for dp, and once per label for eo.
+    """Each group's row positions, on the CPU: once for dp, and once per label for eo.
 
     A comparison with fewer than two groups, as with an excluded cell, is left out.
     """
+    batch = batch.on_host
     strata = (
         [batch.fair] if criterion == "dp" else [batch.fair & (batch.labels == y) for y in (0, 1)]
     )

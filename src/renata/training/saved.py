@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
+from renata.checkpoint import write_whole
 from renata.device import best_device
 from renata.errors import InputError
 from renata.training.encoding import TableEncoder
@@ -43,9 +44,8 @@ class Model:
     network: Classifier
 
     def save(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
         weights = {name: w.cpu().contiguous() for name, w in self.network.state_dict().items()}
-        save_file(weights, path, {"renata": self.card.model_dump_json()})
+        write_whole(path, save(weights, {"renata": self.card.model_dump_json()}))
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -1,6 +1,7 @@
 """One run, trained at each of its settings and seeds, and written to its folder."""
 
 import json
+import shutil
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 from tqdm import tqdm
 
+from renata.checkpoint import write_whole
 from renata.partition.store import TRAIN, VALIDATION, Partition, load_synthetic
 from renata.spec import Spec
 from renata.training.fitting import fit_method
@@ -17,7 +19,11 @@ from renata.training.recipe import Recipe
 from renata.training.runs import Run, find_method
 from renata.training.saved import Model, ModelCard, model_path
 from renata.training.study_data import StudyData
+from renata.training.work import work_folder
 from renata.training.workers import run_jobs
+
+MODEL, HISTORY = "model.safetensors", "history.parquet"
+PREDICTIONS = "predictions.parquet"  # written last, so it marks a model as finished
 
 
 @dataclass(frozen=True)
@@ -35,22 +41,29 @@ class Sweep:
         data = StudyData(
             Partition.load(run.study), find_method(run.method), synthetic, run.filtered
         )
-        jobs = [
-            partial(self._train_model, data, name, setting, seed)
-            for name, setting in settings.items()
-            for seed in range(self.seeds)
-        ]
         about = self._about(data, settings)
-        results = run_jobs(jobs, self.recipe.threads)
-        progress = tqdm(results, f"{run.study}-{self.name}", len(jobs), unit="model")
-        predictions, histories = zip(*progress, strict=True)
-        pd.concat(predictions).to_parquet(self.folder / "predictions.parquet", index=False)
-        pd.concat(histories).to_csv(self.folder / "history.csv", index=False)
-        (self.folder / "run.json").write_text(json.dumps(about, indent=2), "utf-8")
+        added = [synthetic[0].to_numpy(), synthetic[1]] if synthetic else []
+        name = f"{run.study}/{self.name}"
+        with work_folder(name, data.partition, (run, self.recipe), added) as work:
+            models = {
+                (setting, seed): model_path(work, setting, seed).with_suffix("")
+                for setting in settings
+                for seed in range(self.seeds)
+            }
+            jobs = [
+                partial(self._train_model, data, setting, settings[setting], seed, folder)
+                for (setting, seed), folder in models.items()
+                if not (folder / PREDICTIONS).exists()
+            ]
+            title, done = f"{run.study}-{self.name}", len(models) - len(jobs)
+            results = run_jobs(jobs, self.recipe.threads)
+            list(tqdm(results, title, len(models), unit="model", initial=done))
+            self._collect(models)
+            (self.folder / "run.json").write_text(json.dumps(about, indent=2), "utf-8")
 
     def _train_model(
-        self, data: StudyData, setting_name: str, setting: Spec, seed: int
-    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        self, data: StudyData, setting_name: str, setting: Spec, seed: int, work: Path
+    ) -> None:
         facts, encoder = data.partition.facts, data.fit_encoder(self.recipe, seed)
         parts = {p: data.examples(p, seed, encoder) for p in (VALIDATION, *facts.test_sets)}
         method, history = fit_method(
@@ -61,6 +74,7 @@ class Sweep:
             parts[VALIDATION],
             seed,
             encoder.widths if encoder else (),
+            work=work,
         )
         card = ModelCard(
             run=self.name,
@@ -75,7 +89,7 @@ class Sweep:
             thresholds=method.thresholds,
         )
         model = Model(card, method.network)
-        model.save(model_path(self.folder, setting_name, seed))
+        model.save(work / MODEL)
         predictions = pd.concat(
             data.part(part, seed)
             .drop(columns="split")
@@ -83,8 +97,22 @@ class Sweep:
             .join(model.score(examples))
             for part, examples in parts.items()
         )
-        which = {"setting": setting_name, "seed": seed}
-        return predictions.assign(**which), pd.DataFrame(history).assign(**which)
+        for file, table in ((HISTORY, pd.DataFrame(history)), (PREDICTIONS, predictions)):
+            write_whole(work / file, table.assign(setting=setting_name, seed=seed).to_parquet())
+        for checkpoint in work.glob("*.pt"):
+            checkpoint.unlink()
+
+    def _collect(self, models: dict[tuple[str, int], Path]) -> None:
+        for (setting, seed), folder in models.items():
+            copy = model_path(self.folder, setting, seed)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(folder / MODEL, copy)
+        predictions, history = (
+            pd.concat(pd.read_parquet(folder / file) for folder in models.values())
+            for file in (PREDICTIONS, HISTORY)
+        )
+        predictions.to_parquet(self.folder / PREDICTIONS, index=False)
+        history.to_csv(self.folder / "history.csv", index=False)
 
     def _about(self, data: StudyData, settings: dict[str, Spec]) -> dict[str, object]:
         aims = {data.method.aims_at(setting) for setting in settings.values()}

@@ -1,13 +1,15 @@
 """Independent trainings side by side. Each is seeded, so the number of workers changes nothing."""
 
 import multiprocessing
-import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any, TypeVar
 
+from joblib import cpu_count
+
 from renata.device import best_device
+from renata.processes import die_with_parent
 
 Result = TypeVar("Result")
 _jobs: Sequence[Callable[[], Any]] = ()  # inherited through fork, so nothing large is copied
@@ -18,12 +20,12 @@ def run_jobs(jobs: Sequence[Callable[[], Result]], threads: int) -> Iterator[Res
     global _jobs
     workers = 1
     if sys.platform == "linux" and best_device().type == "cpu":  # only there is fork safe
-        workers = min(len(jobs), len(os.sched_getaffinity(0)) // threads)
+        workers = min(len(jobs), cpu_count() // threads)
     if workers <= 1:
         yield from (job() for job in jobs)
         return
     _jobs = jobs
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), die_with_parent) as pool:
         yield from pool.map(_run, range(len(jobs)))
 
 

@@ -1,6 +1,7 @@
 """C1: classifiers of the label and of the group, trained on real images."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,7 @@ class ImageClassifiers:
 
 
 def fit_image_classifiers(
-    partition: Partition, recipe: Recipe, unconfounded: bool, seed: int
+    partition: Partition, recipe: Recipe, unconfounded: bool, seed: int, work: Path | None = None
 ) -> ImageClassifiers:
     """With no older women to learn from, "older" comes to mean "male", and "female" "younger".
 
@@ -51,7 +52,9 @@ def fit_image_classifiers(
                 "rows, and the exclusions leave none. Thin a cell with `keep`, or remove `hold`"
             )
         classes = len(facts.labels if factor == "label" else facts.groups)
-        networks[factor] = fit_classifier(recipe, parts[0], parts[1], seed, classes)
+        networks[factor] = fit_classifier(
+            recipe, parts[0], parts[1], seed, classes, work and work / factor
+        )
     return ImageClassifiers(networks)
 
 

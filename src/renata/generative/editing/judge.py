@@ -38,7 +38,7 @@ class Judgement(BaseModel):
     verdicts: list[Verdict]
 
 
-def fit_judge(partition: Partition, recipe: Recipe) -> Classifier:
+def fit_judge(partition: Partition, recipe: Recipe, work: Path | None = None) -> Classifier:
     """A classifier of cells, numbered 2 · group + label."""
     images = partition.dataset.images()
 
@@ -49,7 +49,7 @@ def fit_judge(partition: Partition, recipe: Recipe) -> Classifier:
 
     recipe, cells = recipe.model_copy(update={"sampling": "cells"}), 2 * len(partition.facts.groups)
     return fit_classifier(
-        recipe, examples(CEILING_TRAIN), examples(CEILING_VALIDATION), SEED, cells
+        recipe, examples(CEILING_TRAIN), examples(CEILING_VALIDATION), SEED, cells, work
     )
 
 
