@@ -7,6 +7,8 @@ import shutil
 import socket
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,9 +50,10 @@ class Project:
         shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns("tmp"))
         return Project(folder)
 
-    def call(self, *command: str, expect: int = 0, **variables: str) -> str:
-        """The command's output. It runs with no network: its proxy refuses every connection."""
-        with socket.socket() as refusing:
+    @contextmanager
+    def start(self, *command: str, **variables: str) -> Iterator[subprocess.Popen]:
+        """It runs with no network: its proxy refuses every connection. It is killed on leaving."""
+        with socket.socket() as refusing, self._output_file.open("wb") as output:
             refusing.bind(("127.0.0.1", 0))
             proxy = f"http://127.0.0.1:{refusing.getsockname()[1]}"
             inherited = {
@@ -64,16 +67,30 @@ class Project:
                 "http_proxy": proxy,
                 "https_proxy": proxy,
             }
-            done = subprocess.run(
+            with subprocess.Popen(
                 command,
                 cwd=self.folder,
                 env=inherited | IDENTITY | own | variables,
-                stdout=subprocess.PIPE,
+                stdout=output,
                 stderr=subprocess.STDOUT,
-                text=True,
-            )
-        assert done.returncode == expect, done.stdout
-        return done.stdout
+            ) as process:
+                try:
+                    yield process
+                finally:
+                    process.kill()
+
+    def call(self, *command: str, expect: int = 0, **variables: str) -> str:
+        with self.start(*command, **variables) as process:
+            assert process.wait() == expect, self.output()
+        return self.output()
+
+    def output(self) -> str:
+        """Of the last command."""
+        return self._output_file.read_text("utf-8")
+
+    @property
+    def _output_file(self) -> Path:
+        return self.folder.with_suffix(".log")
 
     def dvc(self, *arguments: str, expect: int = 0) -> str:
         return self.call(sys.executable, "-m", "dvc", *arguments, expect=expect)

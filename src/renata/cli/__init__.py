@@ -15,7 +15,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (project.init, project.check, project.report, audit.audit, ita.ita, predict.predict):
+for command in (project.init, project.run, project.check, project.report):
+    app.command()(command)
+for command in (audit.audit, ita.ita, predict.predict):
     app.command()(command)
 
 

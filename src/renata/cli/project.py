@@ -1,5 +1,7 @@
-"""renata init, check and report: the commands for a whole pipeline project."""
+"""renata init, run, check and report: the commands for a whole pipeline project."""
 
+import signal
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +21,32 @@ def init(folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty fo
     print(f"Wrote a project to {folder}. To run its example:\n")
     print(f"  cd {quote(str(folder))}\n  dvc repro\n")
     print("Then open reports/index.html, and describe your own data in params.yaml.")
+
+
+def run(
+    studies: Annotated[
+        list[str] | None, Argument(help="Or `all`. By default, those under runner.quick.")
+    ] = None,
+    jobs: Annotated[
+        int | None, Option("--jobs", "-j", min=1, help="Run up to this many stages at once.")
+    ] = None,
+    ray: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="Send GPU stages to this Ray cluster.")
+    ] = None,
+) -> None:
+    """Build studies: run the stages that DVC finds stale."""
+    from renata.pipeline import runner
+    from renata.pipeline.placement import Placement
+
+    placement = Placement.here(jobs, ray) if jobs or ray else None
+    if placement:  # jobs have sessions of their own, so these signals would not reach them
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, signal.default_int_handler)
+    try:
+        sys.exit(0 if runner.run(studies or [], placement=placement) else 1)
+    except KeyboardInterrupt:
+        sys.exit("\nStopped. Run it again to go on from the last checkpoints.")
 
 
 def check(

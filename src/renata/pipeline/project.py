@@ -1,6 +1,5 @@
 """A project's pipelines: the one at its root, and any in a folder under stages/."""
 
-import os
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from renata.errors import InputError, nearest
+from renata.pipeline.job import dvc_command, stage_environment
 from renata.pipeline.params import Params, load
 
 
@@ -30,11 +30,9 @@ class Pipeline:
 
     def repro(self, *arguments: str) -> None:
         """Name each stage in full: DVC takes a pattern that matches nothing to mean everything."""
-        # Stages call `python`, which must be this one even if its environment isn't activated.
-        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-        command = [sys.executable, "-m", "dvc", "repro", *arguments]
+        command = dvc_command("repro", *arguments)
         sys.stdout.flush()
-        if subprocess.run(command, cwd=self.folder, env=os.environ | {"PATH": path}).returncode:
+        if subprocess.run(command, cwd=self.folder, env=stage_environment()).returncode:
             raise InputError(f"`dvc repro {' '.join(arguments)}` failed. The reason is above.")
 
 

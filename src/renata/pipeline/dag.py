@@ -1,0 +1,51 @@
+"""DVC's own view of a project's stages: what each waits for, and which are stale."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import networkx as nx
+from dvc.exceptions import DvcException
+from dvc.repo import Repo
+
+from renata.errors import InputError
+
+REMOTE = "RENATA_REMOTE"  # in the command of each stage that uses a GPU
+
+
+class Dag:
+    """Stages are named as DVC names them from the project's root, such as `gan@phantom`."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        try:
+            repo = Repo(str(root))
+            with repo.lock:
+                graph = repo.index.graph
+        except DvcException as error:
+            raise InputError(f"DVC cannot read the pipeline: {error}") from None
+        names = {stage: address(Path(stage.path).parent, stage.name, root) for stage in graph}
+        self._stages = {name: stage for stage, name in names.items()}
+        self._graph = nx.relabel_nodes(graph, names)  # an edge leads to a stage's input
+
+    def parents(self, stage: str) -> set[str]:
+        return set(self._graph.successors(stage))
+
+    def upstream(self, targets: Iterable[str]) -> list[str]:
+        """The targets and all that they need, each stage after its parents."""
+        needed = (s for target in targets for s in nx.dfs_postorder_nodes(self._graph, target))
+        return list(dict.fromkeys(needed))
+
+    def is_stale(self, stage: str) -> bool:
+        """As `dvc status` would say now, of a stage that has not run since the DAG was read."""
+        return bool(self._stages[stage].status())
+
+    def uses_gpu(self, stage: str) -> bool:
+        return f"${REMOTE}" in self._stages[stage].cmd
+
+    def folder(self, stage: str) -> Path:
+        return Path(self._stages[stage].wdir)
+
+
+def address(folder: Path, stage: str, root: Path) -> str:
+    inside = folder.resolve().relative_to(root)
+    return f"{inside / 'dvc.yaml'}:{stage}" if inside.parts else stage

@@ -1,0 +1,57 @@
+"""Run a stage script on a GPU worker of a Ray cluster that shares this file system.
+
+`python -m renata.pipeline.remote SCRIPT NAME` stands in for `python SCRIPT NAME`. Ray places the
+task, starts it again if its worker dies, and ends it if this process ends.
+"""
+
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import ray
+
+from renata.processes import die_with_parent
+
+RETRIES = 3
+
+
+class StageKilled(Exception):
+    """By a signal, as when memory runs out. An error of the stage's own would only recur."""
+
+
+@ray.remote(num_gpus=1, max_retries=RETRIES, retry_exceptions=[StageKilled])
+def run_stage(command: list[str], folder: Path, variables: dict[str, str]) -> int:
+    with Path(variables["RENATA_LOG"]).open("ab") as log:
+        log.write(f"On {socket.gethostname()}, GPU {ray.get_gpu_ids()[0]}\n".encode())
+        log.flush()
+        code = subprocess.call(
+            command,
+            cwd=folder,
+            env=os.environ | variables,
+            stdout=log,
+            stderr=subprocess.STDOUT,
+            preexec_fn=die_with_parent,
+        )
+    if code < 0:
+        raise StageKilled(f"signal {-code} ended the stage")
+    return code
+
+
+def main() -> None:
+    ray.init(os.environ["RAY_ADDRESS"], log_to_driver=False, logging_level="warning")
+    print(f"Waiting for a GPU. The cluster has {ray.cluster_resources().get('GPU', 0):g}.")
+    variables = {n: v for n, v in os.environ.items() if n.startswith(("RENATA_", "PYTHON"))}
+    task = run_stage.remote([sys.executable, *sys.argv[1:]], Path.cwd(), variables)
+    try:
+        sys.exit(ray.get(task))
+    except ray.exceptions.RayError as error:
+        sys.exit(f"error: the stage failed on the cluster: {error}")
+    except KeyboardInterrupt:
+        ray.cancel(task, force=True)
+        sys.exit("Stopped.")
+
+
+if __name__ == "__main__":
+    main()

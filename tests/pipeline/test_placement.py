@@ -1,0 +1,47 @@
+import socket
+from pathlib import Path
+
+import pytest
+import torch
+
+from renata.errors import InputError
+from renata.pipeline.placement import CORES, GPU, Placement
+
+
+def start(placement, *uses_gpu):
+    """The variables of as many of these jobs as have room."""
+    running = []
+    for needs in uses_gpu:
+        if found := placement.variables(needs, Path("log"), running, len(uses_gpu) - len(running)):
+            running.append(found)
+    return running
+
+
+@pytest.mark.parametrize(("waiting", "cores"), [(1, ["8"]), (2, ["4", "4"]), (5, ["2"] * 3)])
+def test_jobs_share_the_cores(waiting, cores):
+    assert [job[CORES] for job in start(Placement(jobs=3, cores=8), *[True] * waiting)] == cores
+
+
+def test_a_gpu_has_one_job_and_other_stages_pass_those_that_wait_for_one():
+    jobs = start(Placement(jobs=4, cores=8, gpus=("2", "5")), True, True, True, False)
+    assert [job.get(GPU) for job in jobs] == ["2", "5", None]
+
+
+def test_only_the_visible_gpus_are_handed_out(monkeypatch):
+    monkeypatch.setenv(GPU, "3,1")
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    assert Placement.here(4).gpus == ("3", "1")
+
+
+def test_ray_gets_the_gpu_stages_alone():
+    remote, local = start(Placement(jobs=2, cores=8, ray="head:6379"), True, False)
+    assert remote["RAY_ADDRESS"] == "head:6379"
+    assert local == {CORES: "8"}
+
+
+def test_a_wrong_address_is_named_at_once():
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        for address in (f"127.0.0.1:{refusing.getsockname()[1]}", "127.0.0.1", "127.0.0.1:x"):
+            with pytest.raises(InputError, match=f"no Ray cluster at {address}"):
+                Placement.here(2, address)
