@@ -30,7 +30,7 @@ class Game(nn.Module):
         self.generator = Generator(size, spec).to(device)
         self.discriminator = Discriminator(size, spec).to(device)
         self.average = copy.deepcopy(self.generator).requires_grad_(False)
-        self.optimisers = {
+        self.optimizers = {
             name: torch.optim.Adam(player.parameters(), spec.learning_rate, (0.0, 0.99), fused=True)
             for name, player in (("g", self.generator), ("d", self.discriminator))
         }
@@ -68,9 +68,9 @@ class Game(nn.Module):
             return self.discriminator(images)
 
     def _descend(self, player: str, loss: Tensor) -> None:
-        self.optimisers[player].zero_grad()
+        self.optimizers[player].zero_grad()
         loss.backward()
-        self.optimisers[player].step()
+        self.optimizers[player].step()
 
     @torch.no_grad()
     def _update_average(self, seen: int) -> None:

@@ -49,7 +49,7 @@ class Trainer:
             "steps": self.steps,
             "curve": self.curve,
             "game": self.game.state_dict(),
-            "optimisers": {name: o.state_dict() for name, o in self.game.optimisers.items()},
+            "optimizers": {name: o.state_dict() for name, o in self.game.optimizers.items()},
             "numpy": self._random.bit_generator.state,
             "torch": torch_random_state(self.game.device),
         }
@@ -57,7 +57,7 @@ class Trainer:
     def restore(self, state: dict[str, Any]) -> None:
         self.steps, self.curve = state["steps"], state["curve"]
         self.game.load_state_dict(state["game"])
-        for name, optimiser in self.game.optimisers.items():
-            optimiser.load_state_dict(state["optimisers"][name])
+        for name, optimizer in self.game.optimizers.items():
+            optimizer.load_state_dict(state["optimizers"][name])
         self._random.bit_generator.state = state["numpy"]
         restore_torch_random_state(state["torch"], self.game.device)
