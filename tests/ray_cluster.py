@@ -4,6 +4,7 @@ Start it with `ISOLATED`: Ray then has no other network to look at, and it ends 
 """
 
 import os
+import secrets
 import subprocess
 import sys
 from pathlib import Path
@@ -11,12 +12,13 @@ from tempfile import TemporaryDirectory
 
 NAMESPACES = ("unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child")
 ISOLATED = (*NAMESPACES, sys.executable, __file__)
-ADDRESS = "127.0.0.1:6379"
-NODE = "--node-ip-address=127.0.0.1 --num-cpus=1 --num-gpus=1 --object-store-memory=80000000"
+HOST = "127.0.0.2"  # Ray would swap 127.0.0.1 for an outside address
+ADDRESS = f"{HOST}:6379"
+NODE = f"--node-ip-address={HOST} --num-cpus=1 --num-gpus=1 --object-store-memory=80000000"
 
 
 def main():
-    os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     start = [Path(sys.executable).with_name("ray"), "start", *NODE.split()]
     with TemporaryDirectory() as folder:  # short, since it holds sockets

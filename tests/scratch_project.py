@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -73,6 +74,8 @@ class Project:
                 env=inherited | IDENTITY | own | variables,
                 stdout=output,
                 stderr=subprocess.STDOUT,
+                # Tests started in the background would pass on an ignored Ctrl-C.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             ) as process:
                 try:
                     yield process

@@ -15,10 +15,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (project.init, project.run, project.check, project.report):
-    app.command()(command)
-for command in (audit.audit, ita.ita, predict.predict):
-    app.command()(command)
+app.command()(project.init)
+app.command()(project.run)
+app.command()(project.check)
+app.command()(project.report)
+app.command()(audit.audit)
+app.command()(ita.ita)
+app.command()(predict.predict)
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """DVC's own view of a project's stages: what each waits for, and which are stale."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import networkx as nx
@@ -17,12 +18,10 @@ class Dag:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        try:
-            repo = Repo(str(root))
-            with repo.lock:
-                graph = repo.index.graph
-        except DvcException as error:
-            raise InputError(f"DVC cannot read the pipeline: {error}") from None
+        with _plain_errors():
+            self._repo = Repo(str(root), _wait_for_lock=True)
+            with self._repo.lock:
+                graph = self._repo.index.graph
         names = {stage: address(Path(stage.path).parent, stage.name, root) for stage in graph}
         self._stages = {name: stage for stage, name in names.items()}
         self._graph = nx.relabel_nodes(graph, names)  # an edge leads to a stage's input
@@ -37,7 +36,8 @@ class Dag:
 
     def is_stale(self, stage: str) -> bool:
         """As `dvc status` would say now, of a stage that has not run since the DAG was read."""
-        return bool(self._stages[stage].status())
+        with _plain_errors(), self._repo.lock:
+            return bool(self._stages[stage].status())
 
     def uses_gpu(self, stage: str) -> bool:
         return f"${REMOTE}" in self._stages[stage].cmd
@@ -49,3 +49,11 @@ class Dag:
 def address(folder: Path, stage: str, root: Path) -> str:
     inside = folder.resolve().relative_to(root)
     return f"{inside / 'dvc.yaml'}:{stage}" if inside.parts else stage
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except DvcException as error:
+        raise InputError(f"DVC cannot read the pipeline: {error}") from None

@@ -4,6 +4,7 @@
 task, starts it again if its worker dies, and ends it if this process ends.
 """
 
+import logging
 import os
 import socket
 import subprocess
@@ -21,7 +22,7 @@ class StageKilled(Exception):
     """By a signal, as when memory runs out. An error of the stage's own would only recur."""
 
 
-@ray.remote(num_gpus=1, max_retries=RETRIES, retry_exceptions=[StageKilled])
+@ray.remote(num_gpus=1)
 def run_stage(command: list[str], folder: Path, variables: dict[str, str]) -> int:
     with Path(variables["RENATA_LOG"]).open("ab") as log:
         log.write(f"On {socket.gethostname()}, GPU {ray.get_gpu_ids()[0]}\n".encode())
@@ -40,10 +41,11 @@ def run_stage(command: list[str], folder: Path, variables: dict[str, str]) -> in
 
 
 def main() -> None:
-    ray.init(os.environ["RAY_ADDRESS"], log_to_driver=False, logging_level="warning")
+    ray.init(os.environ["RAY_ADDRESS"], log_to_driver=False, logging_level=logging.WARNING)
     print(f"Waiting for a GPU. The cluster has {ray.cluster_resources().get('GPU', 0):g}.")
     variables = {n: v for n, v in os.environ.items() if n.startswith(("RENATA_", "PYTHON"))}
-    task = run_stage.remote([sys.executable, *sys.argv[1:]], Path.cwd(), variables)
+    retried = run_stage.options(max_retries=RETRIES, retry_exceptions=[StageKilled])
+    task = retried.remote([sys.executable, *sys.argv[1:]], Path.cwd(), variables)
     try:
         sys.exit(ray.get(task))
     except ray.exceptions.RayError as error:

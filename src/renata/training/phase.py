@@ -33,7 +33,7 @@ class Phase:
         attributes = (value for module in method.modules() for value in vars(module).values())
         optimizers = [value for value in attributes if isinstance(value, torch.optim.Optimizer)]
         self.checkpoint, self.device = checkpoint, device
-        self.parts = [method, *optimizers, *others]
+        self.parts: list[Any] = [method, *optimizers, *others]
         self.progress = Progress()
 
     def save(self, streams: list[Any]) -> None:

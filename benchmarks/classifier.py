@@ -1,0 +1,102 @@
+"""Training the face studies' classifier: ResNet-18 at 64 px, on one thread or the GPU."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import torch
+from PIL import Image
+
+from benchmarks.measure import REPO, Result, in_fresh_process, seconds
+from renata.datasets.phantom import draw_numbered
+from renata.device import best_device, training_device
+from renata.pipeline.params import load
+from renata.training.examples import Examples
+from renata.training.loop import Loop
+from renata.training.method import Method, Task
+from renata.training.networks import IMAGENET_DEVIATION, IMAGENET_MEAN, build_classifier
+from renata.training.optimizers import make_optimizer
+from renata.training.recipe import Recipe
+from renata.training.runs import find_method
+
+IMAGES, SIZE, EPOCHS = 640, 64, 4  # the first epoch warms up
+STEPS = 30
+
+
+def against_a_plain_loop() -> Iterator[Result]:
+    with TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        np.save(folder / "images.npy", pictures := _pictures())
+        for number, picture in enumerate(pictures):
+            (folder / str(number % 2)).mkdir(exist_ok=True)
+            Image.fromarray(picture).save(folder / f"{number % 2}/{number}.jpg")
+        ours, plain = (IMAGES / in_fresh_process(side, folder) for side in (_ours, _plain))
+    sides = f"{ours:,.0f} images/s against {plain:,.0f} in a plain float32 loop over ImageFolder"
+    yield Result("Classifier training", sides, ours / plain, at_least=2)
+
+
+def ad_against_baseline() -> Iterator[Result]:
+    ad, baseline = in_fresh_process(_step_seconds)
+    sides = f"{1000 * ad:.1f} ms against {1000 * baseline:.1f} ms for a baseline step"
+    yield Result("The time of an ad step", sides, ad / baseline, at_most=1.15)
+
+
+def _recipe() -> Recipe:
+    recipe = load(REPO / "params.yaml").presets["faces_cpu"].train
+    return recipe.model_copy(update={"pretrained": False})
+
+
+def _pictures() -> np.ndarray:
+    return np.stack([draw_numbered(number, SIZE)[1] for number in range(IMAGES)])
+
+
+def _set_up(name: str, images: np.ndarray) -> tuple[Method, torch.optim.Optimizer, Loop]:
+    recipe, method_class = _recipe(), find_method(name)
+    device, numbers = training_device(recipe.threads), np.arange(len(images))
+    network = build_classifier(recipe, ()).to(device)
+    method = method_class(network, method_class.Settings(), Task(recipe, 2)).to(device)
+    examples = Examples.of_inputs(images, numbers % 2, numbers // 2 % 2)
+    optimizer = make_optimizer(network.parameters(), recipe.optimizer, recipe.lr)
+    return method, optimizer, Loop(recipe, examples, examples, 0, device)
+
+
+def _ours(folder: Path) -> float:
+    method, optimizer, loop = _set_up("baseline", np.load(folder / "images.npy", mmap_mode="r"))
+    epoch = partial(loop.pretrain, method, partial(method.step, optimizer=optimizer), 1)
+    return median([seconds(epoch) for _ in range(EPOCHS)][1:])
+
+
+def _plain(folder: Path) -> float:
+    import timm
+    from torchvision import datasets, transforms
+
+    recipe, device = _recipe(), best_device()
+    torch.set_num_threads(recipe.threads)
+    changes = [transforms.RandomHorizontalFlip(), transforms.ToTensor()]
+    changes.append(transforms.Normalize(IMAGENET_MEAN, IMAGENET_DEVIATION))
+    images = datasets.ImageFolder(folder, transforms.Compose(changes))
+    loader = torch.utils.data.DataLoader(images, recipe.batch_size, shuffle=True)
+    network = timm.create_model(recipe.network, num_classes=2).to(device)
+    optimizer = torch.optim.AdamW(network.parameters(), recipe.lr)
+
+    def epoch() -> None:
+        for inputs, labels in loader:
+            optimizer.zero_grad()
+            logits = network(inputs.to(device))
+            torch.nn.functional.cross_entropy(logits, labels.to(device)).backward()
+            optimizer.step()
+
+    return median([seconds(epoch) for _ in range(EPOCHS)][1:])
+
+
+def _step_seconds() -> list[float]:
+    """The two take turns, so that a change in the machine's speed meets both."""
+    pictures = _pictures()
+    steps = [
+        partial(method.step, next(loop.extra_epoch()), optimizer)
+        for method, optimizer, loop in (_set_up(name, pictures) for name in ("ad", "baseline"))
+    ]
+    return np.median([[seconds(step) for step in steps] for _ in range(STEPS)], axis=0).tolist()
