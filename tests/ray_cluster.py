@@ -7,24 +7,29 @@ import os
 import secrets
 import subprocess
 import sys
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 NAMESPACES = ("unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child")
 ISOLATED = (*NAMESPACES, sys.executable, __file__)
-HOST = "127.0.0.2"  # Ray would swap 127.0.0.1 for an outside address
-ADDRESS = f"{HOST}:6379"
-NODE = f"--node-ip-address={HOST} --num-cpus=1 --num-gpus=1 --object-store-memory=80000000"
+PORT = 6379
+ADDRESS = f"127.0.0.1:{PORT}"
+NODE = {"num_cpus": 1, "num_gpus": 1, "object_store_memory": 80_000_000}
 
 
 def main():
-    os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-    start = [Path(sys.executable).with_name("ray"), "start", *NODE.split()]
     with TemporaryDirectory() as folder:  # short, since it holds sockets
-        os.environ["RAY_TMPDIR"] = folder
-        subprocess.run([*start, "--head", "--include-dashboard=false"], check=True)
-        subprocess.run([*start, f"--address={ADDRESS}"], check=True)
+        os.environ |= {
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # or Ray looks for a routable address
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_AUTH_TOKEN": secrets.token_hex(32),
+            "RAY_TMPDIR": folder,
+        }
+        from ray.cluster_utils import Cluster  # reads those variables as it is imported
+
+        cluster = Cluster()
+        cluster.add_node(**NODE, gcs_server_port=PORT, include_dashboard=False)
+        cluster.add_node(**NODE)
         sys.exit(subprocess.call(sys.argv[1:]))
 
 
