@@ -67,8 +67,12 @@ class Examples:
         )
 
     @property
+    def is_real(self) -> np.ndarray:
+        return self.rows < len(self.real)
+
+    @property
     def fair(self) -> np.ndarray:
-        return (self.rows < len(self.real)) | (not self.filtered)
+        return self.is_real | (not self.filtered)
 
     def batch(self, chosen: np.ndarray, device: torch.device) -> Batch:
         rows = self.rows[chosen]

@@ -11,6 +11,7 @@ from torch.nn import functional as F
 from renata.device import mixed_precision
 from renata.errors import InputError
 from renata.training.recipe import Recipe
+from renata.training.small_maps import speed_up_small_maps
 
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 SMALL_CNN_WIDTHS = (16, 32, 64)
@@ -130,5 +131,6 @@ def _timm(recipe: Recipe) -> tuple[nn.Module, list[nn.Module], int]:
             f"cannot load the network '{recipe.network}': {error}\nCheck its name and the "
             "connection to huggingface.co, or use `network: small_cnn`, which needs no download."
         ) from None
+    speed_up_small_maps(backbone)
     stages = [backbone.get_submodule(stage["module"]) for stage in backbone.feature_info]
     return backbone, stages, backbone.head_hidden_size
