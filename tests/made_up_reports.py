@@ -16,6 +16,7 @@ from renata.reporting.study import StudyResults
 ALPHAS = (0.5, 0.75)
 LABELS = ["healthy", "ill"]
 AWKWARD_NAMES = ("<b>x</b>", "50%_a&b", "=1+1", r"$\frac$ | 日本")
+RECIPE = {"network": "mlp", "lr": 0.01}
 PROVENANCE = {"commit": "abc1234", "hardware": "a CPU", "threads": 1, "precision": "float32"}
 
 
@@ -90,7 +91,7 @@ def _run(name: str, sweep: Sweep, rows: pd.DataFrame, seeds: int) -> Run:
         frames.append(rows.assign(setting=setting, score=score, decision=(score >= 0.5) * 1))
     about = {
         **{"run": name, "method": name, "data": "real", "filtered": False, "aims_at": None},
-        **{"settings": [*settings], "seeds": seeds, "preset": "small", "recipe": {"lr": 0.01}},
+        **{"settings": [*settings], "seeds": seeds, "preset": "small", "recipe": RECIPE},
         **{"sees_excluded": False, "needs_group_at_inference": False, "train_rows": 900},
         **{"synthetic_rows": 0, "provenance": PROVENANCE | {"versions": {"torch": "2"}}},
     }

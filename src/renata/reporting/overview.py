@@ -5,9 +5,12 @@ from pathlib import Path
 
 from renata.reporting.blocks import Card, Cell, Page, Row, Section, Table
 from renata.reporting.finding import finding
+from renata.reporting.papers.page import findings_page
 from renata.reporting.render import write_pages
 from renata.reporting.study import StudyResults
 from renata.reporting.words import listed
+
+FINDINGS = "paper-findings"
 
 
 def study_folders(reports: Path) -> list[Path]:
@@ -30,6 +33,11 @@ def write_overview(reports: Path, alphas: Sequence[float]) -> None:
         ],
     )
     reports.mkdir(parents=True, exist_ok=True)
+    if findings := findings_page(studies):
+        (reports / FINDINGS).mkdir(exist_ok=True)
+        write_pages(findings, reports / FINDINGS)
+        link = Card(FINDINGS, findings.subtitle, [], findings.finding[0])
+        page.sections.append(Section(findings.title, [link]))
     write_pages(page, reports)
 
 

@@ -22,6 +22,7 @@ class PaperTable:
     n_test: int
     printed: Figures  # runs are in the paper's order
     corrected: Figures  # misprints only
+    training: str = ""  # its size, in words
 
     def value(self, run: str, metric: str) -> float:
         """The printed figure, or its correction. NaN where the paper has none."""
@@ -43,6 +44,7 @@ def paper_tables() -> dict[int, PaperTable]:
                 for run, values in table["printed"].items()
             },
             corrected={run: _fractions(cells) for run, cells in table.get("corrected", {}).items()},
+            training=table.get("training", ""),
         )
         for number, table in source["tables"].items()
     }

@@ -1,0 +1,1 @@
+"""The page that holds each claim of the two papers against the committed results."""
