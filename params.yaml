@@ -115,6 +115,7 @@ runs:
   phantom-ia:            {study: phantom, data: augmented, method: baseline}
   phantom-renata:        {study: phantom, data: augmented, method: ad, beta: [0.1, 0.5]}
   phantom-renata_filter: {study: phantom, data: augmented, method: ad, beta: [0.1, 0.5], filtered: true}
+  phantom-renata_plus:   {study: phantom, data: augmented, method: renata_plus}
   phantom-groupmixnorm:  {study: phantom, data: real, method: groupmixnorm, alpha: 0.1}
   phantom-ceiling:       {study: phantom, data: real, method: ceiling}
 
@@ -139,6 +140,10 @@ runs:
   fairface_gender-ia:            {study: fairface_gender, data: augmented, method: baseline}
   fairface_gender-renata:        {study: fairface_gender, data: augmented, method: ad, beta: 0.5}
   fairface_gender-renata_filter: {study: fairface_gender, data: augmented, method: ad, beta: 0.5, filtered: true}
+  fairface_gender-renata_plus:   {study: fairface_gender, data: augmented, method: renata_plus}
+  fairface_gender-groupmixnorm:        {study: fairface_gender, data: real, method: groupmixnorm, alpha: 0.1}
+  fairface_gender-groupmixnorm_ia:     {study: fairface_gender, data: augmented, method: groupmixnorm, alpha: 0.1}
+  fairface_gender-groupmixnorm_filter: {study: fairface_gender, data: augmented, method: groupmixnorm, alpha: 0.1, filtered: true}
   fairface_gender-ceiling:       {study: fairface_gender, data: real, method: ceiling}
 
   fairface_ita-baseline:      {study: fairface_ita, data: real, method: baseline}
@@ -146,7 +151,18 @@ runs:
   fairface_ita-ia:            {study: fairface_ita, data: augmented, method: baseline}
   fairface_ita-renata:        {study: fairface_ita, data: augmented, method: ad, beta: 0.5}
   fairface_ita-renata_filter: {study: fairface_ita, data: augmented, method: ad, beta: 0.5, filtered: true}
+  fairface_ita-renata_plus:   {study: fairface_ita, data: augmented, method: renata_plus}
   fairface_ita-ceiling:       {study: fairface_ita, data: real, method: ceiling}
+
+  # renata_plus with one part left out: docs/renata-plus.md.
+  phantom-plus_no_synthetic: {study: phantom, data: real, method: renata_plus}
+  phantom-plus_no_weights:   {study: phantom, data: augmented, method: renata_plus, weigh: false}
+  phantom-plus_no_colour:    {study: phantom, data: augmented, method: renata_plus, recolour: false}
+  phantom-plus_no_threshold: {study: phantom, data: augmented, method: renata_plus, move_threshold: false}
+  fairface_gender-plus_no_synthetic: {study: fairface_gender, data: real, method: renata_plus}
+  fairface_gender-plus_no_weights:   {study: fairface_gender, data: augmented, method: renata_plus, weigh: false}
+  fairface_gender-plus_no_colour:    {study: fairface_gender, data: augmented, method: renata_plus, recolour: false}
+  fairface_gender-plus_no_threshold: {study: fairface_gender, data: augmented, method: renata_plus, move_threshold: false}
 
 presets:
   survey:  # RENATA's OSMI protocol

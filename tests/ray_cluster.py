@@ -24,6 +24,7 @@ def main():
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
             "RAY_TMPDIR": folder,
+            "RAY_worker_niceness": "0",  # or other tests starve the workers
         }
         from ray.cluster_utils import Cluster  # reads those variables as it is imported
 

@@ -61,6 +61,7 @@ stages:
       - ${root}/src/renata/training/phase.py
       - ${root}/src/renata/training/recipe.py
       - ${root}/src/renata/training/runs.py
+      - ${root}/src/renata/training/small_maps.py
       - ${root}/src/renata/training/thresholds.py
 
   download:
@@ -271,6 +272,7 @@ stages:
         - ${root}/src/renata/training/optimizers.py
         - ${root}/src/renata/training/phase.py
         - ${root}/src/renata/training/recipe.py
+        - ${root}/src/renata/training/small_maps.py
         - ${root}/src/renata/training/thresholds.py
         - ${root}/src/renata/training/work.py
 
@@ -324,6 +326,7 @@ stages:
         - ${root}/src/renata/training/optimizers.py
         - ${root}/src/renata/training/phase.py
         - ${root}/src/renata/training/recipe.py
+        - ${root}/src/renata/training/small_maps.py
         - ${root}/src/renata/training/thresholds.py
         - ${root}/src/renata/training/work.py
 
@@ -568,6 +571,13 @@ stages:
       - ${root}/src/renata/reporting/formats.py
       - ${root}/src/renata/reporting/overview.py
       - ${root}/src/renata/reporting/palette.py
+      - ${root}/src/renata/reporting/papers/claim.py
+      - ${root}/src/renata/reporting/papers/groupmixnorm_claims.py
+      - ${root}/src/renata/reporting/papers/page.py
+      - ${root}/src/renata/reporting/papers/remarks.py
+      - ${root}/src/renata/reporting/papers/renata_claims.py
+      - ${root}/src/renata/reporting/published.py
+      - ${root}/src/renata/reporting/published.toml
       - ${root}/src/renata/reporting/render.py
       - ${root}/src/renata/reporting/spec.py
       - ${root}/src/renata/reporting/study.py

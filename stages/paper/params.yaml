@@ -138,6 +138,7 @@ runs:
   eyepacs-ia:            {study: eyepacs, data: augmented, method: baseline}
   eyepacs-renata:        {study: eyepacs, data: augmented, method: ad, beta: [0.5, 1.0]}
   eyepacs-renata_filter: {study: eyepacs, data: augmented, method: ad, beta: [0.5, 1.0], filtered: true}
+  eyepacs-renata_plus:   {study: eyepacs, data: augmented, method: renata_plus}
   eyepacs-ceiling:       {study: eyepacs, data: real, method: ceiling}
 
   celeba_gender-baseline:      {study: celeba_gender, data: real, method: baseline}
@@ -145,6 +146,7 @@ runs:
   celeba_gender-ia:            {study: celeba_gender, data: augmented, method: baseline}
   celeba_gender-renata:        {study: celeba_gender, data: augmented, method: ad, beta: [0.5, 1.0]}
   celeba_gender-renata_filter: {study: celeba_gender, data: augmented, method: ad, beta: [0.5, 1.0], filtered: true}
+  celeba_gender-renata_plus:   {study: celeba_gender, data: augmented, method: renata_plus}
   celeba_gender-ceiling:       {study: celeba_gender, data: real, method: ceiling}
 
   celeba_ita-baseline:      {study: celeba_ita, data: real, method: baseline}
@@ -152,6 +154,7 @@ runs:
   celeba_ita-ia:            {study: celeba_ita, data: augmented, method: baseline}
   celeba_ita-renata:        {study: celeba_ita, data: augmented, method: ad, beta: [0.5, 1.0]}
   celeba_ita-renata_filter: {study: celeba_ita, data: augmented, method: ad, beta: [0.5, 1.0], filtered: true}
+  celeba_ita-renata_plus:   {study: celeba_ita, data: augmented, method: renata_plus}
   celeba_ita-ceiling:       {study: celeba_ita, data: real, method: ceiling}
 
   celeba_wavy-baseline:               {study: celeba_wavy, data: real, method: baseline}
@@ -165,6 +168,7 @@ runs:
   celeba_gender_cpu-ia:                  {study: celeba_gender_cpu, data: augmented, method: baseline}
   celeba_gender_cpu-renata:              {study: celeba_gender_cpu, data: augmented, method: ad, beta: 0.5}
   celeba_gender_cpu-renata_filter:       {study: celeba_gender_cpu, data: augmented, method: ad, beta: 0.5, filtered: true}
+  celeba_gender_cpu-renata_plus:         {study: celeba_gender_cpu, data: augmented, method: renata_plus}
   celeba_gender_cpu-ceiling:             {study: celeba_gender_cpu, data: real, method: ceiling}
   celeba_gender_cpu-groupmixnorm:        {study: celeba_gender_cpu, data: real, method: groupmixnorm, alpha: 0.1}
   celeba_gender_cpu-groupmixnorm_ia:     {study: celeba_gender_cpu, data: augmented, method: groupmixnorm, alpha: 0.1}
@@ -175,6 +179,7 @@ runs:
   celeba_ita_cpu-ia:            {study: celeba_ita_cpu, data: augmented, method: baseline}
   celeba_ita_cpu-renata:        {study: celeba_ita_cpu, data: augmented, method: ad, beta: 0.5}
   celeba_ita_cpu-renata_filter: {study: celeba_ita_cpu, data: augmented, method: ad, beta: 0.5, filtered: true}
+  celeba_ita_cpu-renata_plus:   {study: celeba_ita_cpu, data: augmented, method: renata_plus}
   celeba_ita_cpu-ceiling:       {study: celeba_ita_cpu, data: real, method: ceiling}
 
   celeba_wavy_cpu-baseline:               {study: celeba_wavy_cpu, data: real, method: baseline}
@@ -188,6 +193,7 @@ runs:
   aptos_cpu-ia:            {study: aptos_cpu, data: augmented, method: baseline}
   aptos_cpu-renata:        {study: aptos_cpu, data: augmented, method: ad, beta: 0.5}
   aptos_cpu-renata_filter: {study: aptos_cpu, data: augmented, method: ad, beta: 0.5, filtered: true}
+  aptos_cpu-renata_plus:   {study: aptos_cpu, data: augmented, method: renata_plus}
   aptos_cpu-ceiling:       {study: aptos_cpu, data: real, method: ceiling}
 
 presets:

@@ -40,8 +40,9 @@ def test_it_learns(name, kind):
 
 @pytest.mark.parametrize("name", method_names())
 def test_it_learns_with_three_groups(name):
-    method = toy.trained(name, groups=3, **GENTLE.get(name, {}))
-    assert ((toy.scores(method) >= 0.5) == toy.examples("table", seed=2).labels).mean() > 0.85
+    kind = find_method(name).kinds[0]
+    method = toy.trained(name, kind, groups=3, **GENTLE.get(name, {}))
+    assert ((toy.scores(method, kind) >= 0.5) == toy.examples(kind, seed=2).labels).mean() > 0.85
 
 
 @pytest.mark.parametrize(("name", "kind"), EVERY_USE)

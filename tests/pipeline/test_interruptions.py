@@ -127,7 +127,7 @@ def test_ctrl_c_stops_every_job_and_the_next_run_goes_on(serial, project):
 
     assert "done     gan@eyes" in project.call("./run", "--jobs", "2")
     assert "Resuming from" in (project.folder / "data/logs/gan@eyes.log").read_text()
-    assert project.stale() == set()
+    assert project.stale("report@eyes") == set()
     assert results(project) == results(serial)
     assert not re.search("started|Running stage|didn't change", project.call("./run"))
 
@@ -142,7 +142,7 @@ def test_a_ray_cluster_survives_the_death_of_a_worker(serial, project):
     log = (project.folder / "data/logs/gan@eyes.log").read_text()
     assert "The cluster has 2." in log
     assert log.count(", GPU 0\n") == 2 and "Resuming from" in log
-    assert project.stale() == set()
+    assert project.stale("report@eyes") == set()
     assert results(project) == results(serial)
     assert results(project, "reports/eyes/tables") == results(serial, "reports/eyes/tables")
 

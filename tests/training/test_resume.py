@@ -20,6 +20,7 @@ from renata.training.runs import Run, find_method, method_names
 
 CASES = [(name, "table", {}) for name in method_names() if "table" in find_method(name).kinds]
 CASES += [("ad", "images", {"take_turns": True}), ("groupmixnorm", "images", {})]
+CASES += [("renata_plus", "images", {})]
 
 
 class Killed(Exception):
