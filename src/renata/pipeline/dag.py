@@ -1,7 +1,8 @@
 """DVC's own view of a project's stages: what each waits for, and which are stale."""
 
+import io
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 
 import networkx as nx
@@ -18,7 +19,7 @@ class Dag:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        with _plain_errors():
+        with _quietly():
             self._repo = Repo(str(root), _wait_for_lock=True)
             with self._repo.lock:
                 graph = self._repo.index.graph
@@ -36,7 +37,7 @@ class Dag:
 
     def is_stale(self, stage: str) -> bool:
         """As `dvc status` would say now, of a stage that has not run since the DAG was read."""
-        with _plain_errors(), self._repo.lock:
+        with _quietly(), self._repo.lock:
             return bool(self._stages[stage].status())
 
     def uses_gpu(self, stage: str) -> bool:
@@ -52,8 +53,10 @@ def address(folder: Path, stage: str, root: Path) -> str:
 
 
 @contextmanager
-def _plain_errors() -> Iterator[None]:
+def _quietly() -> Iterator[None]:
+    """DVC's progress bars would break up the live status, and its errors need no traceback."""
     try:
-        yield
+        with redirect_stderr(io.StringIO()):
+            yield
     except DvcException as error:
         raise InputError(f"DVC cannot read the pipeline: {error}") from None
