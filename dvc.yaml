@@ -32,6 +32,7 @@ stages:
       - ${root}/src/renata/datasets/phantom.py
       - ${root}/src/renata/datasets/reader.py
       - ${root}/src/renata/datasets/store.py
+      - ${root}/src/renata/datasets/user_columns.py
       - ${root}/src/renata/datasets/user_files.py
       - ${root}/src/renata/datasets/user_spec.py
       - ${root}/src/renata/datasets/user_table.py
@@ -85,6 +86,7 @@ stages:
         - ${root}/src/renata/datasets/reader.py
         - ${root}/src/renata/datasets/sources.py
         - ${root}/src/renata/datasets/store.py
+        - ${root}/src/renata/datasets/user_columns.py
         - ${root}/src/renata/datasets/user_files.py
         - ${root}/src/renata/datasets/user_spec.py
         - ${root}/src/renata/datasets/user_table.py
@@ -113,6 +115,7 @@ stages:
         - ${root}/src/renata/datasets/reader.py
         - ${root}/src/renata/datasets/sources.py
         - ${root}/src/renata/datasets/store.py
+        - ${root}/src/renata/datasets/user_columns.py
         - ${root}/src/renata/datasets/user_files.py
         - ${root}/src/renata/datasets/user_spec.py
         - ${root}/src/renata/datasets/user_table.py

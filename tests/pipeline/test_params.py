@@ -65,6 +65,7 @@ def test_scalars_are_typed_by_the_schema_as_dvc_types_them(tmp_path):
 
 FAULTS = [
     ("studies:", "studys:", "unknown key 'studys': did you mean 'studies'?"),
+    ("  survey:", "  paper-findings:", "reports use this name for a page of their own"),
     ("alphas:", "alpha:", "report: unknown key 'alpha': did you mean 'alphas'?"),
     ("size: 32", "sise: 32", "datasets.phantom: unknown key 'sise': did you mean 'size'?"),
     ("kind:", "kinds:", "ita.phantom: unknown key 'kinds': did you mean 'kind'?"),

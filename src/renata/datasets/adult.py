@@ -63,9 +63,7 @@ class Adult(Reader):
 
 
 def _people(name: str, file: File) -> pd.DataFrame:
-    labels = read_labels(
-        file, names=COLUMNS, sep=",", comment="|"
-    )  # adult.test opens with a comment
+    labels = read_labels(file, names=COLUMNS, sep=",", comment="|")  # adult.test opens with one
     return pd.DataFrame(
         {
             "id": [f"{name}:{line}" for line in labels.cells.index],

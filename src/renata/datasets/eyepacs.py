@@ -10,8 +10,9 @@ from renata.datasets.contents import Pictures
 from renata.datasets.files import Files
 from renata.datasets.labels import pictured, read_labels
 from renata.datasets.reader import Reader, Source, kaggle
+from renata.datasets.user_columns import holds_numbers
 from renata.datasets.user_spec import TableOptions
-from renata.datasets.user_table import NO_NUMBER, Table, read_table
+from renata.datasets.user_table import Table, read_table
 from renata.errors import InputError
 
 COMPETITION = kaggle("diabetic-retinopathy-detection")
@@ -112,11 +113,7 @@ def _with_own_labels(rows: pd.DataFrame, table: Table, key: str) -> pd.DataFrame
 
 
 def _typed(table: Table, name: str) -> pd.Series:
-    """Numbers if most cells are numbers, so that a stray word among them is an error."""
-    text = table.text(name).str.lower()
-    filled = text[~text.isin(NO_NUMBER)].dropna()
-    numeric = filled.str.fullmatch(r"[+-]?[\d.,]+(e[+-]?\d+)?")
-    return table.numbers(name) if numeric.sum() > len(filled) / 2 else text
+    return table.numbers(name) if holds_numbers(table, name) else table.text(name).str.lower()
 
 
 READER = EyePacs

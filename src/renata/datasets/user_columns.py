@@ -23,13 +23,13 @@ def typed_columns(table: Table, features: Sequence[str], categories: Sequence[st
         elif matching_key(name) not in ("", "id", "person"):
             with suppress(InputError):  # a repeated heading, or a column of lists
                 columns[name] = table.text(name)
-                if name not in codes and _holds_numbers(table, name):
+                if name not in codes and holds_numbers(table, name):
                     columns[name] = _whole_if_possible(table.numbers(name))
     return pd.DataFrame(columns, table.cells.index)
 
 
 def _feature(table: Table, name: str, is_code: bool) -> pd.Series:
-    if not is_code and _holds_numbers(table, name):
+    if not is_code and holds_numbers(table, name):
         advice = "Correct or empty that cell, or list the column under `categories`."
         return _whole_if_possible(table.numbers(name, advice))
     values = table.text(name)
@@ -45,7 +45,7 @@ def _feature(table: Table, name: str, is_code: bool) -> pd.Series:
     return values
 
 
-def _holds_numbers(table: Table, name: str) -> bool:
+def holds_numbers(table: Table, name: str) -> bool:
     """Most cells decide, so that one typing slip cannot turn a number into a category."""
     cells = table.verbatim(name)
     present = cells[~cells.str.lower().isin(NO_NUMBER)]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from renata.errors import InputError, nearest
 from renata.generative.stylegan.spec import check_size
+from renata.reporting.spec import FINDINGS
 from renata.training.runs import method_names
 
 if TYPE_CHECKING:
@@ -35,6 +36,8 @@ def _bad_names(params: "Params") -> Iterator[Fault]:
                 yield f"{section}.{name}", "a name is a letter, then letters, digits, _ or -"
     for name in sorted(params.datasets.keys() & params.user_data.keys()):
         yield f"user_data.{name}", "`datasets` has this name too: rename one"
+    if FINDINGS in params.studies:
+        yield f"studies.{FINDINGS}", "reports use this name for a page of their own: choose another"
 
 
 def _unknown_names(params: "Params") -> Iterator[Fault]:

@@ -7,10 +7,9 @@ from renata.reporting.blocks import Card, Cell, Page, Row, Section, Table
 from renata.reporting.finding import finding
 from renata.reporting.papers.page import findings_page
 from renata.reporting.render import write_pages
+from renata.reporting.spec import FINDINGS
 from renata.reporting.study import StudyResults
 from renata.reporting.words import listed
-
-FINDINGS = "paper-findings"
 
 
 def study_folders(reports: Path) -> list[Path]:

@@ -6,6 +6,8 @@ from pydantic import Field
 
 from renata.spec import Spec
 
+FINDINGS = "paper-findings"  # the one folder in reports/ that is not a study's
+
 
 class Report(Spec):
     # CAI's weights on the gap. The first is the one that the finding and the slider start from.
