@@ -128,8 +128,9 @@ augment:
   eyepacs: {change: label}
   celeba_gender: {change: label}
   celeba_ita: {change: label}
-  celeba_gender_cpu: {change: label}
-  celeba_ita_cpu: {change: label}
+  # The paper's edit too. `truncation` and `jitter` make up for a short GAN training, as on FairFace.
+  celeba_gender_cpu: {change: label, truncation: 0.7, jitter: 1.0}
+  celeba_ita_cpu: {change: label, truncation: 0.7, jitter: 1.0}
   aptos_cpu: {change: label}
 
 runs:
@@ -238,7 +239,7 @@ presets:
       schedule: one_cycle
       epochs: 3
       adversary: {reads: features, hidden: [512, 512, 512], optimizer: adamw, lr: 0.005, burn_in: 1}
-    gan: {total_kimg: 192, learning_rate: 0.008, mirror: true}
+    gan: {total_kimg: 150, learning_rate: 0.008, mirror: true}
 
   fundi_cpu:
     train:
@@ -249,7 +250,7 @@ presets:
       schedule: one_cycle
       epochs: 30
       adversary: {reads: features, hidden: [512, 512, 512], optimizer: adamw, lr: 0.005, burn_in: 15}
-    gan: {total_kimg: 192, learning_rate: 0.008, mirror: true}
+    gan: {total_kimg: 150, learning_rate: 0.008, mirror: true}
 
   mixup_cpu:
     train:
