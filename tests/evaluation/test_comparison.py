@@ -3,7 +3,8 @@ import pytest
 
 from renata.errors import InputError
 from renata.evaluation.audit import audit
-from renata.evaluation.comparison import cai, difference, improvement, pareto_front, verdict
+from renata.evaluation.comparison import _judge, cai, difference, improvement, pareto_front, verdict
+from renata.evaluation.estimates import Figure
 from renata.evaluation.sample import Predictions, Sample
 from renata.evaluation.scoring import score_models
 from renata.reporting.published import paper_tables
@@ -65,6 +66,17 @@ def test_verdicts(accuracies, outcome, detail):
     found = verdict(*cards(scores_with(0.8, 0.8, 0.8, 0.4), scores_with(*accuracies)), 0.75)
     assert found.outcome == outcome
     assert found.detail.startswith(detail)
+
+
+@pytest.mark.parametrize(
+    ("sign", "outcome", "word"), [(1, "better", "gain"), (-1, "worse", "loss")]
+)
+def test_a_verdict_that_neither_figure_gives_alone_says_so(sign, outcome, word):
+    def figure(value, reach):
+        return Figure(sign * value, sign * value - reach, sign * value + reach)
+
+    found = _judge(figure(0.02, 0.01), figure(0.02, 0.03), figure(-0.02, 0.03), "accuracy")
+    assert found == (outcome, f"a {word} in the gap and accuracy taken together")
 
 
 def test_two_equally_good_methods_on_200_rows_have_no_winner():

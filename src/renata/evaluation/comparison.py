@@ -96,7 +96,7 @@ def _judge(gain: Figure, quality: Figure, gap: Figure, word: str) -> tuple[Outco
     if widened > 0 and (rose > 0 or gained > 0):
         return "trade", f"higher {word} at the cost of a larger gap"
     if gained < 0 or (rose < 0 and gap.value >= 0):
-        return "worse", both
+        return "worse", both if rose or widened else f"a loss in the gap and {word} taken together"
     if rose < 0:
         return "trade", f"lower {word} for a gap that is not clearly smaller"
     if gained > 0:
