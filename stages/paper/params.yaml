@@ -237,7 +237,8 @@ presets:
       lr: 0.001
       weight_decay: 0.01
       schedule: one_cycle
-      epochs: 3
+      epochs: 2
+      steps_per_epoch: 150  # the same for every run, with synthetic rows or without
       adversary: {reads: features, hidden: [512, 512, 512], optimizer: adamw, lr: 0.005, burn_in: 1}
     gan: {total_kimg: 150, learning_rate: 0.008, mirror: true}
 

@@ -90,7 +90,7 @@ def test_a_renata_study_passes_every_stage(project, monkeypatch, study, test_row
         outs = [Path(out.fs_path) for out in stage.outs]
         if not all(map(Path.exists, outs)):
             assert all(Path(dep.fs_path).exists() for dep in stage.deps), stage.name
-            monkeypatch.setattr(sys, "argv", stage.cmd.split()[2:])
+            monkeypatch.setattr(sys, "argv", stage.cmd.replace("$RENATA_REMOTE", "").split()[2:])
             runpy.run_path(sys.argv[0], run_name="__main__")
             assert all(map(Path.exists, outs)), stage.name
 
