@@ -70,8 +70,8 @@ def _verdict_table(verdicts: list[dict[str, Any]]) -> Table:
 
 def _gan_facts(gan: dict[str, Any]) -> str:
     return (
-        "The GAN has {parameters:,} weights and saw {kimg:g} thousand images of {size} px, drawn "
+        "The GAN has {parameters:,} weights and saw {seen:,.0f} images of {size} px, drawn "
         "from {train_rows:,} training rows. The Fréchet distance between {distance_images:,} real "
         "and as many generated images is {distance:.3g}. Its features are {features}, so it is "
         "not FID."
-    ).format(**gan)
+    ).format(seen=1000 * gan["kimg"], **gan)
