@@ -68,3 +68,13 @@ def test_a_failure_blocks_only_its_descendants(build, capsys):
     assert (ran, list(failed)) == ({"bad", "good", "after_good"}, ["bad"])
     assert "No such file" in failed["bad"].read_text()
     assert "No such file" in capsys.readouterr().out
+
+
+def test_a_param_edited_after_a_first_look_makes_its_stage_stale(build, tmp_path):
+    (tmp_path / "params.yaml").write_text("beta: 1\n")
+    (tmp_path / "dvc.yaml").write_text("stages: {train: {cmd: echo, params: [beta]}}")
+    subprocess.run(dvc_command("repro", "-q"), cwd=tmp_path, check=True)
+    dag = Dag(tmp_path)
+    assert not dag.is_stale("train")
+    (tmp_path / "params.yaml").write_text("beta: 2\n")
+    assert dag.is_stale("train")

@@ -3,11 +3,15 @@
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stderr
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
 import networkx as nx
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
+from dvc.utils.serialize import LOADERS, parse_yaml
 
 from renata.errors import InputError
 
@@ -37,7 +41,7 @@ class Dag:
 
     def is_stale(self, stage: str) -> bool:
         """As `dvc status` would say now, of a stage that has not run since the DAG was read."""
-        with _quietly(), self._repo.lock:
+        with _quietly(), self._repo.lock, patch.dict(LOADERS, {".yaml": _load_params}):
             return bool(self._stages[stage].status())
 
     def uses_gpu(self, stage: str) -> bool:
@@ -50,6 +54,14 @@ class Dag:
 def address(folder: Path, stage: str, root: Path) -> str:
     inside = folder.resolve().relative_to(root)
     return f"{inside / 'dvc.yaml'}:{stage}" if inside.parts else stage
+
+
+_parse_once = lru_cache(parse_yaml)
+
+
+def _load_params(path: str, **_: Any) -> Any:
+    """DVC would parse the same text again for each stage, which is half of an idle run."""
+    return _parse_once(Path(path).read_text("utf-8"), path)
 
 
 @contextmanager
