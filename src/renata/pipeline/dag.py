@@ -60,7 +60,7 @@ _parse_once = lru_cache(parse_yaml)
 
 
 def _load_params(path: str, **_: Any) -> Any:
-    """DVC would parse the same text again for each stage, which is half of an idle run."""
+    """DVC would parse the same text again for each stage that reads a param."""
     return _parse_once(Path(path).read_text("utf-8"), path)
 
 
