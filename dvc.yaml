@@ -536,6 +536,9 @@ stages:
         - ${root}/src/renata/reporting/glossary.py
         - ${root}/src/renata/reporting/palette.py
         - ${root}/src/renata/reporting/paper_layout.py
+        - ${root}/src/renata/reporting/papers/claim.py
+        - ${root}/src/renata/reporting/papers/groupmixnorm_claims.py
+        - ${root}/src/renata/reporting/papers/sizes.py
         - ${root}/src/renata/reporting/published.py
         - ${root}/src/renata/reporting/published.toml
         - ${root}/src/renata/reporting/render.py
@@ -579,6 +582,7 @@ stages:
       - ${root}/src/renata/reporting/papers/page.py
       - ${root}/src/renata/reporting/papers/remarks.py
       - ${root}/src/renata/reporting/papers/renata_claims.py
+      - ${root}/src/renata/reporting/papers/sizes.py
       - ${root}/src/renata/reporting/published.py
       - ${root}/src/renata/reporting/published.toml
       - ${root}/src/renata/reporting/render.py

@@ -257,6 +257,7 @@ presets:
     train:
       network: resnet18.a1_in1k
       hidden: [512]
+      image_size: 64
       lr: 0.001
       schedule: one_cycle
       sampling: groups

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import pytest
 
@@ -6,6 +7,7 @@ from renata.evaluation.estimates import Figure
 from renata.reporting.papers.claim import UNTESTED, Claim
 from renata.reporting.papers.page import findings_page
 from renata.reporting.papers.renata_claims import claims_of
+from renata.reporting.papers.sizes import sizes_beside_paper
 from renata.reporting.published import paper_tables
 from renata.reporting.study import StudyResults
 
@@ -55,3 +57,28 @@ def test_only_the_papers_studies_get_the_page(reports):
     assert findings_page([StudyResults.load(reports / "awkward", [0.5])]) is None
     assert 'href="paper-findings/index.html"' in (reports / "index.html").read_text("utf-8")
     assert 'href="../eyes/index.html"' in (reports / "paper-findings/index.html").read_text("utf-8")
+
+
+def size_lines(study, **context):
+    blocks = sizes_beside_paper(replace(study, context=study.context.model_copy(update=context)))
+    return [line for block in blocks for line in block.items]
+
+
+def test_a_study_gives_its_size_beside_the_papers(eyes, adult, reports):
+    ours, theirs = size_lines(eyes, gan={"size": 64})
+    assert f"{eyes.main.baseline.card.n_test:,} test rows" in ours
+    assert ours.endswith("at 64 px.")
+    assert theirs.endswith("2,400 test rows, 20,692 training rows, ResNet-50 at 224 px.")
+    assert theirs in (reports / "eyes/README.md").read_text("utf-8")
+    assert size_lines(adult)[1].startswith("GroupMixNorm's Figure 3")
+
+
+def test_other_data_is_sized_against_the_nearest_experiment_or_none(eyes):
+    _, theirs = size_lines(eyes, paper_tables=[], dataset="fairface", protected=["ITA"])
+    assert "on other data, is RENATA's Table 6" in theirs
+    assert size_lines(eyes, paper_tables=[], dataset="mine", protected=["ITA"]) == []
+
+
+def test_the_size_is_the_classifiers_and_not_the_gans(eyes, monkeypatch):
+    monkeypatch.setitem(eyes.aggregates.runs["baseline"]["recipe"], "image_size", 224)
+    assert size_lines(eyes, gan={"size": 128})[0].endswith("at 224 px.")

@@ -11,6 +11,7 @@ from renata.reporting.context_sections import (
 )
 from renata.reporting.finding import finding
 from renata.reporting.paper_layout import beside_paper, beside_published_mlp
+from renata.reporting.papers.sizes import sizes_beside_paper
 from renata.reporting.score_tables import headline_table
 from renata.reporting.slider import slider
 from renata.reporting.study import StudyResults
@@ -24,7 +25,11 @@ def study_page(study: StudyResults) -> Page:
         "Results": [headline_table(study.main), *pictures(study, "figures/accuracy_gap.svg")],
         "Trade-offs": _tradeoffs(study),
         "Weighing the gap": [*slider(study.main), *pictures(study, "figures/cai_alpha.svg")],
-        "Beside the paper": [*beside_paper(study), *beside_published_mlp(study)],
+        "Beside the paper": [
+            *sizes_beside_paper(study),
+            *beside_paper(study),
+            *beside_published_mlp(study),
+        ],
         "Transfer": _transfers(study),
         "In detail": [*pictures(study, "figures/cells.svg"), *lookup_tables(study)],
         "Synthetic images": synthetic_section(study),

@@ -10,6 +10,7 @@ from renata.reporting.papers.claim import UNTESTED, Claim
 from renata.reporting.papers.groupmixnorm_claims import paper_figures
 from renata.reporting.papers.remarks import remarks
 from renata.reporting.papers.renata_claims import claims_of
+from renata.reporting.papers.sizes import our_size, repeats, table_size
 from renata.reporting.published import paper_tables
 from renata.reporting.study import StudyResults
 from renata.reporting.words import counted, listed, number
@@ -57,21 +58,15 @@ def _renata_tables(studies: Sequence[StudyResults]) -> list[Table]:
             for study in studies
             if paper.number in study.context.paper_tables and paper.test_set in study.contests
         ]
-        size = f"one training, {paper.n_test:,} test rows" + (
-            f", {paper.training}" if paper.training else ""
-        )
-        tables += _tables(f"Table {paper.number}: {paper.subject}", size, claims_of(paper), ours)
+        title = f"Table {paper.number}: {paper.subject}"
+        tables += _tables(title, table_size(paper), claims_of(paper), ours)
     return tables
 
 
 def _groupmixnorm_tables(studies: Sequence[StudyResults]) -> list[Table]:
     tables = []
     for paper in paper_figures():
-        ours = [
-            (study, study.main)
-            for study in studies
-            if study.is_tradeoff and study.context.dataset.startswith(paper.dataset)
-        ]
+        ours = [(study, study.main) for study in studies if repeats(study, paper)]
         tables += _tables(f"Figure {paper.number}: {paper.subject}", paper.size, paper.claims, ours)
     return tables
 
@@ -90,7 +85,7 @@ def _tables(
             title,
             [*HEADER[:2], Cell(study.name, link=f"../{study.folder.name}"), HEADER[3]],
             [_row(claim, contest) for claim in claims],
-            [theirs, _our_size(study, contest), *_selected(study, claims)],
+            [theirs, our_size(study, contest), *_selected(study, claims)],
             words=(0, 3),
         )
         for study, contest in ours
@@ -108,15 +103,6 @@ def _row(claim: Claim, contest: Contest | None) -> Row:
     verdict, remark = claim.standing(ours)
     ending = Cell(verdict, remark, outcome=verdict)
     return Row([*start, Cell.of(ours, claim.metric, is_signed), ending])
-
-
-def _our_size(study: StudyResults, contest: Contest) -> str:
-    card, run = contest.baseline.card, study.aggregates.runs[contest.baseline.name]
-    pixels = f" at {study.context.gan['size']} px" if study.context.gan else ""
-    return (
-        f"Ours: {counted(card.seeds, 'seed')}, {card.n_test:,} test rows, {run['train_rows']:,} "
-        f"training rows, {run['recipe']['network']}{pixels}."
-    )
 
 
 def _selected(study: StudyResults, claims: list[Claim]) -> list[str]:
