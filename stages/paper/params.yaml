@@ -161,7 +161,7 @@ runs:
   celeba_wavy-baseline:               {study: celeba_wavy, data: real, method: baseline}
   celeba_wavy-groupmixnorm:           {study: celeba_wavy, data: real, method: groupmixnorm, alpha: 0.1}
   celeba_wavy-fair_mixup_dp_manifold: {study: celeba_wavy, data: real, method: fair_mixup, criterion: dp, space: manifold, strength: [25, 50]}
-  celeba_wavy-fair_mixup_eo_manifold: {study: celeba_wavy, data: real, method: fair_mixup, criterion: eo, space: manifold, strength: [1, 10, 50]}
+  celeba_wavy-fair_mixup_eo_manifold: {study: celeba_wavy, data: real, method: fair_mixup, criterion: eo, space: manifold, strength: [1, 10, 50], train: {sampling: cells}}
   celeba_wavy-rnf:                    {study: celeba_wavy, data: real, method: rnf, alpha: [0.1, 0.5, 1, 5, 10]}
 
   celeba_gender_cpu-baseline:            {study: celeba_gender_cpu, data: real, method: baseline}
@@ -186,8 +186,12 @@ runs:
   celeba_wavy_cpu-baseline:               {study: celeba_wavy_cpu, data: real, method: baseline}
   celeba_wavy_cpu-groupmixnorm:           {study: celeba_wavy_cpu, data: real, method: groupmixnorm, alpha: 0.1}
   celeba_wavy_cpu-fair_mixup_dp_manifold: {study: celeba_wavy_cpu, data: real, method: fair_mixup, criterion: dp, space: manifold, strength: [25, 50]}
-  celeba_wavy_cpu-fair_mixup_eo_manifold: {study: celeba_wavy_cpu, data: real, method: fair_mixup, criterion: eo, space: manifold, strength: [1, 10, 50]}
+  celeba_wavy_cpu-fair_mixup_eo_manifold: {study: celeba_wavy_cpu, data: real, method: fair_mixup, criterion: eo, space: manifold, strength: [1, 10, 50], train: {sampling: cells}}
   celeba_wavy_cpu-rnf:                    {study: celeba_wavy_cpu, data: real, method: rnf, alpha: [0.1, 0.5, 1, 5, 10]}
+  # Not in the paper: at its strengths, so short a training gives nearly everyone the same decision.
+  celeba_wavy_cpu-fair_mixup_dp_weak:     {study: celeba_wavy_cpu, data: real, method: fair_mixup, criterion: dp, space: manifold, strength: [0.1, 0.3]}
+  celeba_wavy_cpu-fair_mixup_eo_weak:     {study: celeba_wavy_cpu, data: real, method: fair_mixup, criterion: eo, space: manifold, strength: [0.1, 0.3], train: {sampling: cells}}
+  celeba_wavy_cpu-rnf_weak:               {study: celeba_wavy_cpu, data: real, method: rnf, alpha: [0.0001, 0.0005]}
 
   aptos_cpu-baseline:      {study: aptos_cpu, data: real, method: baseline}
   aptos_cpu-ad:            {study: aptos_cpu, data: real, method: ad, beta: 0.5}
