@@ -46,5 +46,14 @@ def test_a_collapse_or_an_overshoot_is_named(tmp_path) -> None:
     assert min(front.get_xdata()) > 0
 
 
+def test_guessing_does_not_count_as_halving_a_gap(tmp_path) -> None:
+    models = {"baseline": Model(1, 2), "guess": Model(1e-3, 0)}
+    runs = {"guess": {"aims_at": "dpd_soft"}}
+    study = make_study(tmp_path / "toy", models, seeds=1, rule="tradeoff", runs=runs)
+    halved = halving_table(study)[0].rows[0].cells[-1]
+    assert halved.text == "only by collapsing"
+    assert halved.detail.endswith("not clearly above chance")
+
+
 def test_other_studies_make_no_claim(eyes: StudyResults) -> None:
     assert claimants(eyes) == halving_table(eyes) == []

@@ -2,6 +2,7 @@ import math
 from dataclasses import replace
 
 import pytest
+from made_up_reports import Model, make_study
 
 from renata.evaluation.estimates import Figure
 from renata.reporting.papers.claim import UNTESTED, Claim
@@ -51,6 +52,16 @@ def test_the_page_judges_what_was_run_and_no_more(eyes, adult):
     assert verdicts["Figure 3", "groupmixnorm is fairer than fair_mixup_dp on EOP"] == (
         "not reproduced"
     )
+
+
+def test_a_collapsed_rival_decides_no_claim(tmp_path):
+    models = {"baseline": Model(1, 1), "groupmixnorm": Model(1, 0.5), "rnf": Model(0, 0)}
+    context = {"dataset": "adult", "protected": ["sex"], "excluded": []}
+    study = make_study(tmp_path / "adult", models, seeds=1, rule="tradeoff", **context)
+    rows = findings_page([study]).sections[1].blocks[0].rows
+    assert {
+        (row.cells[-1].text, row.cells[-1].detail) for row in rows if "rnf" in row.cells[0].text
+    } == {("inconclusive", "everyone gets the same answer from rnf")}
 
 
 def test_only_the_papers_studies_get_the_page(reports):

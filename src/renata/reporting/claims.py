@@ -129,6 +129,8 @@ def _halved(sweep: list[Candidate], baseline: Scorecard, gap: str) -> tuple[str,
     left = f"{card.figure(gap).value / start:.0%} is left"
     if card.constant:
         return "only by collapsing", f"{left}; everyone gets the same decision"
+    if above_half.value <= 0 and card.figure("auc").low <= 0.5:
+        return "only by collapsing", f"{left}; its AUC is not clearly above chance"
     if above_half.value <= 0:
         return "yes", left + ("" if above_half.high < 0 else "; the interval allows over half")
     rate = "positive_rate" if gap.startswith("dpd") else "tpr"

@@ -21,7 +21,8 @@ RULES = [
     "larger than the paper's.",
     "Not reproduced: the interval does not show the effect, and rules out either the paper's "
     "figure or any effect in that direction.",
-    "Inconclusive: the interval allows both the claim and no effect.",
+    "Inconclusive: the interval allows both the claim and no effect, or one of the runs gives "
+    "everyone the same answer, and so has no gap to compare.",
     "Not tested at this size: no committed report has these runs on this data.",
     "Each verdict holds at the size given under its table. A smaller study cannot refute a larger "
     "one, and the intervals are not corrected for the number of claims.",
@@ -101,6 +102,8 @@ def _row(claim: Claim, contest: Contest | None) -> Row:
         return Row([*start, Cell(""), Cell(UNTESTED, outcome=UNTESTED)])
     ours = claim.figure(*(cards[run] for run in claim.runs))
     verdict, remark = claim.standing(ours)
+    if collapsed := [run for run in claim.runs if cards[run].constant]:
+        verdict, remark = "inconclusive", f"everyone gets the same answer from {listed(collapsed)}"
     ending = Cell(verdict, remark, outcome=verdict)
     return Row([*start, Cell.of(ours, claim.metric, is_signed), ending])
 
