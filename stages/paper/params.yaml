@@ -108,6 +108,7 @@ studies:
   celeba_wavy_cpu:
     dataset: celeba_64
     preset: mixup_cpu
+    development: true  # its weak runs were added after a look at its results
     seeds: 3
     selection: {rule: tradeoff, gap: dpd}
     label: {column: Wavy_Hair, positive: [1], names: [not wavy, wavy]}
@@ -188,7 +189,7 @@ runs:
   celeba_wavy_cpu-fair_mixup_dp_manifold: {study: celeba_wavy_cpu, data: real, method: fair_mixup, criterion: dp, space: manifold, strength: [25, 50]}
   celeba_wavy_cpu-fair_mixup_eo_manifold: {study: celeba_wavy_cpu, data: real, method: fair_mixup, criterion: eo, space: manifold, strength: [1, 10, 50], train: {sampling: cells}}
   celeba_wavy_cpu-rnf:                    {study: celeba_wavy_cpu, data: real, method: rnf, alpha: [0.1, 0.5, 1, 5, 10]}
-  # Not in the paper: at its strengths, so short a training gives nearly everyone the same decision.
+  # Not in the paper: at its strengths, these three rivals learn little or nothing here.
   celeba_wavy_cpu-fair_mixup_dp_weak:     {study: celeba_wavy_cpu, data: real, method: fair_mixup, criterion: dp, space: manifold, strength: [0.1, 0.3]}
   celeba_wavy_cpu-fair_mixup_eo_weak:     {study: celeba_wavy_cpu, data: real, method: fair_mixup, criterion: eo, space: manifold, strength: [0.1, 0.3], train: {sampling: cells}}
   celeba_wavy_cpu-rnf_weak:               {study: celeba_wavy_cpu, data: real, method: rnf, alpha: [0.0001, 0.0005]}
