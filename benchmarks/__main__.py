@@ -7,7 +7,7 @@ import torch
 from joblib import cpu_count
 
 from benchmarks import bootstrap, classifier, fundus_mask, gan, growth, pipeline
-from renata.device import best_device, has_fast_bfloat16
+from renata.training.device import best_device, has_fast_bfloat16
 
 BENCHMARKS = {
     "classifier": classifier.against_a_plain_loop,

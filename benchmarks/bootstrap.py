@@ -8,7 +8,7 @@ from sklearn.metrics import accuracy_score
 
 from benchmarks.measure import Result, seconds
 from renata.evaluation.audit import audit
-from renata.evaluation.resampling import DRAWS
+from renata.evaluation.intervals import DRAWS
 
 ROWS = 8000
 RATES = {

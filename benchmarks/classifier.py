@@ -12,15 +12,14 @@ from PIL import Image
 
 from benchmarks.measure import REPO, Result, in_fresh_process, seconds
 from renata.datasets.phantom import draw_numbered
-from renata.device import best_device, training_device
+from renata.experiment.runs import find_method
 from renata.pipeline.params import load
+from renata.training.device import best_device, training_device
 from renata.training.examples import Examples
-from renata.training.loop import Loop
+from renata.training.loop import Loop, make_optimizer
 from renata.training.method import Method, Task
 from renata.training.networks import IMAGENET_DEVIATION, IMAGENET_MEAN, build_classifier
-from renata.training.optimizers import make_optimizer
 from renata.training.recipe import Recipe
-from renata.training.runs import find_method
 
 IMAGES, SIZE, EPOCHS = 640, 64, 4  # the first epoch warms up
 STEPS = 30

@@ -11,11 +11,10 @@ from torch.nn import functional
 
 from benchmarks.measure import REPO, Result, in_fresh_process, seconds
 from renata.datasets.phantom import draw_numbered
-from renata.device import best_device, training_device
-from renata.generative.stylegan.game import R1_INTERVAL, Game
-from renata.generative.stylegan.layers import GAIN, ModulatedConv, activate
-from renata.generative.stylegan.trainer import Trainer
+from renata.generative.stylegan.networks import GAIN, ModulatedConv, activate
+from renata.generative.stylegan.train import R1_INTERVAL, Game, Trainer
 from renata.pipeline.params import load
+from renata.training.device import best_device, training_device
 
 SIZE, ROUNDS = 64, 5  # of steps from one R1 penalty to the next; the first round warms up
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.measure import REPO, Result, seconds
-from renata.datasets.files import data_folder
+from renata.datasets.archives import data_folder
 from renata.pipeline.job import dvc_command
 
 STUDIES = ("osmi_gender", "osmi_age")

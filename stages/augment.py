@@ -2,24 +2,23 @@
 
 import torch
 
-from renata.device import best_device
 from renata.errors import InputError
-from renata.generative.editing.editor import Editor
-from renata.generative.editing.filling import fill_cells, wanted_counts
-from renata.generative.editing.image_classifiers import fit_image_classifiers
+from renata.generative.editing.classifiers import fit_image_classifiers
+from renata.generative.editing.edit import Editor
+from renata.generative.editing.fill import fill_cells, wanted_counts
 from renata.generative.editing.spec import Augment
-from renata.generative.stylegan.generator import Generator
-from renata.partition.store import Partition, study_folder
-from renata.stage import running
-from renata.training.recipe import checked_recipe
-from renata.training.work import work_folder
+from renata.generative.stylegan.networks import Generator
+from renata.pipeline.paths import load_partition, study_folder
+from renata.pipeline.stage import running
+from renata.pipeline.work import checked_recipe, work_folder
+from renata.training.device import best_device
 
 
 def main() -> None:
     with running() as stage:
         where, folder = f"augment.{stage.key}", study_folder(stage.key)
         spec = Augment.parse(stage.params("augment", stage.key), where)
-        partition = Partition.load(stage.key)
+        partition = load_partition(stage.key)
         generator = Generator.load(folder / "gan/generator.safetensors").to(best_device())
         try:
             wanted_counts(partition, spec)  # refuses a hopeless edit before anything is trained

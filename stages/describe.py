@@ -1,8 +1,8 @@
 """Collect the cell counts, curves and sheets that a study's report may share."""
 
-from renata.partition.spec import Study
-from renata.reporting.describe import write_context
-from renata.stage import running
+from renata.partition.study import Study
+from renata.pipeline.describe import write_context
+from renata.pipeline.stage import running
 
 
 def main() -> None:

@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
-from renata.datasets.download import obtain
-from renata.datasets.files import data_folder
+from renata.datasets.archives import data_folder
+from renata.datasets.fetch import obtain
 from renata.datasets.reader import load_reader
-from renata.stage import running
+from renata.pipeline.stage import running
 
 
 def main() -> None:

@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 from renata.evaluation.selection import Selection
-from renata.evaluation.study import Run, evaluate_study
-from renata.partition.store import Partition, study_folder
-from renata.stage import running
+from renata.evaluation.study import TrainedRun, evaluate_study
+from renata.pipeline.paths import load_partition, study_folder
+from renata.pipeline.stage import running
 
 
 def main() -> None:
@@ -17,10 +17,10 @@ def main() -> None:
         # Removed runs stay on disk, so the list comes from the params and not from the folder.
         keys = json.loads((Path("data/checked") / study / "runs.json").read_bytes())
         runs = {
-            key.removeprefix(f"{study}-"): Run.load(study_folder(study) / "runs" / key)
+            key.removeprefix(f"{study}-"): TrainedRun.load(study_folder(study) / "runs" / key)
             for key in keys
         }
-        aggregates = evaluate_study(study, Partition.load(study).facts, runs, selection)
+        aggregates = evaluate_study(study, load_partition(study).facts, runs, selection)
         aggregates.save(stage.root / "reports" / study / "aggregates")
 
 

@@ -1,9 +1,9 @@
 """Draw a study's figures."""
 
+from renata.pipeline.stage import running
 from renata.reporting.figures import write_figures
 from renata.reporting.spec import Report
 from renata.reporting.study import StudyResults
-from renata.stage import running
 
 
 def main() -> None:

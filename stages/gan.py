@@ -3,12 +3,13 @@
 import json
 from pathlib import Path
 
-from renata.checkpoint import CHECKPOINTS
 from renata.errors import InputError
 from renata.generative.stylegan.spec import Gan, check_size
-from renata.generative.stylegan.training import train_gan
-from renata.partition.store import TRAIN, Partition, study_folder
-from renata.stage import running
+from renata.generative.stylegan.train import train_gan
+from renata.partition.store import TRAIN
+from renata.pipeline.paths import load_partition, study_folder
+from renata.pipeline.stage import running
+from renata.pipeline.work import work_folder
 
 
 def main() -> None:
@@ -16,7 +17,7 @@ def main() -> None:
         study = stage.key
         values = json.loads((Path("data/checked") / study / "gan.json").read_bytes())
         spec = Gan.parse(values, f"the gan section of {study}'s preset")
-        partition = Partition.load(study)
+        partition = load_partition(study)
         if partition.facts.kind != "images":
             raise InputError(f"augment.{study}: only images can be generated. Remove this entry.")
         if partition.facts.splits > 1:
@@ -27,7 +28,8 @@ def main() -> None:
         images = partition.dataset.images()
         check_size(images.shape[1], partition.facts.dataset)
         rows = partition.part(TRAIN)["row"].to_numpy()
-        train_gan(images, rows, spec, study_folder(study) / "gan", CHECKPOINTS / study)
+        with work_folder(f"{study}/gan", partition, spec) as work:
+            train_gan(images, rows, spec, study_folder(study) / "gan", work)
 
 
 if __name__ == "__main__":

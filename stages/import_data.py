@@ -1,21 +1,19 @@
 """import_data: a user's table or folder of images, in the same format as the built-in data."""
 
-from renata.datasets.contents import Table
-from renata.datasets.store import Dataset
-from renata.datasets.user_data import describe_inputs, read_user_data
-from renata.datasets.user_spec import UserData
-from renata.datasets.writer import summary, write_dataset
-from renata.stage import running
+from renata.datasets.own import UserData, describe_inputs, read_user_data
+from renata.datasets.writer import TableContents, summary, write_dataset
+from renata.pipeline.paths import dataset_named
+from renata.pipeline.stage import running
 
 
 def main() -> None:
     with running() as stage:
         spec = UserData.parse(stage.params("user_data", stage.key), f"user_data.{stage.key}")
         contents = read_user_data(spec)
-        dataset = Dataset.named(stage.key)
+        dataset = dataset_named(stage.key)
         write_dataset(contents, dataset)
         print(f"{stage.key}: {summary(dataset)}")
-        if isinstance(contents, Table):
+        if isinstance(contents, TableContents):
             print(*describe_inputs(contents), sep="\n")
 
 

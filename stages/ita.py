@@ -1,19 +1,18 @@
 """Measure the ITA of every image in a data set. Cutoffs are applied later, by `partition`."""
 
-from renata.datasets.store import Dataset
 from renata.errors import InputError
-from renata.ita.sheet import draw_sheet
+from renata.ita.measure import landmarks_of, measure_images
 from renata.ita.spec import Ita
-from renata.ita.summary import labelled_rows, summarise
-from renata.ita.table import landmarks_of, measure_images
-from renata.stage import running
+from renata.ita.summary import draw_sheet, labelled_rows, summarise
+from renata.pipeline.paths import dataset_named
+from renata.pipeline.stage import running
 
 
 def main() -> None:
     with running() as stage:
         where = f"ita.{stage.key}"
         spec = Ita.parse(stage.params("ita", stage.key), where)
-        dataset = Dataset.named(stage.key)
+        dataset = dataset_named(stage.key)
         if dataset.facts().kind != "images":
             raise InputError(f"params.yaml, {where}: a table has no images to measure. Remove it")
         rows, images = dataset.rows(), dataset.images()

@@ -1,23 +1,22 @@
 """Count the edits that landed in their cell. Only the report reads this."""
 
-from renata.generative.editing.judge import fit_judge, judge_edits
-from renata.generative.editing.measures import fixed_measures
+from renata.generative.editing.judge import fit_judge, fixed_measures, judge_edits
 from renata.ita.spec import Ita
-from renata.partition.spec import Study
-from renata.partition.store import Partition, load_synthetic, study_folder
-from renata.stage import running
-from renata.training.recipe import checked_recipe
-from renata.training.work import work_folder
+from renata.partition.store import load_synthetic
+from renata.partition.study import Study
+from renata.pipeline.paths import load_partition, study_folder
+from renata.pipeline.stage import running
+from renata.pipeline.work import checked_recipe, work_folder
 
 
 def main() -> None:
     with running() as stage:
         study = Study.parse(stage.params("studies", stage.key), f"studies.{stage.key}")
         ita = stage.params("ita").get(study.dataset)
-        partition, folder = Partition.load(stage.key), study_folder(stage.key)
+        partition, folder = load_partition(stage.key), study_folder(stage.key)
         is_phantom = partition.dataset.facts().synthetic
         measures = fixed_measures(study, ita and Ita.parse(ita, f"ita.{study.dataset}"), is_phantom)
-        rows, images = load_synthetic(stage.key)
+        rows, images = load_synthetic(folder / "augmented")
 
         print("Training the judge on real images of every cell", flush=True)
         recipe = checked_recipe(stage.key)

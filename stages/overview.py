@@ -1,8 +1,8 @@
 """Write the page that lists every study that has a report."""
 
+from renata.pipeline.stage import running
 from renata.reporting.overview import write_overview
 from renata.reporting.spec import Report
-from renata.stage import running
 
 
 def main() -> None:

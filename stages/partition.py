@@ -1,11 +1,10 @@
 """Split a study's rows into training, validation and test sets."""
 
-from renata.datasets.store import Dataset
 from renata.errors import InputError
-from renata.partition.build import build_partition
-from renata.partition.population import study_rows
-from renata.partition.spec import Study
-from renata.stage import running
+from renata.partition.split import build_partition, study_rows
+from renata.partition.study import Study
+from renata.pipeline.paths import dataset_named, ita_folder, study_folder
+from renata.pipeline.stage import running
 
 
 def main() -> None:
@@ -13,12 +12,14 @@ def main() -> None:
         where = f"studies.{stage.key}"
         study = Study.parse(stage.params("studies", stage.key), where)
         try:
-            facts = Dataset.named(study.dataset).facts()
-            partition, report = build_partition(study_rows(study), facts, study)
+            dataset = dataset_named(study.dataset)
+            rows = study_rows(study, dataset, ita_folder(study.dataset))
+            partition, report = build_partition(rows, dataset.facts(), study)
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
-        partition.save(stage.key)
-        report.path(stage.key).write_text(report.model_dump_json(indent=2), "utf-8")
+        folder = study_folder(stage.key)
+        partition.save(folder / "real")
+        (folder / "cells.json").write_text(report.model_dump_json(indent=2), "utf-8")
         print(report)
 
 

@@ -1,12 +1,12 @@
 """Read a built-in data set and pack it into data/datasets/<data set>/prepared."""
 
-from renata.datasets.files import Files, data_folder
+from renata.datasets.archives import Files, data_folder
+from renata.datasets.fetch import survey
 from renata.datasets.reader import load_reader
-from renata.datasets.sources import survey
-from renata.datasets.store import Dataset
 from renata.datasets.writer import summary, write_dataset
 from renata.errors import InputError
-from renata.stage import running
+from renata.pipeline.paths import dataset_named
+from renata.pipeline.stage import running
 
 
 def main() -> None:
@@ -17,7 +17,7 @@ def main() -> None:
             raise InputError(f"{stage.key} lacks files. {found.advice()}")
         for name, reason in found.files.broken.items():
             print(f"warning: passing over {name}: {reason}")
-        dataset = Dataset.named(stage.key)
+        dataset = dataset_named(stage.key)
         write_dataset(reader.read(found.files), dataset)
         print(f"{stage.key}: {summary(dataset)}")
 

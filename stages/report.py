@@ -4,11 +4,11 @@ import hashlib
 import json
 from pathlib import Path
 
+from renata.pipeline.stage import running
 from renata.reporting.render import write_pages
 from renata.reporting.spec import Report
 from renata.reporting.study import StudyResults
 from renata.reporting.study_page import study_page
-from renata.stage import running
 
 
 def main() -> None:

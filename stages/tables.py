@@ -1,10 +1,10 @@
 """Write a study's results and tables, and print its headline."""
 
+from renata.pipeline.stage import running
 from renata.reporting.exports import write_tables
 from renata.reporting.spec import Report
 from renata.reporting.study import StudyResults
 from renata.reporting.terminal import headline_of
-from renata.stage import running
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from renata.pipeline.params import Params, load
-from renata.stage import running
+from renata.pipeline.stage import running
 
 CHECKED = Path("data/checked")
 

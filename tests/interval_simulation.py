@@ -13,9 +13,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from renata.evaluation.comparison import improvement, verdict
 from renata.evaluation.sample import Predictions, Sample
 from renata.evaluation.scoring import score_models
+from renata.evaluation.verdicts import improvement, verdict
 
 PERSON, MODEL, SEED = np.sqrt([0.7, 0.1, 0.2])
 METRICS = ("acc", "auc", "ap", "acc_gap", "acc_min", "auc_gap", "dpd", "eod_sum", "eod_max")

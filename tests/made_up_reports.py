@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from renata.cells import Cells
 from renata.evaluation.selection import Selection
-from renata.evaluation.study import Run, evaluate_study
+from renata.evaluation.study import TrainedRun, evaluate_study
 from renata.partition.store import PartitionFacts
 from renata.reporting.context import FILE, Context
 from renata.reporting.study import StudyResults
@@ -44,9 +45,9 @@ def make_study(
     """`runs` overrides entries of each run's record, and `context` entries of the context."""
     tests = {"main": [*groups]} | ({"race": [*groups]} if transfer else {})
     facts = PartitionFacts(
-        **{"dataset": "eyes", "digest": "", "kind": "table", "labels": LABELS, "splits": 1},
-        **{"groups": groups, "test_sets": tests, "balanced_test": True},
-        **{"excluded": [], "protected_columns": []},
+        **{"dataset": "eyes", "digest": "", "kind": "table", "splits": 1},
+        **{"cells": Cells(labels=LABELS, groups=groups), "test_sets": tests, "balanced_test": True},
+        **{"protected_columns": []},
     )
     rows = _rows(len(groups), per_cell, seeds, ["validation", *tests])
     made = {name: _run(name, sweep, rows, seeds) for name, sweep in models.items()}
@@ -80,7 +81,7 @@ def _rows(groups: int, per_cell: int, seeds: int, parts: list[str]) -> pd.DataFr
     return rows
 
 
-def _run(name: str, sweep: Sweep, rows: pd.DataFrame, seeds: int) -> Run:
+def _run(name: str, sweep: Sweep, rows: pd.DataFrame, seeds: int) -> TrainedRun:
     settings = sweep if isinstance(sweep, dict) else {"": sweep}
     rng = np.random.default_rng([*name.encode()])
     frames = []
@@ -95,4 +96,4 @@ def _run(name: str, sweep: Sweep, rows: pd.DataFrame, seeds: int) -> Run:
         **{"sees_excluded": False, "needs_group_at_inference": False, "train_rows": 900},
         **{"synthetic_rows": 0, "provenance": PROVENANCE | {"versions": {"torch": "2"}}},
     }
-    return Run(about, pd.concat(frames))
+    return TrainedRun(about, pd.concat(frames))

@@ -4,24 +4,25 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from renata.evaluation.study import Run
+from renata.cells import Cells
+from renata.evaluation.study import TrainedRun
 from renata.partition.store import PartitionFacts
 
 FACTS = PartitionFacts(
     dataset="toy",
     digest="0",
     kind="table",
-    labels=["well", "ill"],
-    groups=["a", "=1+1"],
+    cells=Cells(labels=["well", "ill"], groups=["a", "=1+1"], lacking=[(1, 1, "held out")]),
     test_sets={"main": ["a", "=1+1"], "race": ["x", "y", "z"]},
     balanced_test=True,
-    excluded=[(1, 1)],
     protected_columns=[],
     splits=1,
 )
 
 
-def made_up_run(settings: dict[str, tuple[float, float]], seeds: int = 2, rows: int = 240) -> Run:
+def made_up_run(
+    settings: dict[str, tuple[float, float]], seeds: int = 2, rows: int = 240
+) -> TrainedRun:
     """Each setting's logits have a skill, and a bias against group 1."""
     frames, random = [], np.random.default_rng(0)
     for setting, (skill, bias) in settings.items():
@@ -36,4 +37,4 @@ def made_up_run(settings: dict[str, tuple[float, float]], seeds: int = 2, rows: 
     predictions = pd.concat(frames, ignore_index=True)
     about = {"method": "ad", "data": "real", "filtered": False, "aims_at": None}
     about |= {"settings": list(settings), "seeds": seeds}
-    return Run(about, predictions.assign(decision=(predictions["score"] >= 0.5).astype(int)))
+    return TrainedRun(about, predictions.assign(decision=(predictions["score"] >= 0.5).astype(int)))

@@ -5,7 +5,7 @@ import torch
 
 from benchmarks.gan import grouped_forward
 from benchmarks.measure import Result
-from renata.generative.stylegan.layers import ModulatedConv
+from renata.generative.stylegan.networks import ModulatedConv
 
 
 @pytest.mark.parametrize("size", [4, 8])

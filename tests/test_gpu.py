@@ -8,15 +8,13 @@ import pytest
 import torch
 import toy
 
-from renata.generative.stylegan.game import Game
-from renata.generative.stylegan.generator import Generator
+from renata.experiment.runs import find_method, method_names
+from renata.generative.stylegan.networks import Generator
 from renata.generative.stylegan.spec import Gan
-from renata.generative.stylegan.trainer import Trainer
-from renata.generative.stylegan.training import train_gan
+from renata.generative.stylegan.train import Game, Trainer, train_gan
 from renata.training.loop import Loop
 from renata.training.method import Task
 from renata.training.networks import build_classifier
-from renata.training.runs import find_method, method_names
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 ON_IMAGES = [name for name in method_names() if "images" in find_method(name).kinds]

@@ -5,9 +5,9 @@ from types import ModuleType
 
 import pytest
 
-from renata import stage as stage_module
 from renata.errors import InputError
-from renata.stage import running
+from renata.pipeline import stage as stage_module
+from renata.pipeline.stage import running
 
 
 @pytest.fixture(autouse=True)

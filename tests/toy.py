@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 import torch
 
-from renata.datasets.store import Dataset, DatasetFacts
-from renata.partition.build import build_partition
-from renata.partition.spec import Study
+from renata.datasets.store import DatasetFacts
+from renata.experiment.runs import find_method
+from renata.partition.split import build_partition
+from renata.partition.study import Study
+from renata.pipeline.paths import dataset_named, load_partition, study_folder
 from renata.training.examples import Batch, Examples
-from renata.training.fitting import fit_method, probabilities
+from renata.training.loop import fit_method, probabilities
 from renata.training.method import Task
 from renata.training.networks import build_classifier
 from renata.training.recipe import Recipe
-from renata.training.runs import find_method
 
 COLUMNS = [1, 1, 1]
 RECIPES = {
@@ -95,7 +96,7 @@ def study(**changes):
 
 def write_study(rows, images=None, **changes):
     """A prepared data set and its partition, both called toy, in the working directory."""
-    folder = Dataset.named("toy").folder
+    folder = dataset_named("toy").folder
     Path(folder).mkdir(parents=True, exist_ok=True)
     facts = DatasetFacts(kind="table", digest="0", features=["sex", "age", "marker"])
     if images is not None:
@@ -104,5 +105,5 @@ def write_study(rows, images=None, **changes):
     rows.to_parquet(folder / "rows.parquet")
     (folder / "about.json").write_text(facts.model_dump_json())
     partition, _ = build_partition(rows, facts, study(**changes))
-    partition.save("toy")
-    return partition
+    partition.save(study_folder("toy") / "real")
+    return load_partition("toy")

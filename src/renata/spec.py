@@ -1,12 +1,12 @@
 """Typed sections of params.yaml. Each lives beside the code that it configures."""
 
-from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from renata.errors import InputError, nearest
+
+Kind = Literal["table", "images"]
 
 
 class Spec(BaseModel):
@@ -35,19 +35,3 @@ class Spec(BaseModel):
                 for fault in error.errors()
             ]
             raise InputError("\n".join(faults)) from None
-
-
-class _TextLoader(yaml.BaseLoader):
-    """Scalars stay text for the schema to type. YAML 1.1 would make `no` False and `1e-3` text."""
-
-    def construct_scalar(self, node: Any) -> Any:
-        is_null = node.style is None and node.value in ("", "~", "null")
-        return None if is_null else node.value
-
-
-def read_params(path: Path = Path("params.yaml")) -> dict[str, Any]:
-    try:
-        with path.open("rb") as stream:
-            return yaml.load(stream, _TextLoader) or {}
-    except (OSError, yaml.YAMLError) as error:
-        raise InputError(f"cannot read {path}: {error}") from None

@@ -18,51 +18,46 @@ stages:
       - params.yaml
       - ${root}/stages/validate.py
       - ${root}/src/renata/methods
-      - ${root}/src/renata/checkpoint.py
+      - ${root}/src/renata/cells.py
       - ${root}/src/renata/datasets/adult.py
       - ${root}/src/renata/datasets/aptos.py
       - ${root}/src/renata/datasets/archives.py
       - ${root}/src/renata/datasets/celeba.py
-      - ${root}/src/renata/datasets/contents.py
       - ${root}/src/renata/datasets/eyepacs.py
       - ${root}/src/renata/datasets/fairface.py
-      - ${root}/src/renata/datasets/files.py
-      - ${root}/src/renata/datasets/labels.py
       - ${root}/src/renata/datasets/osmi.py
+      - ${root}/src/renata/datasets/own.py
       - ${root}/src/renata/datasets/phantom.py
       - ${root}/src/renata/datasets/reader.py
       - ${root}/src/renata/datasets/store.py
-      - ${root}/src/renata/datasets/user_columns.py
-      - ${root}/src/renata/datasets/user_files.py
-      - ${root}/src/renata/datasets/user_spec.py
-      - ${root}/src/renata/datasets/user_table.py
-      - ${root}/src/renata/device.py
+      - ${root}/src/renata/datasets/tables.py
+      - ${root}/src/renata/datasets/writer.py
       - ${root}/src/renata/errors.py
-      - ${root}/src/renata/evaluation/names.py
+      - ${root}/src/renata/evaluation/intervals.py
+      - ${root}/src/renata/evaluation/metrics.py
+      - ${root}/src/renata/evaluation/sample.py
       - ${root}/src/renata/evaluation/selection.py
+      - ${root}/src/renata/experiment/runs.py
+      - ${root}/src/renata/files.py
       - ${root}/src/renata/generative/editing/spec.py
       - ${root}/src/renata/generative/stylegan/spec.py
       - ${root}/src/renata/ita/spec.py
       - ${root}/src/renata/partition/attributes.py
-      - ${root}/src/renata/partition/spec.py
       - ${root}/src/renata/partition/store.py
+      - ${root}/src/renata/partition/study.py
       - ${root}/src/renata/pictures.py
       - ${root}/src/renata/pipeline/params.py
-      - ${root}/src/renata/pipeline/references.py
+      - ${root}/src/renata/pipeline/reading.py
+      - ${root}/src/renata/pipeline/stage.py
       - ${root}/src/renata/reporting/spec.py
       - ${root}/src/renata/spec.py
-      - ${root}/src/renata/stage.py
+      - ${root}/src/renata/training/checkpoint.py
+      - ${root}/src/renata/training/device.py
       - ${root}/src/renata/training/examples.py
-      - ${root}/src/renata/training/fitting.py
-      - ${root}/src/renata/training/gaps.py
       - ${root}/src/renata/training/loop.py
       - ${root}/src/renata/training/method.py
       - ${root}/src/renata/training/networks.py
-      - ${root}/src/renata/training/optimizers.py
-      - ${root}/src/renata/training/phase.py
       - ${root}/src/renata/training/recipe.py
-      - ${root}/src/renata/training/runs.py
-      - ${root}/src/renata/training/small_maps.py
       - ${root}/src/renata/training/thresholds.py
 
   download:
@@ -79,21 +74,17 @@ stages:
         - ${root}/stages/download.py
         - ${root}/src/renata/datasets/${item.reader}.py
         - ${root}/src/renata/datasets/archives.py
-        - ${root}/src/renata/datasets/contents.py
-        - ${root}/src/renata/datasets/download.py
-        - ${root}/src/renata/datasets/files.py
-        - ${root}/src/renata/datasets/labels.py
+        - ${root}/src/renata/datasets/fetch.py
         - ${root}/src/renata/datasets/reader.py
-        - ${root}/src/renata/datasets/sources.py
         - ${root}/src/renata/datasets/store.py
-        - ${root}/src/renata/datasets/user_columns.py
-        - ${root}/src/renata/datasets/user_files.py
-        - ${root}/src/renata/datasets/user_spec.py
-        - ${root}/src/renata/datasets/user_table.py
+        - ${root}/src/renata/datasets/tables.py
+        - ${root}/src/renata/datasets/writer.py
         - ${root}/src/renata/errors.py
+        - ${root}/src/renata/files.py
         - ${root}/src/renata/pictures.py
+        - ${root}/src/renata/pipeline/reading.py
+        - ${root}/src/renata/pipeline/stage.py
         - ${root}/src/renata/spec.py
-        - ${root}/src/renata/stage.py
 
   prepare:
     foreach: ${datasets}
@@ -108,22 +99,21 @@ stages:
         - data/sources/${key}.json
         - ${root}/stages/prepare.py
         - ${root}/src/renata/datasets/${item.reader}.py
+        - ${root}/src/renata/cells.py
         - ${root}/src/renata/datasets/archives.py
-        - ${root}/src/renata/datasets/contents.py
-        - ${root}/src/renata/datasets/files.py
-        - ${root}/src/renata/datasets/labels.py
+        - ${root}/src/renata/datasets/fetch.py
         - ${root}/src/renata/datasets/reader.py
-        - ${root}/src/renata/datasets/sources.py
         - ${root}/src/renata/datasets/store.py
-        - ${root}/src/renata/datasets/user_columns.py
-        - ${root}/src/renata/datasets/user_files.py
-        - ${root}/src/renata/datasets/user_spec.py
-        - ${root}/src/renata/datasets/user_table.py
+        - ${root}/src/renata/datasets/tables.py
         - ${root}/src/renata/datasets/writer.py
         - ${root}/src/renata/errors.py
+        - ${root}/src/renata/files.py
+        - ${root}/src/renata/partition/store.py
         - ${root}/src/renata/pictures.py
+        - ${root}/src/renata/pipeline/paths.py
+        - ${root}/src/renata/pipeline/reading.py
+        - ${root}/src/renata/pipeline/stage.py
         - ${root}/src/renata/spec.py
-        - ${root}/src/renata/stage.py
 
   import_data:
     foreach: ${user_data}
@@ -138,18 +128,19 @@ stages:
         - data/checked/params.ok
         - ${item.path}
         - ${root}/stages/import_data.py
-        - ${root}/src/renata/datasets/contents.py
+        - ${root}/src/renata/cells.py
+        - ${root}/src/renata/datasets/own.py
         - ${root}/src/renata/datasets/store.py
-        - ${root}/src/renata/datasets/user_columns.py
-        - ${root}/src/renata/datasets/user_data.py
-        - ${root}/src/renata/datasets/user_files.py
-        - ${root}/src/renata/datasets/user_spec.py
-        - ${root}/src/renata/datasets/user_table.py
+        - ${root}/src/renata/datasets/tables.py
         - ${root}/src/renata/datasets/writer.py
         - ${root}/src/renata/errors.py
+        - ${root}/src/renata/files.py
+        - ${root}/src/renata/partition/store.py
         - ${root}/src/renata/pictures.py
+        - ${root}/src/renata/pipeline/paths.py
+        - ${root}/src/renata/pipeline/reading.py
+        - ${root}/src/renata/pipeline/stage.py
         - ${root}/src/renata/spec.py
-        - ${root}/src/renata/stage.py
 
   ita:
     foreach: ${ita}
@@ -163,18 +154,18 @@ stages:
       deps:
         - data/datasets/${key}/prepared
         - ${root}/stages/ita.py
+        - ${root}/src/renata/cells.py
         - ${root}/src/renata/datasets/store.py
         - ${root}/src/renata/errors.py
-        - ${root}/src/renata/ita/colour.py
-        - ${root}/src/renata/ita/face.py
-        - ${root}/src/renata/ita/fundus.py
+        - ${root}/src/renata/ita/masks.py
         - ${root}/src/renata/ita/measure.py
-        - ${root}/src/renata/ita/sheet.py
         - ${root}/src/renata/ita/spec.py
         - ${root}/src/renata/ita/summary.py
-        - ${root}/src/renata/ita/table.py
+        - ${root}/src/renata/partition/store.py
+        - ${root}/src/renata/pipeline/paths.py
+        - ${root}/src/renata/pipeline/reading.py
+        - ${root}/src/renata/pipeline/stage.py
         - ${root}/src/renata/spec.py
-        - ${root}/src/renata/stage.py
 
   partition:
     foreach: ${studies}
@@ -189,17 +180,18 @@ stages:
       deps:
         - data/datasets/${item.dataset}
         - ${root}/stages/partition.py
+        - ${root}/src/renata/cells.py
         - ${root}/src/renata/datasets/store.py
         - ${root}/src/renata/errors.py
         - ${root}/src/renata/partition/attributes.py
-        - ${root}/src/renata/partition/build.py
-        - ${root}/src/renata/partition/cells.py
-        - ${root}/src/renata/partition/population.py
-        - ${root}/src/renata/partition/sampling.py
-        - ${root}/src/renata/partition/spec.py
+        - ${root}/src/renata/partition/counts.py
+        - ${root}/src/renata/partition/split.py
         - ${root}/src/renata/partition/store.py
+        - ${root}/src/renata/partition/study.py
+        - ${root}/src/renata/pipeline/paths.py
+        - ${root}/src/renata/pipeline/reading.py
+        - ${root}/src/renata/pipeline/stage.py
         - ${root}/src/renata/spec.py
-        - ${root}/src/renata/stage.py
 
   gan:
     foreach: ${augment}
@@ -212,25 +204,25 @@ stages:
         - data/studies/${key}/real
         - data/checked/${key}/gan.json
         - ${root}/stages/gan.py
-        - ${root}/src/renata/checkpoint.py
+        - ${root}/src/renata/cells.py
         - ${root}/src/renata/datasets/store.py
-        - ${root}/src/renata/device.py
         - ${root}/src/renata/errors.py
-        - ${root}/src/renata/generative/stylegan/diffaugment.py
-        - ${root}/src/renata/generative/stylegan/discriminator.py
+        - ${root}/src/renata/files.py
+        - ${root}/src/renata/generative/images.py
+        - ${root}/src/renata/generative/stylegan/augment.py
         - ${root}/src/renata/generative/stylegan/distance.py
-        - ${root}/src/renata/generative/stylegan/game.py
-        - ${root}/src/renata/generative/stylegan/generator.py
-        - ${root}/src/renata/generative/stylegan/layers.py
-        - ${root}/src/renata/generative/stylegan/pixels.py
-        - ${root}/src/renata/generative/stylegan/sheets.py
+        - ${root}/src/renata/generative/stylegan/networks.py
         - ${root}/src/renata/generative/stylegan/spec.py
-        - ${root}/src/renata/generative/stylegan/spots.py
-        - ${root}/src/renata/generative/stylegan/trainer.py
-        - ${root}/src/renata/generative/stylegan/training.py
+        - ${root}/src/renata/generative/stylegan/train.py
         - ${root}/src/renata/partition/store.py
+        - ${root}/src/renata/pipeline/paths.py
+        - ${root}/src/renata/pipeline/reading.py
+        - ${root}/src/renata/pipeline/stage.py
+        - ${root}/src/renata/pipeline/work.py
         - ${root}/src/renata/spec.py
-        - ${root}/src/renata/stage.py
+        - ${root}/src/renata/training/checkpoint.py
+        - ${root}/src/renata/training/device.py
+        - ${root}/src/renata/training/recipe.py
 
   augment:
     foreach: ${augment}
@@ -247,37 +239,31 @@ stages:
         - data/studies/${key}/gan
         - data/checked/${key}/train.json
         - ${root}/stages/augment.py
-        - ${root}/src/renata/checkpoint.py
+        - ${root}/src/renata/cells.py
         - ${root}/src/renata/datasets/store.py
-        - ${root}/src/renata/device.py
         - ${root}/src/renata/errors.py
-        - ${root}/src/renata/generative/editing/descent.py
-        - ${root}/src/renata/generative/editing/editor.py
-        - ${root}/src/renata/generative/editing/filling.py
-        - ${root}/src/renata/generative/editing/image_classifiers.py
-        - ${root}/src/renata/generative/editing/record.py
+        - ${root}/src/renata/files.py
+        - ${root}/src/renata/generative/editing/classifiers.py
+        - ${root}/src/renata/generative/editing/edit.py
+        - ${root}/src/renata/generative/editing/fill.py
         - ${root}/src/renata/generative/editing/spec.py
-        - ${root}/src/renata/generative/editing/style_classifier.py
-        - ${root}/src/renata/generative/stylegan/generator.py
-        - ${root}/src/renata/generative/stylegan/layers.py
-        - ${root}/src/renata/generative/stylegan/pixels.py
-        - ${root}/src/renata/generative/stylegan/sheets.py
+        - ${root}/src/renata/generative/images.py
+        - ${root}/src/renata/generative/stylegan/networks.py
         - ${root}/src/renata/generative/stylegan/spec.py
-        - ${root}/src/renata/generative/stylegan/spots.py
         - ${root}/src/renata/partition/store.py
+        - ${root}/src/renata/pipeline/paths.py
+        - ${root}/src/renata/pipeline/reading.py
+        - ${root}/src/renata/pipeline/stage.py
+        - ${root}/src/renata/pipeline/work.py
         - ${root}/src/renata/spec.py
-        - ${root}/src/renata/stage.py
+        - ${root}/src/renata/training/checkpoint.py
+        - ${root}/src/renata/training/device.py
         - ${root}/src/renata/training/examples.py
-        - ${root}/src/renata/training/fitting.py
         - ${root}/src/renata/training/loop.py
         - ${root}/src/renata/training/method.py
         - ${root}/src/renata/training/networks.py
-        - ${root}/src/renata/training/optimizers.py
-        - ${root}/src/renata/training/phase.py
         - ${root}/src/renata/training/recipe.py
-        - ${root}/src/renata/training/small_maps.py
         - ${root}/src/renata/training/thresholds.py
-        - ${root}/src/renata/training/work.py
 
   judge:
     foreach: ${augment}
@@ -295,43 +281,42 @@ stages:
         - data/studies/${key}/edits
         - data/checked/${key}/train.json
         - ${root}/stages/judge.py
-        - ${root}/src/renata/checkpoint.py
+        - ${root}/src/renata/cells.py
         - ${root}/src/renata/datasets/archives.py
-        - ${root}/src/renata/datasets/contents.py
-        - ${root}/src/renata/datasets/files.py
         - ${root}/src/renata/datasets/phantom.py
-        - ${root}/src/renata/datasets/phantom_lesions.py
         - ${root}/src/renata/datasets/reader.py
         - ${root}/src/renata/datasets/store.py
-        - ${root}/src/renata/device.py
+        - ${root}/src/renata/datasets/writer.py
         - ${root}/src/renata/errors.py
+        - ${root}/src/renata/files.py
+        - ${root}/src/renata/generative/editing/classifiers.py
+        - ${root}/src/renata/generative/editing/edit.py
+        - ${root}/src/renata/generative/editing/fill.py
         - ${root}/src/renata/generative/editing/judge.py
-        - ${root}/src/renata/generative/editing/measures.py
-        - ${root}/src/renata/generative/editing/record.py
         - ${root}/src/renata/generative/editing/spec.py
+        - ${root}/src/renata/generative/images.py
+        - ${root}/src/renata/generative/stylegan/networks.py
         - ${root}/src/renata/generative/stylegan/spec.py
-        - ${root}/src/renata/ita/colour.py
-        - ${root}/src/renata/ita/face.py
-        - ${root}/src/renata/ita/fundus.py
+        - ${root}/src/renata/ita/masks.py
         - ${root}/src/renata/ita/measure.py
         - ${root}/src/renata/ita/spec.py
-        - ${root}/src/renata/ita/table.py
         - ${root}/src/renata/partition/attributes.py
-        - ${root}/src/renata/partition/spec.py
         - ${root}/src/renata/partition/store.py
+        - ${root}/src/renata/partition/study.py
+        - ${root}/src/renata/pictures.py
+        - ${root}/src/renata/pipeline/paths.py
+        - ${root}/src/renata/pipeline/reading.py
+        - ${root}/src/renata/pipeline/stage.py
+        - ${root}/src/renata/pipeline/work.py
         - ${root}/src/renata/spec.py
-        - ${root}/src/renata/stage.py
+        - ${root}/src/renata/training/checkpoint.py
+        - ${root}/src/renata/training/device.py
         - ${root}/src/renata/training/examples.py
-        - ${root}/src/renata/training/fitting.py
         - ${root}/src/renata/training/loop.py
         - ${root}/src/renata/training/method.py
         - ${root}/src/renata/training/networks.py
-        - ${root}/src/renata/training/optimizers.py
-        - ${root}/src/renata/training/phase.py
         - ${root}/src/renata/training/recipe.py
-        - ${root}/src/renata/training/small_maps.py
         - ${root}/src/renata/training/thresholds.py
-        - ${root}/src/renata/training/work.py
 
   train:
     foreach: ${runs}
@@ -348,16 +333,23 @@ stages:
         - ${root}/stages/train.py
         - ${root}/src/renata/methods/${item.method}.py
         - ${root}/src/renata/training
-        - ${root}/src/renata/checkpoint.py
+        - ${root}/src/renata/cells.py
         - ${root}/src/renata/datasets/store.py
-        - ${root}/src/renata/device.py
         - ${root}/src/renata/errors.py
+        - ${root}/src/renata/experiment/models.py
+        - ${root}/src/renata/experiment/runs.py
+        - ${root}/src/renata/experiment/sweep.py
+        - ${root}/src/renata/experiment/workers.py
+        - ${root}/src/renata/files.py
         - ${root}/src/renata/partition/attributes.py
-        - ${root}/src/renata/partition/spec.py
         - ${root}/src/renata/partition/store.py
+        - ${root}/src/renata/partition/study.py
+        - ${root}/src/renata/pipeline/paths.py
+        - ${root}/src/renata/pipeline/reading.py
+        - ${root}/src/renata/pipeline/stage.py
+        - ${root}/src/renata/pipeline/work.py
         - ${root}/src/renata/processes.py
         - ${root}/src/renata/spec.py
-        - ${root}/src/renata/stage.py
 
   evaluate:
     foreach: ${studies}
@@ -373,24 +365,21 @@ stages:
         - data/studies/${key}/runs
         - data/checked/${key}/runs.json
         - ${root}/stages/evaluate.py
+        - ${root}/src/renata/cells.py
         - ${root}/src/renata/datasets/store.py
         - ${root}/src/renata/errors.py
         - ${root}/src/renata/evaluation/aggregates.py
-        - ${root}/src/renata/evaluation/by_group.py
-        - ${root}/src/renata/evaluation/estimates.py
-        - ${root}/src/renata/evaluation/extremes.py
+        - ${root}/src/renata/evaluation/intervals.py
         - ${root}/src/renata/evaluation/metrics.py
-        - ${root}/src/renata/evaluation/names.py
-        - ${root}/src/renata/evaluation/ranking.py
-        - ${root}/src/renata/evaluation/resampling.py
         - ${root}/src/renata/evaluation/sample.py
-        - ${root}/src/renata/evaluation/scorecard.py
         - ${root}/src/renata/evaluation/scoring.py
         - ${root}/src/renata/evaluation/selection.py
         - ${root}/src/renata/evaluation/study.py
         - ${root}/src/renata/partition/store.py
+        - ${root}/src/renata/pipeline/paths.py
+        - ${root}/src/renata/pipeline/reading.py
+        - ${root}/src/renata/pipeline/stage.py
         - ${root}/src/renata/spec.py
-        - ${root}/src/renata/stage.py
 
   describe:
     foreach: ${studies}
@@ -406,18 +395,21 @@ stages:
         - data/datasets/${item.dataset}
         - data/studies/${key}
         - ${root}/stages/describe.py
+        - ${root}/src/renata/cells.py
         - ${root}/src/renata/datasets/store.py
         - ${root}/src/renata/errors.py
+        - ${root}/src/renata/files.py
         - ${root}/src/renata/partition/attributes.py
-        - ${root}/src/renata/partition/spec.py
         - ${root}/src/renata/partition/store.py
+        - ${root}/src/renata/partition/study.py
+        - ${root}/src/renata/pipeline/describe.py
+        - ${root}/src/renata/pipeline/paths.py
+        - ${root}/src/renata/pipeline/reading.py
+        - ${root}/src/renata/pipeline/stage.py
         - ${root}/src/renata/reporting/context.py
-        - ${root}/src/renata/reporting/describe.py
-        - ${root}/src/renata/reporting/folders.py
         - ${root}/src/renata/reporting/published.py
         - ${root}/src/renata/reporting/published.toml
         - ${root}/src/renata/spec.py
-        - ${root}/src/renata/stage.py
 
   tables:
     foreach: ${studies}
@@ -439,20 +431,21 @@ stages:
         - ${root}/stages/tables.py
         - ${root}/src/renata/errors.py
         - ${root}/src/renata/evaluation/aggregates.py
-        - ${root}/src/renata/evaluation/comparison.py
-        - ${root}/src/renata/evaluation/estimates.py
-        - ${root}/src/renata/evaluation/names.py
+        - ${root}/src/renata/evaluation/intervals.py
+        - ${root}/src/renata/evaluation/metrics.py
         - ${root}/src/renata/evaluation/results.py
-        - ${root}/src/renata/evaluation/scorecard.py
+        - ${root}/src/renata/evaluation/sample.py
+        - ${root}/src/renata/evaluation/scoring.py
+        - ${root}/src/renata/evaluation/verdicts.py
+        - ${root}/src/renata/files.py
+        - ${root}/src/renata/pipeline/reading.py
+        - ${root}/src/renata/pipeline/stage.py
         - ${root}/src/renata/reporting/blocks.py
         - ${root}/src/renata/reporting/claims.py
         - ${root}/src/renata/reporting/contest.py
         - ${root}/src/renata/reporting/context.py
-        - ${root}/src/renata/reporting/escape.py
         - ${root}/src/renata/reporting/exports.py
         - ${root}/src/renata/reporting/finding.py
-        - ${root}/src/renata/reporting/folders.py
-        - ${root}/src/renata/reporting/formats.py
         - ${root}/src/renata/reporting/glossary.py
         - ${root}/src/renata/reporting/paper_layout.py
         - ${root}/src/renata/reporting/published.py
@@ -462,9 +455,9 @@ stages:
         - ${root}/src/renata/reporting/study.py
         - ${root}/src/renata/reporting/study_tables.py
         - ${root}/src/renata/reporting/terminal.py
+        - ${root}/src/renata/reporting/text.py
         - ${root}/src/renata/reporting/words.py
         - ${root}/src/renata/spec.py
-        - ${root}/src/renata/stage.py
 
   figures:
     foreach: ${studies}
@@ -481,25 +474,27 @@ stages:
         - ${root}/stages/figures.py
         - ${root}/src/renata/errors.py
         - ${root}/src/renata/evaluation/aggregates.py
-        - ${root}/src/renata/evaluation/comparison.py
-        - ${root}/src/renata/evaluation/estimates.py
-        - ${root}/src/renata/evaluation/names.py
-        - ${root}/src/renata/evaluation/scorecard.py
+        - ${root}/src/renata/evaluation/intervals.py
+        - ${root}/src/renata/evaluation/metrics.py
+        - ${root}/src/renata/evaluation/sample.py
+        - ${root}/src/renata/evaluation/scoring.py
+        - ${root}/src/renata/evaluation/verdicts.py
+        - ${root}/src/renata/files.py
+        - ${root}/src/renata/pipeline/reading.py
+        - ${root}/src/renata/pipeline/stage.py
         - ${root}/src/renata/reporting/blocks.py
         - ${root}/src/renata/reporting/canvas.py
         - ${root}/src/renata/reporting/contest.py
         - ${root}/src/renata/reporting/context.py
         - ${root}/src/renata/reporting/context_figures.py
-        - ${root}/src/renata/reporting/escape.py
         - ${root}/src/renata/reporting/figures.py
-        - ${root}/src/renata/reporting/folders.py
         - ${root}/src/renata/reporting/palette.py
         - ${root}/src/renata/reporting/result_figures.py
         - ${root}/src/renata/reporting/spec.py
         - ${root}/src/renata/reporting/study.py
+        - ${root}/src/renata/reporting/text.py
         - ${root}/src/renata/reporting/words.py
         - ${root}/src/renata/spec.py
-        - ${root}/src/renata/stage.py
 
   report:
     foreach: ${studies}
@@ -520,19 +515,20 @@ stages:
         - ${root}/stages/report.py
         - ${root}/src/renata/errors.py
         - ${root}/src/renata/evaluation/aggregates.py
-        - ${root}/src/renata/evaluation/comparison.py
-        - ${root}/src/renata/evaluation/estimates.py
-        - ${root}/src/renata/evaluation/names.py
-        - ${root}/src/renata/evaluation/scorecard.py
+        - ${root}/src/renata/evaluation/intervals.py
+        - ${root}/src/renata/evaluation/metrics.py
+        - ${root}/src/renata/evaluation/sample.py
+        - ${root}/src/renata/evaluation/scoring.py
+        - ${root}/src/renata/evaluation/verdicts.py
+        - ${root}/src/renata/pipeline/reading.py
+        - ${root}/src/renata/pipeline/stage.py
         - ${root}/src/renata/reporting/blocks.py
         - ${root}/src/renata/reporting/captions.py
         - ${root}/src/renata/reporting/claims.py
         - ${root}/src/renata/reporting/contest.py
         - ${root}/src/renata/reporting/context.py
         - ${root}/src/renata/reporting/context_sections.py
-        - ${root}/src/renata/reporting/escape.py
         - ${root}/src/renata/reporting/finding.py
-        - ${root}/src/renata/reporting/formats.py
         - ${root}/src/renata/reporting/glossary.py
         - ${root}/src/renata/reporting/palette.py
         - ${root}/src/renata/reporting/paper_layout.py
@@ -550,9 +546,9 @@ stages:
         - ${root}/src/renata/reporting/study_tables.py
         - ${root}/src/renata/reporting/synthetic_section.py
         - ${root}/src/renata/reporting/templates
+        - ${root}/src/renata/reporting/text.py
         - ${root}/src/renata/reporting/words.py
         - ${root}/src/renata/spec.py
-        - ${root}/src/renata/stage.py
 
   # Both pipelines write reports/README.md and reports/index.html, so neither can declare them.
   overview:
@@ -565,16 +561,17 @@ stages:
       - ${root}/stages/overview.py
       - ${root}/src/renata/errors.py
       - ${root}/src/renata/evaluation/aggregates.py
-      - ${root}/src/renata/evaluation/comparison.py
-      - ${root}/src/renata/evaluation/estimates.py
-      - ${root}/src/renata/evaluation/names.py
-      - ${root}/src/renata/evaluation/scorecard.py
+      - ${root}/src/renata/evaluation/intervals.py
+      - ${root}/src/renata/evaluation/metrics.py
+      - ${root}/src/renata/evaluation/sample.py
+      - ${root}/src/renata/evaluation/scoring.py
+      - ${root}/src/renata/evaluation/verdicts.py
+      - ${root}/src/renata/pipeline/reading.py
+      - ${root}/src/renata/pipeline/stage.py
       - ${root}/src/renata/reporting/blocks.py
       - ${root}/src/renata/reporting/contest.py
       - ${root}/src/renata/reporting/context.py
-      - ${root}/src/renata/reporting/escape.py
       - ${root}/src/renata/reporting/finding.py
-      - ${root}/src/renata/reporting/formats.py
       - ${root}/src/renata/reporting/overview.py
       - ${root}/src/renata/reporting/palette.py
       - ${root}/src/renata/reporting/papers/claim.py
@@ -589,6 +586,6 @@ stages:
       - ${root}/src/renata/reporting/spec.py
       - ${root}/src/renata/reporting/study.py
       - ${root}/src/renata/reporting/templates
+      - ${root}/src/renata/reporting/text.py
       - ${root}/src/renata/reporting/words.py
       - ${root}/src/renata/spec.py
-      - ${root}/src/renata/stage.py

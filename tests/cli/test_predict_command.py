@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from renata.datasets.phantom import draw_numbered
-from renata.project.example import write_example
+from renata.pipeline.init import write_example
 
 STAGES = Path(__file__).parents[2] / "stages"
 PARAMS = """

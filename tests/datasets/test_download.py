@@ -12,11 +12,10 @@ import pytest
 from gdown.exceptions import FileURLRetrievalError
 from official_layouts import build_celeba, split, write, zipped
 
-from renata.datasets import download
-from renata.datasets.download import obtain
-from renata.datasets.files import Files
+from renata.datasets import fetch
+from renata.datasets.archives import Files
+from renata.datasets.fetch import obtain, survey
 from renata.datasets.reader import Reader, Source, google_drive, kaggle, load_reader
-from renata.datasets.sources import survey
 from renata.errors import InputError
 
 TABLE = b"a,b\n1,2\n"
@@ -48,7 +47,7 @@ def offline(monkeypatch):
     def refuse(url, target):
         raise OSError("no network")
 
-    monkeypatch.setattr(download, "_transfer", refuse)
+    monkeypatch.setattr(fetch, "_transfer", refuse)
 
 
 def needing(*sources):
@@ -131,7 +130,7 @@ shutil.copy(pathlib.Path(__file__).with_name(f"{name}.zip"), folder)
     assert Files(tmp_path / "data").first(r"1\.jpg").content() == b"a" * 99
     with pytest.raises(InputError, match="accept the competition's rules"):
         obtain(needing(source), tmp_path / "empty")
-    monkeypatch.setattr(download, "find_spec", lambda _: None)
+    monkeypatch.setattr(fetch, "find_spec", lambda _: None)
     with pytest.raises(InputError, match="pip install kaggle"):
         obtain(needing(source), tmp_path / "empty")
 

@@ -8,8 +8,7 @@ import pytest
 from official_layouts import split, write, zipped
 
 from renata.datasets import archives
-from renata.datasets.archives import BadFile
-from renata.datasets.files import Files, data_folder
+from renata.datasets.archives import BadFile, Files, data_folder
 from renata.errors import InputError
 
 RNG = np.random.default_rng(0)

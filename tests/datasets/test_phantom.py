@@ -3,8 +3,14 @@ import pytest
 from skimage.transform import downscale_local_mean
 from sklearn.metrics import roc_auc_score
 
-from renata.datasets.phantom import Eye, Phantom, draw_eye, draw_numbered
-from renata.datasets.phantom_lesions import LESION_THRESHOLD, lesion_score
+from renata.datasets.phantom import (
+    LESION_THRESHOLD,
+    Eye,
+    Phantom,
+    draw_eye,
+    draw_numbered,
+    lesion_score,
+)
 from renata.datasets.reader import load_reader
 from renata.errors import InputError
 

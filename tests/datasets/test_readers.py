@@ -12,10 +12,10 @@ from official_layouts import (
 )
 from PIL import Image
 
-from renata.datasets.files import Files
+from renata.datasets.archives import Files
+from renata.datasets.fetch import survey
 from renata.datasets.osmi import NAME as SURVEY
 from renata.datasets.reader import load_reader, reader_names
-from renata.datasets.sources import survey
 from renata.datasets.store import Dataset
 from renata.datasets.writer import write_dataset
 from renata.errors import InputError

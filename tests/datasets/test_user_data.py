@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from renata.datasets.store import Dataset
-from renata.datasets.user_data import read_user_data
-from renata.datasets.user_spec import UserData
+from renata.datasets.own import UserData, read_user_data
 from renata.datasets.writer import write_dataset
 from renata.errors import InputError
+from renata.pipeline.paths import dataset_named
 
 TABLE = """Patient,Age,zip,region,ward,sick
 007,34.5,02139,NA,1,yes
@@ -24,7 +23,7 @@ def _in_a_folder(tmp_path, monkeypatch):
 
 
 def imported(**entry):
-    dataset = Dataset.named("mine")
+    dataset = dataset_named("mine")
     write_dataset(read_user_data(UserData.parse(entry, "user_data.mine")), dataset)
     return dataset
 

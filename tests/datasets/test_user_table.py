@@ -5,9 +5,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from renata.datasets import user_files
-from renata.datasets.user_spec import TableOptions
-from renata.datasets.user_table import read_table
+from renata.datasets import tables
+from renata.datasets.tables import TableOptions, read_table
 from renata.errors import InputError
 
 CLEAN = "id,region,score\n007,NA,0.25\n#8,None,1e-3\n009,Zürich,\n010,,-2\n011,Zürich,3.5\n"
@@ -127,7 +126,7 @@ def test_a_workbook_reads_as_the_csv_file(tmp_path):
 
 
 def test_a_workbook_past_the_size_limit_is_refused_unread(tmp_path, monkeypatch):
-    monkeypatch.setattr(user_files, "MAX_WORKBOOK_BYTES", 100)
+    monkeypatch.setattr(tables, "MAX_WORKBOOK_BYTES", 100)
     with pytest.raises(InputError, match="unpacks to over"):
         read_table(workbook(tmp_path, data=ROWS))
 

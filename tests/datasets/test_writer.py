@@ -6,9 +6,8 @@ import pytest
 from official_layouts import encoded
 from PIL import Image
 
-from renata.datasets.contents import Pictures, Table
 from renata.datasets.store import Dataset
-from renata.datasets.writer import summary, write_dataset
+from renata.datasets.writer import Pictures, TableContents, summary, write_dataset
 from renata.errors import InputError
 from renata.pictures import open_picture
 
@@ -72,7 +71,7 @@ def test_landmarks_become_fractions_of_the_crop(dataset):
     ("contents", "message"),
     [
         (flat([0, 0]), "no usable rows.\n  2 × blank: 0, 1"),
-        (Table(rows=pd.DataFrame({"id": [7, 7]}), features=[]), "'7' is on two rows"),
+        (TableContents(rows=pd.DataFrame({"id": [7, 7]}), features=[]), "'7' is on two rows"),
     ],
 )
 def test_a_failure_leaves_the_earlier_data_set_and_nothing_else(dataset, contents, message):

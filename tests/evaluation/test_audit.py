@@ -6,7 +6,7 @@ import pytest
 
 from renata.errors import InputError
 from renata.evaluation.audit import audit
-from renata.evaluation.names import GAPS, SOFT_GAPS
+from renata.evaluation.metrics import GAPS, SOFT_GAPS
 
 GOOD = {"labels": [1, 0, 1, 0], "scores": {"m": [0.9, 0.5, 0.4, 0.1]}, "groups": list("aabb")}
 

@@ -3,10 +3,10 @@ import pytest
 
 from renata.errors import InputError
 from renata.evaluation.audit import audit
-from renata.evaluation.comparison import _judge, cai, difference, improvement, pareto_front, verdict
-from renata.evaluation.estimates import Figure
+from renata.evaluation.intervals import Figure
 from renata.evaluation.sample import Predictions, Sample
 from renata.evaluation.scoring import score_models
+from renata.evaluation.verdicts import _judge, cai, difference, improvement, pareto_front, verdict
 from renata.reporting.published import paper_tables
 
 GROUPS, LABELS = np.divmod(np.arange(4000) % 4, 2)

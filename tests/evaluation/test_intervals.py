@@ -3,12 +3,12 @@ import pytest
 from interval_simulation import SCENARIOS, coverage
 from scipy import stats
 
-from renata.evaluation import extremes, resampling
+from renata.evaluation import intervals
 from renata.evaluation.audit import audit
-from renata.evaluation.comparison import difference
-from renata.evaluation.estimates import Estimate
+from renata.evaluation.intervals import Estimate
 from renata.evaluation.sample import Predictions, Sample
 from renata.evaluation.scoring import score_models
+from renata.evaluation.verdicts import difference
 
 
 def limits(figure):
@@ -21,7 +21,7 @@ def normal_draws(values, spreads):
 
 
 def gap_of(values, spreads):
-    return extremes.gap(np.array([values]), normal_draws(values, spreads)[None])
+    return intervals.gap(np.array([values]), normal_draws(values, spreads)[None])
 
 
 def test_seeds_alone_give_students_interval():
@@ -73,7 +73,7 @@ def test_seeds_whose_gaps_have_opposite_signs_do_not_cancel_their_shared_error()
 
 def test_a_minimum_far_from_the_rest_has_that_groups_interval():
     values = [0.9, 0.5, 0.8]
-    figure = extremes.minimum(np.array(values), normal_draws(values, [0.02] * 3)).figure()
+    figure = intervals.minimum(np.array(values), normal_draws(values, [0.02] * 3)).figure()
     assert limits(figure) == pytest.approx((0.5 - 0.0392, 0.5 + 0.0392), abs=0.001)
 
 
@@ -115,9 +115,9 @@ def test_a_balanced_design_leaves_no_error_in_the_cells_sizes(rows):
 def test_a_person_has_one_weight_in_every_seed():
     def weights(persons):
         sample = Sample(np.zeros(2, int), np.zeros(2, int), np.array(persons), ["a"])
-        return np.hstack(list(resampling.draw_weights(sample, population=3, width=300)))
+        return np.hstack(list(intervals.draw_weights(sample, population=3, width=300)))
 
-    assert weights([0, 2]).shape == (2, resampling.DRAWS)
+    assert weights([0, 2]).shape == (2, intervals.DRAWS)
     np.testing.assert_array_equal(weights([0, 2])[1], weights([2, 1])[0])
 
 

@@ -3,9 +3,7 @@ import pytest
 from fairlearn import metrics as fairlearn
 from sklearn.metrics import accuracy_score, average_precision_score, recall_score, roc_auc_score
 
-from renata.evaluation.by_group import RateMeter
-from renata.evaluation.metrics import plain_metrics
-from renata.evaluation.names import GAPS
+from renata.evaluation.metrics import GAPS, RateMeter, plain_metrics
 from renata.evaluation.sample import Predictions, Sample
 
 

@@ -13,8 +13,9 @@ from renata.errors import InputError
 from renata.evaluation.aggregates import Aggregates
 from renata.evaluation.results import results_table
 from renata.evaluation.selection import Selection
-from renata.evaluation.study import Run, evaluate_study
-from renata.partition.store import Partition, study_folder
+from renata.evaluation.study import TrainedRun, evaluate_study
+from renata.partition.store import Partition
+from renata.pipeline.paths import study_folder
 
 STAGE = Path(__file__).parents[2] / "stages/evaluate.py"
 BASELINE = made_up_run({"": (1.0, 2.0)})
@@ -99,7 +100,7 @@ def test_the_stage_writes_the_same_bytes_in_any_row_order(aggregates, tmp_path, 
     Path("params.yaml").write_text("{root: ., studies: {toy: {selection: {rule: accuracy}}}}")
     Path("data/checked/toy").mkdir(parents=True)
     Path("data/checked/toy/runs.json").write_text('["toy-baseline", "toy-ad"]')
-    Partition(FACTS, BASELINE.predictions).save("toy")
+    Partition(FACTS, BASELINE.predictions).save(study_folder("toy") / "real")
     for name, run in {"baseline": BASELINE, "ad": AD, "removed": AD}.items():
         folder = study_folder("toy") / "runs" / f"toy-{name}"
         folder.mkdir(parents=True)
@@ -128,7 +129,7 @@ def test_faults_are_named(runs, message):
 
 def test_missing_inputs_name_the_stage_to_run(tmp_path):
     with pytest.raises(InputError, match="run train@toy-ad"):
-        Run.load(tmp_path / "toy-ad")
+        TrainedRun.load(tmp_path / "toy-ad")
     with pytest.raises(InputError, match="evaluate stage"):
         Aggregates.load(tmp_path)
     with pytest.raises(InputError, match="add toy-baseline"):
@@ -137,7 +138,7 @@ def test_missing_inputs_name_the_stage_to_run(tmp_path):
 
 def test_the_ceiling_has_validation_rows_of_its_own():
     ceiling = changed(AD, "row == 0", person=9)
-    ceiling = Run(ceiling.about | {"sees_excluded": True}, ceiling.predictions)
+    ceiling = TrainedRun(ceiling.about | {"sees_excluded": True}, ceiling.predictions)
     runs = {"baseline": made_up_run({"": (1, 1)}), "ceiling": ceiling}
     assert (
         evaluate_study("toy", FACTS, runs, Selection()).selected("ceiling").validation["acc"] > 0.6

@@ -3,8 +3,8 @@ import math
 import pytest
 import torch
 
-from renata.generative.editing.descent import Descent, log_odds
-from renata.generative.editing.style_classifier import fit_style_classifier
+from renata.generative.editing.classifiers import fit_style_classifier
+from renata.generative.editing.edit import Descent, log_odds
 
 START = torch.zeros(1, 2, 2)
 

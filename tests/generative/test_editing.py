@@ -5,12 +5,13 @@ import torch
 from toy import RECIPES, people, write_study
 
 from renata.errors import InputError
-from renata.generative.editing import image_classifiers
-from renata.generative.editing.editor import Editor
-from renata.generative.editing.filling import fill_cells, wanted_counts
+from renata.generative.editing import classifiers
+from renata.generative.editing.edit import Editor
+from renata.generative.editing.fill import fill_cells, wanted_counts
 from renata.generative.editing.judge import fit_judge, judge_edits
 from renata.generative.editing.spec import Augment
-from renata.partition.store import TRAIN, load_synthetic, study_folder
+from renata.partition.store import TRAIN, load_synthetic
+from renata.pipeline.paths import study_folder
 
 RED, GREEN = 0, 1
 
@@ -84,7 +85,7 @@ def test_truncation_draws_sources_nearer_the_mean():
 
 def test_the_cell_is_filled_to_the_size_of_its_sources(partition):
     tally = fill(partition, editor())
-    rows, images = load_synthetic("toy")
+    rows, images = load_synthetic(study_folder("toy") / "augmented")
     sources = (partition.part(TRAIN)["group"] == 0).sum()
     assert len(rows) == len(images) == tally.kept == tally.tried == sources
     assert rows.drop_duplicates().to_dict("records") == [{"label": 1, "group": 0}]
@@ -93,7 +94,7 @@ def test_the_cell_is_filled_to_the_size_of_its_sources(partition):
 
 def test_check_keeps_only_images_in_the_cell_and_the_judge_agrees(partition):
     tally = fill(partition, editor(hold=True, check=True, count=100))
-    rows, images = load_synthetic("toy")
+    rows, images = load_synthetic(study_folder("toy") / "augmented")
     assert tally.kept == len(images) == 100 < tally.tried
     assert [c1(images)[f].argmax(axis=1).mean() for f in ("label", "group")] == [1, 0]
 
@@ -124,11 +125,11 @@ def test_unknown_scales_are_named():
 def test_c1_sees_no_excluded_or_test_row(partition, monkeypatch, unconfounded):
     seen = []
     monkeypatch.setattr(
-        image_classifiers,
+        classifiers,
         "fit_classifier",
         lambda recipe, train, validation, *_: seen.append(np.append(train.rows, validation.rows)),
     )
-    image_classifiers.fit_image_classifiers(partition, RECIPES["images"], unconfounded, 0)
+    classifiers.fit_image_classifiers(partition, RECIPES["images"], unconfounded, 0)
     for_label, for_group = (people().iloc[rows] for rows in seen)
     everyone = pd.concat([for_label, for_group])
     assert everyone.query("ill == 'yes' and sex == 'female'").empty

@@ -6,15 +6,13 @@ import torch
 from torch.nn import functional
 
 from renata.errors import InputError
-from renata.generative.stylegan import training
-from renata.generative.stylegan.diffaugment import augment
+from renata.generative.images import to_pictures, to_tensor
+from renata.generative.stylegan import train as training
+from renata.generative.stylegan.augment import augment
 from renata.generative.stylegan.distance import frechet_distance
-from renata.generative.stylegan.game import Game, r1_penalty
-from renata.generative.stylegan.generator import Generator
-from renata.generative.stylegan.layers import GAIN, SLOPE, ModulatedConv
-from renata.generative.stylegan.pixels import to_pictures, to_tensor
+from renata.generative.stylegan.networks import GAIN, SLOPE, Generator, ModulatedConv, Spots
 from renata.generative.stylegan.spec import Gan, check_size
-from renata.generative.stylegan.spots import Spots
+from renata.generative.stylegan.train import Game, r1_penalty
 
 CPU = torch.device("cpu")
 TINY = Gan(

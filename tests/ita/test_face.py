@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from renata.ita.face import TEMPLATES, UNCROPPED_CELEBA
+from renata.ita.masks import TEMPLATES, UNCROPPED_CELEBA
 from renata.ita.measure import NO_SKIN, measure_ita
 
 SKINS = [(240, 205, 180), (190, 140, 105), (100, 65, 45), (55, 36, 26)]

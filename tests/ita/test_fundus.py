@@ -5,9 +5,8 @@ from skimage.color import rgb2lab
 from sklearn.svm import OneClassSVM
 
 from renata.datasets.phantom import Eye, draw_eye, draw_numbered
-from renata.ita.colour import SCALES, pixel_ita
-from renata.ita.fundus import field_of_view
-from renata.ita.measure import measure_ita
+from renata.ita.masks import field_of_view
+from renata.ita.measure import SCALES, measure_ita, pixel_ita
 
 
 def fundus_ita(image):

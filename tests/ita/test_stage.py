@@ -8,13 +8,11 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from renata.datasets.contents import Pictures, Table
-from renata.datasets.store import Dataset
-from renata.datasets.writer import write_dataset
-from renata.ita.face import LANDMARKS, TEMPLATES
-from renata.ita.measure import BLUE, GREY, measure_ita
-from renata.ita.sheet import sheet_rows
-from renata.ita.table import landmarks_of, measure_images
+from renata.datasets.writer import Pictures, TableContents, write_dataset
+from renata.ita.masks import LANDMARKS, TEMPLATES
+from renata.ita.measure import BLUE, GREY, landmarks_of, measure_images, measure_ita
+from renata.ita.summary import sheet_rows
+from renata.pipeline.paths import dataset_named
 
 SCRIPT = Path(__file__).parents[2] / "stages/ita.py"
 OUTPUT = Path("data/datasets/skin/ita")
@@ -29,7 +27,7 @@ def run_stage(tmp_path, monkeypatch):
     contents = Pictures(
         rows=rows, picture=lambda i: Image.new("RGB", (32, 32), COLOURS[i]), size=32
     )
-    write_dataset(contents, Dataset.named("skin"))
+    write_dataset(contents, dataset_named("skin"))
 
     def run(section):
         Path("params.yaml").write_text(f"ita:\n  skin: {section}\n")
@@ -60,7 +58,7 @@ def test_the_stage_writes_values_reasons_densities_and_a_sheet(run_stage):
 def test_a_data_set_with_no_defined_ita_is_still_summarised(run_stage):
     grey = Image.new("RGB", (32, 32), "grey")
     rows = pd.DataFrame({"id": ["a", "b"], "pale": [0, 1]})
-    write_dataset(Pictures(rows=rows, picture=lambda _: grey, size=32), Dataset.named("skin"))
+    write_dataset(Pictures(rows=rows, picture=lambda _: grey, size=32), dataset_named("skin"))
     run_stage("{kind: fundus, compare: {column: pale, light: 1, dark: 0}}")
     lab8 = json.loads((OUTPUT / "about.json").read_text())["scales"]["lab8"]
     assert (lab8["undefined_share"], lab8["auc"]) == (1, None)
@@ -82,7 +80,7 @@ def test_a_wrong_outside_label_is_named_before_any_work(run_stage, compare, mess
 
 def test_a_table_is_refused(run_stage):
     rows = pd.DataFrame({"id": ["a"], "x": [1]})
-    write_dataset(Table(rows=rows, features=["x"]), Dataset.named("skin"))
+    write_dataset(TableContents(rows=rows, features=["x"]), dataset_named("skin"))
     with pytest.raises(SystemExit, match="no images"):
         run_stage("{kind: face}")
 

@@ -9,8 +9,8 @@ import yaml
 from toy import RECIPES, people, write_study
 
 import renata.methods
-from renata.training.runs import Run
-from renata.training.sweep import Sweep
+from renata.experiment.runs import Run
+from renata.experiment.sweep import Sweep
 
 MANUAL = Path(__file__).parents[2] / "docs/adding-a-method.md"
 

@@ -5,7 +5,7 @@ import toy
 from renata.errors import InputError
 from renata.methods.renata_plus import RenataPlus, cell_weights, fair_threshold, group_colours
 from renata.training.examples import Examples
-from renata.training.fitting import fit_method, probabilities
+from renata.training.loop import fit_method, probabilities
 from renata.training.method import Method, Task
 
 NOTHING = {"weigh": False, "recolour": False, "move_threshold": False}

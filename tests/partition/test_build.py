@@ -6,8 +6,7 @@ import toy
 
 from renata.datasets.store import DatasetFacts
 from renata.errors import InputError
-from renata.partition.build import build_partition
-from renata.partition.sampling import cell_sizes
+from renata.partition.split import build_partition, cell_sizes
 
 FACTS = DatasetFacts(kind="table", digest="0", features=["sex", "age", "marker"])
 BY_AGE = {"protected": {"column": "age", "cutoff": 40}, "exclude": []}
@@ -18,7 +17,7 @@ def build(rows=None, **changes):
 
 
 def sizes(partition, part, seed=0):
-    return cell_sizes(partition.part(part, seed), len(partition.facts.groups)).tolist()
+    return cell_sizes(partition.part(part, seed), len(partition.facts.cells.groups)).tolist()
 
 
 def test_the_papers_proportions():

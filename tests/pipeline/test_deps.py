@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from renata.datasets.reader import reader_names
+from renata.experiment.runs import method_names
 from renata.pipeline.deps import imported_modules, imported_names, stage_modules, with_current_deps
-from renata.training.runs import method_names
 
 REPO = Path(__file__).parents[2]
 DVC_YAML = (REPO / "dvc.yaml").read_text("utf-8")

@@ -12,8 +12,7 @@ from official_layouts import build_aptos
 
 from renata.errors import InputError
 from renata.pipeline import runner
-from renata.pipeline.disk import model_bytes
-from renata.pipeline.preflight import check
+from renata.pipeline.preflight import check, model_bytes
 from renata.pipeline.project import Pipeline, find_studies
 
 REPO = Path(__file__).parents[2]

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from renata.datasets.user_data import read_user_data
+from renata.datasets.own import read_user_data
 from renata.errors import InputError
+from renata.pipeline.init import create_project
 from renata.pipeline.params import load
-from renata.project.create import create_project
 
 CHECKOUT = Path(__file__).parents[2]
 

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from made_up_reports import AWKWARD_NAMES
 
-from renata.reporting import escape
+from renata.reporting import text as escape
 
 
 @pytest.mark.parametrize(

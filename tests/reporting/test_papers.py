@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from made_up_reports import Model, make_study
 
-from renata.evaluation.estimates import Figure
+from renata.evaluation.intervals import Figure
 from renata.reporting.papers.claim import UNTESTED, Claim
 from renata.reporting.papers.page import findings_page
 from renata.reporting.papers.renata_claims import claims_of

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from renata.evaluation.estimates import Figure
+from renata.evaluation.intervals import Figure
 from renata.reporting.words import change, number
 
 

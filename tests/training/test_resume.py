@@ -10,13 +10,14 @@ import pytest
 import torch
 import toy
 
-from renata.checkpoint import Checkpoint, fingerprint
 from renata.errors import InputError
-from renata.training import sweep, workers
-from renata.training.fitting import fit_method
+from renata.experiment import sweep, workers
+from renata.experiment.runs import Run, find_method, method_names
+from renata.pipeline.work import fingerprint
+from renata.training.checkpoint import Checkpoint
+from renata.training.loop import fit_method
 from renata.training.method import Task
 from renata.training.recipe import AdversaryRecipe
-from renata.training.runs import Run, find_method, method_names
 
 CASES = [(name, "table", {}) for name in method_names() if "table" in find_method(name).kinds]
 CASES += [("ad", "images", {"take_turns": True}), ("groupmixnorm", "images", {})]

@@ -2,7 +2,7 @@ import pytest
 import toy
 
 from renata.errors import InputError
-from renata.training.runs import Run
+from renata.experiment.runs import Run
 
 
 def run(**values):

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch import nn
 
-from renata.training.small_maps import SmallMapConv, speed_up_small_maps
+from renata.training.networks import SmallMapConv, speed_up_small_maps
 
 
 @pytest.mark.parametrize(("stride", "shape"), [(1, (2, 2)), (1, (1, 2)), (2, (4, 4)), (2, (3, 4))])

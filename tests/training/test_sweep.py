@@ -8,10 +8,10 @@ import toy
 from safetensors.torch import save_file
 
 from renata.errors import InputError
-from renata.training import workers
-from renata.training.runs import Run, find_method, method_names
-from renata.training.saved import Model, model_path
-from renata.training.sweep import Sweep
+from renata.experiment import workers
+from renata.experiment.models import Model, model_path
+from renata.experiment.runs import Run, find_method, method_names
+from renata.experiment.sweep import Sweep
 
 FOLDER = Path("run")
 

@@ -8,8 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from renata.datasets.user_spec import TableOptions
-from renata.datasets.user_table import Table, read_table
+from renata.datasets.tables import TableOptions, UserTable, read_table
 from renata.errors import InputError
 from renata.evaluation.audit import Audit, audit
 from renata.partition.attributes import (
@@ -87,7 +86,7 @@ def _listed(names: str | Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
-def _scores(table: Table, name: str) -> pd.Series:
+def _scores(table: UserTable, name: str) -> pd.Series:
     """Numbers, or decisions written as yes/no or true/false."""
     words = table.verbatim(name).str.lower()
     if words.isin([*_DECISIONS, "", "na"]).all():
@@ -96,7 +95,7 @@ def _scores(table: Table, name: str) -> pd.Series:
 
 
 def _rules(
-    table: Table,
+    table: UserTable,
     columns: list[str],
     cutoffs: Mapping[str, float],
     values: Mapping[str, Sequence[str]],
@@ -114,7 +113,7 @@ def _rules(
     return rules
 
 
-def _classes(table: Table, rules: list[dict[str, Any]]) -> tuple[Classes, Classes]:
+def _classes(table: UserTable, rules: list[dict[str, Any]]) -> tuple[Classes, Classes]:
     """The labels by the first rule, and the groups by the others."""
     columns = [
         (table.numbers if "cutoff" in rule else table.text)(rule["column"]).to_frame()
@@ -136,7 +135,7 @@ def _whole(labels: pd.Series) -> pd.Series:
 
 
 def _complete_rows(
-    lacking: dict[str, np.ndarray], table: Table
+    lacking: dict[str, np.ndarray], table: UserTable
 ) -> tuple[np.ndarray, dict[str, int]]:
     kept, left_out = np.ones(len(table), bool), {}
     for reason, rows in lacking.items():

@@ -12,8 +12,7 @@ from tqdm import tqdm
 
 from renata.api.files import SKIPPED, picture_files
 from renata.errors import InputError
-from renata.ita.colour import SCALES, Scale
-from renata.ita.measure import measure_ita
+from renata.ita.measure import SCALES, Scale, measure_ita
 from renata.ita.spec import PictureKind
 from renata.pictures import BadPicture, open_picture
 

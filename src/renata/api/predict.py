@@ -9,47 +9,22 @@ import pandas as pd
 from tqdm import tqdm
 
 from renata.api.files import SKIPPED
-from renata.datasets.user_table import Table
-from renata.errors import InputError, nearest
+from renata.datasets.tables import UserTable
+from renata.errors import InputError
+from renata.experiment.models import Model
 from renata.partition.attributes import Classes
-from renata.partition.store import study_folder
 from renata.pictures import BadPicture, open_picture, packed
-from renata.spec import read_params
 from renata.training.encoding import Column
-from renata.training.saved import Model, model_path
 
 PICTURES_AT_ONCE = 256
 
 
-def find_model(run: str, seed: int) -> Path:
-    """The weights of a run's selected setting. `run` is a key under `runs` in params.yaml."""
-    params = read_params()
-    runs = params.get("runs") or {}
-    if run not in runs:
-        hint = f": did you mean '{nearest(run, runs)}'?" if runs else ""
-        raise InputError(f"'{run}' is neither a model file nor a run in params.yaml{hint}")
-    study = runs[run]["study"]
-    results = Path(params["root"], "reports", study, "results.csv")
-    folder = study_folder(study) / "runs" / run
-    path = model_path(folder, _selected_setting(results, run.removeprefix(f"{study}-")), seed)
-    if not path.is_file():
-        seeds = len(list(path.parent.glob("seed*")))
-        fix = f"Its seeds are 0 to {seeds - 1}." if seeds else "Train it with `dvc repro`."
-        raise InputError(f"'{run}' has no model at {path}. {fix}")
-    return path
-
-
-def _selected_setting(results: Path, name: str) -> str:
-    if results.is_file():
-        rows = pd.read_csv(results, dtype=str, keep_default_na=False)
-        chosen = rows["setting"][(rows["run"] == name) & (rows["selected"] == "true")]
-        if len(chosen):
-            return chosen.iloc[0]
-    raise InputError(f"{results} doesn't say which setting of '{name}' to use. Run `dvc repro`.")
-
-
 def predict_table(
-    model: Model, table: Table, group: str | None, keep: Sequence[str], warn: Callable[[str], None]
+    model: Model,
+    table: UserTable,
+    group: str | None,
+    keep: Sequence[str],
+    warn: Callable[[str], None],
 ) -> pd.DataFrame:
     """`keep` names columns to copy. Thresholds per group need `group`, a column of their names."""
     assert model.card.encoder
@@ -92,7 +67,7 @@ def predict_pictures(model: Model, files: Sequence[Path], group: str | None) -> 
     return paths.join(pd.concat(scored or [pd.DataFrame()])).assign(reason=pd.Series(reasons))
 
 
-def _feature(table: Table, column: Column, warn: Callable[[str], None]) -> pd.Series:
+def _feature(table: UserTable, column: Column, warn: Callable[[str], None]) -> pd.Series:
     values = (table.numbers if column.is_number else table.text)(column.name)
     where = f"column '{column.name}'"
     if missing := values.isna().sum():

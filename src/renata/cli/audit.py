@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from renata.cli.options import Alphas, Decimal, Encoding, HeaderRow, Sheet, params_as_options
 from renata.errors import InputError
+from renata.files import write_whole
 
 
 def audit(
@@ -69,7 +70,7 @@ def audit(
         )
     remarks = [f"Rows left out {reason}: {rows:,}." for reason, rows in result.left_out.items()]
     if html:
-        _write_page(html, audit_page(result, remarks))
+        write_whole(html, audit_page(result, remarks))
     if as_json:
         for text in remarks:
             remark(text)
@@ -94,16 +95,3 @@ def _cutoffs(pairs: list[str]) -> dict[str, float]:
         return {column: float(value) for column, (value,) in by_column.items()}
     except ValueError:
         raise InputError("--cutoff takes one number per column, as in --cutoff age=40") from None
-
-
-def _write_page(path: Path, page: str) -> None:
-    draft = path.parent / f".{path.name}.partial"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_text(page, encoding="utf-8")
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}. Choose another place.") from None

@@ -6,7 +6,7 @@ import pandas as pd
 
 from renata.api.files import SKIPPED
 from renata.errors import InputError
-from renata.reporting.escape import one_line, spreadsheet
+from renata.reporting.text import one_line, spreadsheet
 
 NAMED_FILES = 20
 

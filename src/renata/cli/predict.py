@@ -30,11 +30,11 @@ def predict(
 ) -> None:
     """Score new rows or images with a trained model, and print CSV."""
     from renata.api.files import picture_files
-    from renata.api.predict import find_model, predict_pictures, predict_table
+    from renata.api.predict import predict_pictures, predict_table
     from renata.cli.output import print_csv, remark, report_skipped
-    from renata.datasets.user_spec import TableOptions
-    from renata.datasets.user_table import read_table
-    from renata.training.saved import Model
+    from renata.datasets.tables import TableOptions, read_table
+    from renata.experiment.models import Model
+    from renata.pipeline.trained import find_model
 
     path = Path(model) if model.endswith(".safetensors") else find_model(model, seed)
     loaded = Model.load(path)

@@ -15,7 +15,7 @@ def init(folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty fo
     """Write a git and DVC project for studies on your own data."""
     from shlex import quote
 
-    from renata.project.create import create_project
+    from renata.pipeline.init import create_project
 
     create_project(folder)
     print(f"Wrote a project to {folder}. To run its example:\n")
@@ -65,9 +65,9 @@ def report(
     ] = False,
 ) -> None:
     """Rebuild tables, figures and pages from saved results, with no data."""
+    from renata.pipeline.reading import read_params
     from renata.reporting.rebuild import differences, rebuild
     from renata.reporting.spec import Report
-    from renata.spec import read_params
 
     params = read_params()
     reports = Path(params.get("root", "."), "reports")

@@ -6,12 +6,10 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from renata.datasets.archives import File
-from renata.datasets.contents import Table
-from renata.datasets.files import Files
-from renata.datasets.labels import read_labels
-from renata.datasets.reader import Reader, Source
-from renata.datasets.store import Kind
+from renata.datasets.archives import File, Files
+from renata.datasets.reader import Reader, Source, read_labels
+from renata.datasets.writer import TableContents
+from renata.spec import Kind
 
 URL = "https://archive.ics.uci.edu/ml/machine-learning-databases/adult"
 PUBLISHED = {  # name: size in bytes, sha256
@@ -46,7 +44,7 @@ class Adult(Reader):
             for name, (size_bytes, sha256) in PUBLISHED.items()
         ]
 
-    def read(self, files: Files) -> Table:
+    def read(self, files: Files) -> TableContents:
         people = pd.concat([_people(name, files.first(re.escape(name))) for name in PUBLISHED])
         unknown = (people == "?").any(axis=1)
         known = people[~unknown]
@@ -54,7 +52,7 @@ class Adult(Reader):
         flags = pd.get_dummies(known[CATEGORICAL], prefix_sep="=")
         flags["race=white"] = known["race"] == "white"
         indicators = {name: np.where(flags[name], "yes", "no") for name in flags}
-        return Table(
+        return TableContents(
             rows=known[["id", "income", "sex", "race", *NUMERIC]].assign(**indicators),
             features=[*NUMERIC, *indicators],
             credit="Adult, Becker and Kohavi, UCI, doi:10.24432/C5XW20, CC BY 4.0.",

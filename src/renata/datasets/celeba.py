@@ -7,11 +7,9 @@ import pandas as pd
 from PIL import Image
 from pydantic import PositiveInt
 
-from renata.datasets.archives import File
-from renata.datasets.contents import Pictures
-from renata.datasets.files import Files
-from renata.datasets.labels import Labels, pictured, read_labels
-from renata.datasets.reader import Reader, Source, google_drive
+from renata.datasets.archives import File, Files
+from renata.datasets.reader import Labels, Reader, Source, google_drive, pictured, read_labels
+from renata.datasets.writer import Pictures
 from renata.pictures import BadPicture
 
 IDENTITIES = Source(

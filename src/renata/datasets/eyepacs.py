@@ -5,14 +5,10 @@ import re
 import pandas as pd
 from pydantic import PositiveInt
 
-from renata.datasets.archives import File
-from renata.datasets.contents import Pictures
-from renata.datasets.files import Files
-from renata.datasets.labels import pictured, read_labels
-from renata.datasets.reader import Reader, Source, kaggle
-from renata.datasets.user_columns import holds_numbers
-from renata.datasets.user_spec import TableOptions
-from renata.datasets.user_table import Table, read_table
+from renata.datasets.archives import File, Files
+from renata.datasets.reader import Reader, Source, kaggle, pictured, read_labels
+from renata.datasets.tables import TableOptions, UserTable, holds_numbers, read_table
+from renata.datasets.writer import Pictures
 from renata.errors import InputError
 
 COMPETITION = kaggle("diabetic-retinopathy-detection")
@@ -91,7 +87,7 @@ def _grades(file: File) -> pd.DataFrame:
     return pd.DataFrame({"id": ids, "person": ids.str.split("_").str[0], "grade": grades})
 
 
-def _with_own_labels(rows: pd.DataFrame, table: Table, key: str) -> pd.DataFrame:
+def _with_own_labels(rows: pd.DataFrame, table: UserTable, key: str) -> pd.DataFrame:
     """Images that the table does not name get missing values."""
     keys = table.verbatim(key).str.lower().str.replace(f"^.*[/\\\\]|{ENDING}$", "", regex=True)
     by_patient = keys.iloc[0].isdigit()
@@ -112,7 +108,7 @@ def _with_own_labels(rows: pd.DataFrame, table: Table, key: str) -> pd.DataFrame
     return rows.join(own.set_axis(list(keys)), on=on)
 
 
-def _typed(table: Table, name: str) -> pd.Series:
+def _typed(table: UserTable, name: str) -> pd.Series:
     return table.numbers(name) if holds_numbers(table, name) else table.text(name).str.lower()
 
 

@@ -3,10 +3,9 @@
 import pandas as pd
 from pydantic import NonNegativeInt, PositiveInt
 
-from renata.datasets.contents import Pictures
-from renata.datasets.files import Files
-from renata.datasets.labels import pictured, read_labels
-from renata.datasets.reader import Reader, Source, google_drive
+from renata.datasets.archives import Files
+from renata.datasets.reader import Reader, Source, google_drive, pictured, read_labels
+from renata.datasets.writer import Pictures
 
 LABELS = [
     Source(

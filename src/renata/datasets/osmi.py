@@ -5,12 +5,11 @@ from typing import ClassVar, Literal
 
 import pandas as pd
 
-from renata.datasets.contents import Table
-from renata.datasets.files import Files
-from renata.datasets.labels import read_labels
-from renata.datasets.reader import Reader, Source
-from renata.datasets.store import Kind
+from renata.datasets.archives import Files
+from renata.datasets.reader import Reader, Source, read_labels
+from renata.datasets.writer import TableContents
 from renata.errors import InputError
+from renata.spec import Kind
 
 NAME = "mental-heath-in-tech-2016_20161114.csv"  # "heath" is the published spelling
 URL = (
@@ -61,7 +60,7 @@ class Osmi(Reader):
             )
         ]
 
-    def read(self, files: Files) -> Table:
+    def read(self, files: Files) -> TableContents:
         survey = read_labels(files.first(re.escape(NAME)), sep=",")
         question = survey.cells.columns
         if len(question) != QUESTIONS:
@@ -78,7 +77,7 @@ class Osmi(Reader):
         rows = pd.DataFrame({"id": ids, "treatment": treatment, **features})
 
         odd_age, other = ~rows["age"].between(YOUNGEST, OLDEST), rows["gender"] == ""
-        return Table(
+        return TableContents(
             rows=rows[~odd_age & ~other],
             features=list(features),
             credit="Mental Health in Tech Survey 2016, Open Sourcing Mental Illness, CC BY-SA 4.0.",

@@ -1,6 +1,8 @@
 """Drawn retinas whose pigment and lesions are known, and independent of each other.
 
 Positions and widths are in half-widths of the picture, so an eye is the same at every size.
+
+Nothing here is learned, so no edit can have been steered by it.
 """
 
 from dataclasses import asdict, dataclass
@@ -9,10 +11,12 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 from pydantic import Field
+from scipy import ndimage
+from skimage.transform import resize_local_mean
 
-from renata.datasets.contents import Pictures
-from renata.datasets.files import Files
+from renata.datasets.archives import Files
 from renata.datasets.reader import Reader
+from renata.datasets.writer import Pictures
 
 FIELD_RADIUS = 0.96
 DISC_OFFSET = 0.6  # from the centre, to the left or right
@@ -143,3 +147,26 @@ def _exudates(eye: Eye, rng: np.random.Generator, size: int) -> np.ndarray:
     widths = rng.uniform(0.05, 0.08, eye.lesions)
     spots = _spots(centres, widths, rng.uniform(0.7, 1, eye.lesions), size)
     return eye.contrast * np.minimum(spots, 1)
+
+
+LESION_THRESHOLD = 10.0  # about one drawn healthy eye in a hundred scores higher
+
+_SIZE = 32
+_REGION = can_hold_lesion(pixel_positions(_SIZE))
+
+
+def lesion_score(images: np.ndarray) -> np.ndarray:
+    """The white top-hat of green, in levels of 255: the mean of its 8 highest pixels.
+
+    `images` is uint8, shaped (n, size, size, 3).
+    """
+    green = _green(images)
+    # Closing first fills the vessels, or the retina between two of them would count as a spot.
+    filled = ndimage.grey_closing(green, size=(1, 3, 3))
+    top_hat = green - ndimage.grey_opening(filled, size=(1, 5, 5))
+    return np.sort(top_hat[:, _REGION], axis=1)[:, -8:].mean(axis=1)
+
+
+def _green(images: np.ndarray) -> np.ndarray:
+    green = images[..., 1].astype(np.float32)
+    return resize_local_mean(green, (_SIZE, _SIZE), preserve_range=True, channel_axis=0)

@@ -1,16 +1,21 @@
 """The interface of a built-in data set: datasets/<name>.py sets READER to a subclass of Reader."""
 
+import io
 from abc import abstractmethod
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar
 
-from renata.datasets.contents import Pictures, Table
-from renata.datasets.files import Files
-from renata.datasets.store import Kind
+import pandas as pd
+from PIL import Image
+
+from renata.datasets.archives import BadFile, File, Files
+from renata.datasets.writer import Pictures, TableContents
 from renata.errors import InputError, nearest
-from renata.spec import Spec
+from renata.pictures import BadPicture, open_picture
+from renata.spec import Kind, Spec
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +55,7 @@ class Reader(Spec):
         return []
 
     @abstractmethod
-    def read(self, files: Files) -> Table | Pictures: ...
+    def read(self, files: Files) -> TableContents | Pictures: ...
 
 
 def reader_names() -> list[str]:
@@ -65,3 +70,110 @@ def load_reader(values: Any, where: str) -> Reader:
         hint = f"did you mean '{nearest(str(name), names)}'? " if name else ""
         raise InputError(f"params.yaml, {where}.reader: {hint}It is one of {', '.join(names)}")
     return import_module(f"renata.datasets.{name}").READER.parse(values, where)
+
+
+SUBSET_SHARE = 0.01  # more absent pictures than this make a subset; fewer are faults, each named
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A label file's cells as text, indexed by line number so that an error can name its line."""
+
+    name: str
+    cells: pd.DataFrame
+
+    def text(self, column: str) -> pd.Series:
+        named = self.cells.loc[:, self.cells.columns.str.lower() == column.lower()]
+        if named.shape[1] != 1:
+            raise InputError(
+                f"{self.name} needs one column named '{column}' in its first line, "
+                f"which starts: {', '.join(self.cells.columns[:8])}"
+            )
+        return named.iloc[:, 0]
+
+    def coded(self, column: str, codes: Mapping[str, Any]) -> pd.Series:
+        """The column through `codes`, whose keys are in lower case."""
+        values = self.text(column).str.lower()
+        self.require(column, values.isin(list(codes)), f"one of {', '.join(codes)}")
+        return values.map(codes)
+
+    def numbers(self, column: str, among: Collection[int] = ()) -> pd.Series:
+        values = pd.to_numeric(self.text(column), errors="coerce")
+        if among:
+            self.require(column, values.isin(among), f"one of {', '.join(map(str, among))}")
+        self.require(column, values % 1 == 0, "a whole number")
+        return values.astype("int64")
+
+    def keys(self, column: str, pattern: str, example: str) -> pd.Series:
+        """The pattern's first group, which must be on one line only."""
+        keys = self.text(column).str.lower().str.extract(f"^{pattern}$", expand=False)
+        self.require(column, keys.notna(), f"a name like {example}")
+        self.require(column, ~keys.duplicated(), "on one line only")
+        return keys
+
+    def require(self, column: str, valid: pd.Series, expected: str) -> None:
+        if not valid.all():
+            line = valid.idxmin()
+            value = self.text(column)[line]
+            raise InputError(f"{self.name}, line {line}: {column} {value!r} must be {expected}")
+
+
+def read_labels(
+    file: File, sep: str | None = None, skip: int = 0, names: list[str] | None = None, **layout: Any
+) -> Labels:
+    """After `skip` lines comes the header, unless `names` stands in for it."""
+    try:
+        text = io.StringIO(file.content().decode("utf-8-sig"), newline=None).read()
+        skip += len(text) - len(text.lstrip("\n"))
+        cells = pd.read_csv(
+            io.StringIO(text),
+            sep=sep or max(",;\t", key=text.count),  # a spreadsheet may have saved the copy
+            header=None,
+            names=names,
+            skiprows=skip,
+            dtype=str,
+            keep_default_na=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            **layout,
+        )
+    except ValueError as error:
+        raise InputError(f"cannot read {file.name} as a table in UTF-8: {error}") from None
+    if not isinstance(cells.index, pd.RangeIndex):  # pandas makes an index of surplus columns
+        raise InputError(f"{file.name}, line {skip + 1}: more cells than columns")
+    cells = cells.set_axis(cells.index + skip + 1).fillna("").apply(lambda c: c.str.strip())
+    cells = cells[(cells != "").any(axis=1)]
+    if len(cells) < (1 if names else 2):
+        raise InputError(f"{file.name} has no rows. Get it again.")
+    if not names:
+        cells = cells.iloc[1:].set_axis(list(cells.iloc[0]), axis=1)
+    return Labels(file.name, cells)
+
+
+@dataclass(frozen=True)
+class Pictured:
+    """The rows whose picture is in the folder."""
+
+    rows: pd.DataFrame
+    picture: Callable[[int], Image.Image]
+    skipped: dict[str, str]
+    note: str  # for the credit line: the size of a subset
+
+
+def pictured(rows: pd.DataFrame, found: Mapping[str, File]) -> Pictured:
+    """`found` holds the pictures by the rows' `id`."""
+    here = rows["id"].isin(list(found))
+    if not here.any():
+        raise InputError(f"none of the {len(found):,} pictures found has a usable row of labels")
+    files = [found[key] for key in rows["id"][here]]
+
+    def picture(row: int) -> Image.Image:
+        try:
+            return open_picture(io.BytesIO(files[row].content()))
+        except BadFile as error:
+            raise BadPicture(str(error)) from None
+
+    if 1 - here.mean() > SUBSET_SHARE:
+        note = f" A subset: {len(files):,} of the {len(rows):,} listed images."
+        return Pictured(rows[here], picture, {}, note)
+    return Pictured(rows[here], picture, dict.fromkeys(rows["id"][~here], "no such picture"), "")

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-Kind = Literal["table", "images"]
+from renata.spec import Kind
 
 
 class DatasetFacts(BaseModel):
@@ -27,10 +26,6 @@ class Dataset:
     """Row i of `rows` goes with image i. Rows have a unique `id` and a `person`, both text."""
 
     folder: Path
-
-    @classmethod
-    def named(cls, name: str) -> "Dataset":
-        return cls(Path("data/datasets") / name / "prepared")
 
     def facts(self) -> DatasetFacts:
         return DatasetFacts.model_validate_json((self.folder / "about.json").read_bytes())

@@ -1,10 +1,8 @@
-"""Packing a reader's contents into the format of store.py, all at once or not at all."""
+"""Packing what a reader has read into the format of store.py, all at once or not at all."""
 
 import hashlib
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import partial
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
@@ -12,22 +10,47 @@ from typing import IO
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from tqdm import tqdm
 
-from renata.datasets.contents import Pictures, Table
 from renata.datasets.store import Dataset, DatasetFacts
 from renata.errors import InputError
+from renata.files import replacing
 from renata.pictures import CROPS, BadPicture, Box, resized
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contents:
+    rows: pd.DataFrame  # with a unique `id`; without a `person`, each row is its own person
+    credit: str = ""
+    synthetic: bool = False
+    shareable: bool = False
+    skipped: dict[str, str] = field(default_factory=dict)  # what the reader left out, and why
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableContents(Contents):
+    features: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pictures(Contents):
+    picture: Callable[[int], Image.Image]  # of the row at a position; called from many threads
+    size: int
+    crop: str = "none"  # a key of renata.pictures.CROPS
+    # Columns NAME_x and NAME_y in source pixels. They are stored as fractions of the packed image.
+    landmarks: tuple[str, ...] = ()
+
 
 BLANK_LEVELS = 10  # a picture is blank when 99% of its values lie this close to black, or to white
 NAMED_PER_REASON = 5
 
 
-def write_dataset(contents: Table | Pictures, dataset: Dataset) -> DatasetFacts:
+def write_dataset(contents: TableContents | Pictures, dataset: Dataset) -> DatasetFacts:
     contents = replace(contents, rows=_with_identity(contents.rows))
-    with _replacing(dataset.folder) as folder:
+    with replacing(dataset.folder) as folder:
         if isinstance(contents, Pictures):
             rows, pixels, skipped = _pack(contents, folder / "images.npy")
             facts = DatasetFacts(kind="images", digest="", crop=contents.crop, skipped=skipped)
@@ -70,19 +93,6 @@ def _with_identity(rows: pd.DataFrame) -> pd.DataFrame:
         raise InputError(f"the id '{ids[ids.duplicated()].iloc[0]}' is on two rows: keep one")
     person = rows.get("person", ids)
     return rows.assign(id=ids, person=person.astype(str).where(person.notna(), ids))
-
-
-@contextmanager
-def _replacing(folder: Path) -> Iterator[Path]:
-    draft = folder.with_name(f".{folder.name}.partial")
-    shutil.rmtree(draft, ignore_errors=True)  # left by a process that was killed
-    draft.mkdir(parents=True)
-    try:
-        yield draft
-        shutil.rmtree(folder, ignore_errors=True)
-        draft.rename(folder)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _pack(pictures: Pictures, path: Path) -> tuple[pd.DataFrame, bytes, dict[str, str]]:

@@ -18,9 +18,9 @@ from typing import Any, Self
 import numpy as np
 
 from renata.errors import InputError
-from renata.evaluation.estimates import Figure
-from renata.evaluation.names import OVERALL
-from renata.evaluation.scorecard import Scorecard
+from renata.evaluation.intervals import Figure
+from renata.evaluation.metrics import OVERALL
+from renata.evaluation.scoring import Scorecard
 
 FORMAT = 1
 DECIMALS = 10

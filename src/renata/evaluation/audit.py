@@ -10,12 +10,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from renata.errors import InputError
-from renata.evaluation.comparison import Verdict, difference, improvements, verdict
-from renata.evaluation.estimates import Figure
-from renata.evaluation.names import BY_GROUP, OVERALL
+from renata.evaluation.intervals import Figure
+from renata.evaluation.metrics import BY_GROUP, OVERALL
 from renata.evaluation.sample import Predictions, Sample, constant_predictions
-from renata.evaluation.scorecard import Scorecard
-from renata.evaluation.scoring import score_models
+from renata.evaluation.scoring import Scorecard, score_models
+from renata.evaluation.verdicts import Verdict, difference, improvements, verdict
 
 MAX_GROUPS = 256
 VALUES_SHOWN = 10

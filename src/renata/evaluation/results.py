@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from renata.evaluation.aggregates import Aggregates, Candidate
-from renata.evaluation.comparison import improvements
+from renata.evaluation.verdicts import improvements
 
 COLUMNS = (
     *("study", "test_set", "run", "method", "data", "filtered", "setting", "selected"),

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field, field_validator
 
 from renata.errors import nearest
-from renata.evaluation.names import GAPS
+from renata.evaluation.metrics import GAPS
 from renata.spec import Spec
 
 Validation = Mapping[str, Mapping[str, float]]  # setting → metric → mean over seeds

@@ -10,8 +10,7 @@ import pandas as pd
 
 from renata.errors import InputError
 from renata.evaluation.aggregates import BASELINE, CONSTANT, Aggregates, Candidate
-from renata.evaluation.metrics import plain_metrics
-from renata.evaluation.names import OVERALL
+from renata.evaluation.metrics import OVERALL, plain_metrics
 from renata.evaluation.sample import Predictions, Sample
 from renata.evaluation.scoring import Model, score_models
 from renata.evaluation.selection import Selection, Validation
@@ -22,7 +21,7 @@ ROW_FACTS = ["seed", "row", "person", "label", "group"]
 
 
 @dataclass(frozen=True)
-class Run:
+class TrainedRun:
     about: dict[str, Any]
     predictions: pd.DataFrame
 
@@ -35,7 +34,7 @@ class Run:
 
 
 def evaluate_study(
-    study: str, facts: PartitionFacts, runs: dict[str, Run], selection: Selection
+    study: str, facts: PartitionFacts, runs: dict[str, TrainedRun], selection: Selection
 ) -> Aggregates:
     if BASELINE not in runs:
         raise InputError(f"params.yaml, runs: add {study}-{BASELINE}, which others are judged by")
@@ -43,7 +42,7 @@ def evaluate_study(
         raise InputError(f"params.yaml, runs: rename {study}-{CONSTANT}; the name is reserved")
     runs = runs | {CONSTANT: _constant_run(runs[BASELINE])}
 
-    validation = _validation_figures(runs, facts.groups)
+    validation = _validation_figures(runs, facts.cells.groups)
     choices = _choose(runs, validation, selection)
 
     cards = {}
@@ -53,7 +52,7 @@ def evaluate_study(
 
     return Aggregates(
         study=study,
-        labels=facts.labels,
+        labels=facts.cells.labels,
         test_sets=facts.test_sets,
         balanced_test=facts.balanced_test,
         selection=selection.model_dump(),
@@ -71,7 +70,7 @@ def evaluate_study(
     )
 
 
-def _constant_run(baseline: Run) -> Run:
+def _constant_run(baseline: TrainedRun) -> TrainedRun:
     """Gives everyone the commoner label of the validation rows."""
     rows = baseline.predictions
     rows = rows[rows["setting"] == baseline.about["settings"][0]]
@@ -82,10 +81,12 @@ def _constant_run(baseline: Run) -> Run:
         **{"sees_excluded": False, "needs_group_at_inference": False, "provenance": {}},
         **{"train_rows": 0, "synthetic_rows": 0, "recipe": {}},
     }
-    return Run(about, rows.assign(setting="", score=float(label), decision=label))
+    return TrainedRun(about, rows.assign(setting="", score=float(label), decision=label))
 
 
-def _validation_figures(runs: dict[str, Run], groups: list[str]) -> dict[Key, dict[str, float]]:
+def _validation_figures(
+    runs: dict[str, TrainedRun], groups: list[str]
+) -> dict[Key, dict[str, float]]:
     """A run that sees the excluded cell has validation rows of its own."""
     figures: dict[Key, dict[str, float]] = {}
     for name, run in runs.items():
@@ -96,7 +97,7 @@ def _validation_figures(runs: dict[str, Run], groups: list[str]) -> dict[Key, di
 
 
 def _align(
-    runs: dict[str, Run], part: str, groups: list[str], balanced: bool, like: str = BASELINE
+    runs: dict[str, TrainedRun], part: str, groups: list[str], balanced: bool, like: str = BASELINE
 ) -> tuple[list[Sample], dict[Key, Model]]:
     """The rows that the run `like` has in each seed, and all predictions in the same order."""
     reference = _rows(runs[like], part)[runs[like].about["settings"][0]]
@@ -122,7 +123,7 @@ def _align(
     return samples, models
 
 
-def _rows(run: Run, part: str) -> dict[str, pd.DataFrame]:
+def _rows(run: TrainedRun, part: str) -> dict[str, pd.DataFrame]:
     rows = run.predictions[run.predictions["part"] == part].sort_values(["seed", "row"])
     return {setting: rows[rows["setting"] == setting] for setting in run.about["settings"]}
 
@@ -133,7 +134,7 @@ def _mean_metrics(samples: list[Sample], model: Model) -> dict[str, float]:
 
 
 def _choose(
-    runs: dict[str, Run], validation: dict[Key, dict[str, float]], selection: Selection
+    runs: dict[str, TrainedRun], validation: dict[Key, dict[str, float]], selection: Selection
 ) -> dict[Key, str]:
     """Each run's selected setting, with the reason if it had several."""
 

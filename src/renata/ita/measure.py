@@ -1,15 +1,35 @@
-"""The ITA of one picture, or the reason why it has none."""
+"""The individual typology angle of a pixel, a picture and a data set."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
 from skimage.color import rgb2lab
+from tqdm import tqdm
 
-from renata.ita.colour import SCALES, Scale, pixel_ita
-from renata.ita.face import TEMPLATES, UNCROPPED_CELEBA, find_face
-from renata.ita.fundus import fundus_mask
-from renata.ita.spec import PictureKind
+from renata.ita.masks import LANDMARKS, TEMPLATES, UNCROPPED_CELEBA, find_face, fundus_mask
+from renata.ita.spec import Alignment, PictureKind
+
+Scale = Literal["cielab", "lab8"]
+SCALES: tuple[Scale, ...] = ("cielab", "lab8")
+
+# Below this, b rounds to zero in 8 bits. Pure grey comes out of the conversion just above 0.
+_LEAST_B = 0.5
+
+
+def pixel_ita(lab: np.ndarray, scale: Scale) -> np.ndarray:
+    """ITA = arctan((L − 50) / b) in degrees. NaN where b ≤ 0, as the angle changes sign there.
+
+    `lab8` puts OpenCV's 8-bit values, L × 2.55 and b + 128, into the same formula.
+    """
+    lightness, b = lab[..., 0], lab[..., 2]
+    if scale == "lab8":
+        lightness, b = lightness * 2.55, b + 128
+    return np.where(b >= _LEAST_B, np.degrees(np.arctan2(lightness - 50, b)), np.nan)
+
 
 NO_SKIN = "no skin found at the forehead, cheeks or chin"
 BLACK = "black, or too dark to show a colour"
@@ -74,3 +94,40 @@ def _measure(
 def _undefined(mask: np.ndarray, reason: str) -> Measurement:
     nothing = dict.fromkeys(SCALES, np.nan)
     return Measurement(nothing, dict.fromkeys(SCALES, reason), nothing, mask)
+
+
+_IMAGES_PER_TASK = 256
+
+
+def landmarks_of(rows: pd.DataFrame, alignment: Alignment) -> np.ndarray:
+    """Shaped (rows, 4, 2). A row that lacks any of its landmarks takes the template."""
+    columns = [f"{name}_{axis}" for name in LANDMARKS for axis in "xy"]
+    given = rows.reindex(columns=columns).to_numpy(float).reshape(len(rows), len(LANDMARKS), 2)
+    complete = np.isfinite(given).all(axis=(1, 2), keepdims=True)
+    return np.where(complete, given, TEMPLATES[alignment])
+
+
+def measure_images(images: np.ndarray, kind: PictureKind, landmarks: np.ndarray) -> pd.DataFrame:
+    """One row per image. Workers share a memory-mapped array without copying it."""
+    parts = [slice(i, i + _IMAGES_PER_TASK) for i in range(0, len(images), _IMAGES_PER_TASK)]
+    workers = Parallel(n_jobs=-1 if len(parts) > 1 else 1, return_as="generator")
+    records = []
+    with tqdm(desc="ITA", total=len(images), unit="image") as progress:
+        for done in workers(delayed(_records)(images[p], kind, landmarks[p]) for p in parts):
+            records += done
+            progress.update(len(done))
+    return pd.DataFrame(records)
+
+
+def _records(images: np.ndarray, kind: PictureKind, landmarks: np.ndarray) -> list[dict]:
+    pairs = zip(np.asarray(images), landmarks, strict=True)
+    return [_record(measure_ita(image, kind, points)) for image, points in pairs]
+
+
+def _record(found: Measurement) -> dict[str, float | str]:
+    return {
+        **{f"ita_{scale}": found.ita[scale] for scale in SCALES},
+        **{f"reason_{scale}": found.reason[scale] for scale in SCALES},
+        **{f"left_out_{scale}": found.left_out[scale] for scale in SCALES},
+        "mask_share": float(found.mask.mean()),
+    }

@@ -14,10 +14,9 @@ from torch.nn import functional as F
 
 from renata.spec import Spec
 from renata.training.examples import Batch
-from renata.training.loop import Loop
+from renata.training.loop import Loop, make_optimizer
 from renata.training.method import Method, Task, mean_where
 from renata.training.networks import Classifier
-from renata.training.optimizers import make_optimizer
 
 
 class AdversarialIndependence(Method):

@@ -14,11 +14,10 @@ from pydantic import NonNegativeFloat
 from torch import Tensor
 from torch.nn import functional as F
 
-from renata.device import send
 from renata.spec import Spec
+from renata.training.device import send
 from renata.training.examples import Batch
-from renata.training.gaps import SOFT_GAP, Criterion, compared_rows
-from renata.training.method import Method, positive_score
+from renata.training.method import SOFT_GAP, Criterion, Method, compared_rows, positive_score
 
 
 @torch.enable_grad()

@@ -10,8 +10,8 @@ from pydantic import NonNegativeFloat
 from torch import Tensor
 from torch.nn import functional as F
 
-from renata.device import send
 from renata.spec import Spec
+from renata.training.device import send
 from renata.training.examples import Batch
 from renata.training.method import Method, Task
 from renata.training.networks import Classifier

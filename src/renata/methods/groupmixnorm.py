@@ -14,8 +14,8 @@ import torch
 from pydantic import PositiveFloat
 from torch import Tensor, nn
 
-from renata.device import send
 from renata.spec import Spec
+from renata.training.device import send
 from renata.training.examples import Batch
 from renata.training.method import Method
 

@@ -18,8 +18,7 @@ from torch.nn import functional as F
 from renata.errors import InputError
 from renata.spec import Spec
 from renata.training.examples import Batch, Examples
-from renata.training.fitting import probabilities
-from renata.training.loop import Loop
+from renata.training.loop import Loop, probabilities
 from renata.training.method import Method, Task
 from renata.training.networks import Classifier
 

@@ -15,12 +15,11 @@ from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from renata.device import send
 from renata.spec import Spec
+from renata.training.device import send
 from renata.training.examples import Batch
-from renata.training.gaps import compared_rows
 from renata.training.loop import Loop
-from renata.training.method import Method, Task
+from renata.training.method import Method, Task, compared_rows
 from renata.training.networks import Classifier
 
 MIXES = (0.6, 0.7, 0.8, 0.9)

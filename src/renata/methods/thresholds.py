@@ -12,10 +12,8 @@ from sklearn.base import BaseEstimator
 
 from renata.errors import InputError
 from renata.spec import Spec
-from renata.training.fitting import probabilities
-from renata.training.gaps import SOFT_GAP, Criterion
-from renata.training.loop import Loop
-from renata.training.method import Method
+from renata.training.loop import Loop, probabilities
+from renata.training.method import SOFT_GAP, Criterion, Method
 from renata.training.thresholds import GroupThresholds, Threshold
 
 CONSTRAINTS = {"dp": "demographic_parity", "eo": "equalized_odds"}

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from renata.datasets.store import Dataset, Kind
+from renata.cells import Cells
+from renata.datasets.store import Dataset
+from renata.spec import Kind
 
 TRAIN, VALIDATION, MAIN_TEST = "train", "validation", "main"
 CEILING_TRAIN, CEILING_VALIDATION = "ceiling_train", "ceiling_validation"
@@ -20,13 +22,15 @@ class PartitionFacts(BaseModel):
     dataset: str
     digest: str
     kind: Kind
-    labels: list[str]  # the names of label 0 and label 1
-    groups: list[str]
+    cells: Cells
     test_sets: dict[str, list[str]]  # "main" and each transfer test: its groups
     balanced_test: bool  # whether the test cells' sizes are fixed by design
-    excluded: list[tuple[int, int]]  # (label, group) cells that are absent or thinned
     protected_columns: list[str]
     splits: int
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls.model_validate_json((folder / "about.json").read_bytes())
 
 
 @dataclass(frozen=True)
@@ -39,22 +43,21 @@ class Partition:
 
     facts: PartitionFacts
     rows: pd.DataFrame
+    source: Dataset | None = None
 
     @classmethod
-    def load(cls, study: str) -> Self:
-        folder = study_folder(study) / "real"
-        facts = PartitionFacts.model_validate_json((folder / "about.json").read_bytes())
-        return cls(facts, pd.read_parquet(folder / "rows.parquet"))
+    def load(cls, folder: Path, dataset: Dataset) -> Self:
+        return cls(PartitionFacts.load(folder), pd.read_parquet(folder / "rows.parquet"), dataset)
 
-    def save(self, study: str) -> None:
-        folder = study_folder(study) / "real"
+    def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.rows.to_parquet(folder / "rows.parquet", index=False)
         (folder / "about.json").write_text(self.facts.model_dump_json(indent=2), "utf-8")
 
     @property
     def dataset(self) -> Dataset:
-        return Dataset.named(self.facts.dataset)
+        assert self.source, "only a loaded partition has its data set"
+        return self.source
 
     def part(self, name: str, seed: int = 0) -> pd.DataFrame:
         """The rows of one part, in the split that this seed uses."""
@@ -62,11 +65,6 @@ class Partition:
         return self.rows[chosen].reset_index(drop=True)
 
 
-def study_folder(study: str) -> Path:
-    return Path("data/studies") / study
-
-
-def load_synthetic(study: str) -> tuple[pd.DataFrame, np.ndarray]:
+def load_synthetic(folder: Path) -> tuple[pd.DataFrame, np.ndarray]:
     """The synthetic rows (label and group codes) and their images, at the packed size."""
-    folder = study_folder(study) / "augmented"
     return pd.read_parquet(folder / "rows.parquet"), np.load(folder / "images.npy", mmap_mode="r")

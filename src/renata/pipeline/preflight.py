@@ -1,19 +1,64 @@
 """The check before a long run: is the data there, does it fill every cell, and will it fit?"""
 
+import shutil
 from collections.abc import Sequence
 from contextlib import chdir
 from pathlib import Path
 
-from renata.datasets.files import Files, data_folder
-from renata.datasets.sources import Survey, survey
-from renata.datasets.store import Dataset
-from renata.datasets.user_data import read_user_data
-from renata.datasets.user_spec import UserData
+import torch
+
+from renata.datasets.archives import Files, data_folder
+from renata.datasets.fetch import Survey, survey
+from renata.datasets.own import UserData, read_user_data
 from renata.errors import InputError
-from renata.partition.build import build_partition
-from renata.partition.population import study_rows
-from renata.pipeline.disk import image_bytes, model_bytes, require_space
+from renata.partition.split import build_partition, study_rows
+from renata.pipeline.params import Params
+from renata.pipeline.paths import dataset_named, ita_folder
 from renata.pipeline.project import Pipeline, find_studies
+from renata.training.networks import build_classifier
+from renata.training.recipe import Recipe
+
+COPIES = 2  # DVC keeps each output in the workspace and in its cache
+
+
+def image_bytes(images: int, size: int) -> int:
+    return COPIES * images * size * size * 3
+
+
+def model_bytes(params: Params, study: str) -> int:
+    """Every setting and seed of every run keeps its weights."""
+    per_seed = sum(
+        len(run.settings()) * _weight_bytes(params.recipe_of(key))
+        for key, run in params.runs_of(study).items()
+    )
+    return COPIES * params.studies[study].seeds * per_seed
+
+
+def _weight_bytes(recipe: Recipe) -> int:
+    if recipe.kind == "table":
+        return 0  # kilobytes
+    with torch.device("meta"):
+        network = build_classifier(recipe.model_copy(update={"pretrained": False}), ())
+    return sum(tensor.nbytes for tensor in network.state_dict().values())
+
+
+def require_space(folder: Path, needs: dict[str, int], fix: str) -> None:
+    """Print what will be written under the folder, and stop if it won't fit."""
+    folder = folder.absolute()
+    free = shutil.disk_usage(next(p for p in [folder, *folder.parents] if p.exists())).free
+    total = sum(needs.values())
+    parts = ", ".join(f"{what} {_readable(size)}" for what, size in needs.items() if size)
+    if total > free:
+        raise InputError(
+            f"{folder} needs {_readable(total)} ({parts}) and has {_readable(free)} free. "
+            f"Make room, or {fix}"
+        )
+    if total:
+        print(f"Disk: about {_readable(total)} ({parts}), of {_readable(free)} free")
+
+
+def _readable(size: int) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
 
 
 def check(studies: Sequence[str], folder: Path = Path()) -> None:
@@ -56,7 +101,7 @@ def _survey(pipeline: Pipeline, study: str) -> Survey | None:
 
 
 def _is_prepared(pipeline: Pipeline, study: str) -> bool:
-    return (pipeline.folder / Dataset.named(pipeline.params.studies[study].dataset).folder).exists()
+    return (pipeline.folder / dataset_named(pipeline.params.studies[study].dataset).folder).exists()
 
 
 def _check_data(pipeline: Pipeline, study: str) -> None:
@@ -91,7 +136,7 @@ def _count_rows(pipeline: Pipeline, study: str) -> int:
     is_prepared = _is_prepared(pipeline, study)
     with chdir(pipeline.folder):
         if is_prepared:
-            return len(Dataset.named(pipeline.params.studies[study].dataset).rows())
+            return len(dataset_named(pipeline.params.studies[study].dataset).rows())
         if isinstance(dataset, UserData):
             return len(read_user_data(dataset).rows)
     assert found
@@ -105,7 +150,9 @@ def _check_cells(pipeline: Pipeline, study: str) -> None:
     pipeline.repro(f"{'ita' if spec.dataset in params.ita else first}@{spec.dataset}")
     with chdir(pipeline.folder):
         try:
-            _, cells = build_partition(study_rows(spec), Dataset.named(spec.dataset).facts(), spec)
+            dataset = dataset_named(spec.dataset)
+            rows = study_rows(spec, dataset, ita_folder(spec.dataset))
+            _, cells = build_partition(rows, dataset.facts(), spec)
         except InputError as error:
             raise InputError(f"studies.{study}: {error}") from None
     print(f"Rows available in each cell, and the rows that {study} takes:\n{cells}")

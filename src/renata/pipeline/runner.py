@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from renata.datasets.download import obtain
+from renata.datasets.fetch import obtain
 from renata.errors import InputError
 from renata.pipeline.dag import Dag, address
 from renata.pipeline.placement import Placement

@@ -6,7 +6,6 @@ from renata.evaluation.audit import Audit
 from renata.reporting.blocks import Block, Bullets, Page, Section
 from renata.reporting.contest import Contest, Entry
 from renata.reporting.finding import finding
-from renata.reporting.formats import paragraph, text_table
 from renata.reporting.render import html_page
 from renata.reporting.score_tables import (
     differences_table,
@@ -15,6 +14,7 @@ from renata.reporting.score_tables import (
     metrics_table,
 )
 from renata.reporting.slider import slider
+from renata.reporting.text import paragraph, text_table
 from renata.reporting.words import counted
 
 

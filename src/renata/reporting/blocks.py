@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from renata.evaluation.estimates import Figure
+from renata.evaluation.intervals import Figure
 from renata.reporting.words import UNDEFINED, interval, number
 
 

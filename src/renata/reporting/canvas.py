@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Drawing
 from matplotlib.lines import Line2D
 
-from renata.evaluation.estimates import Figure
-from renata.reporting.escape import one_line
+from renata.evaluation.intervals import Figure
 from renata.reporting.palette import look
+from renata.reporting.text import one_line
 from renata.reporting.words import scale
 
 WIDE, NARROW = 9.6, 7.0  # inches; a narrow figure can still be read on a phone

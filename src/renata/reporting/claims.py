@@ -1,9 +1,9 @@
 """What the intervals say about the GroupMixNorm paper's claim, and about its rivals' reach."""
 
 from renata.evaluation.aggregates import Candidate
-from renata.evaluation.comparison import difference
-from renata.evaluation.estimates import Figure
-from renata.evaluation.scorecard import Scorecard
+from renata.evaluation.intervals import Figure
+from renata.evaluation.scoring import Scorecard
+from renata.evaluation.verdicts import difference
 from renata.reporting.blocks import Cell, Row, Table, cells
 from renata.reporting.contest import Entry
 from renata.reporting.score_tables import sample_note

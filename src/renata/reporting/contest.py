@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from renata.evaluation.comparison import Verdict, improvements, verdict
-from renata.evaluation.estimates import Figure
-from renata.evaluation.names import OVERALL
-from renata.evaluation.scorecard import Scorecard
+from renata.evaluation.intervals import Figure
+from renata.evaluation.metrics import OVERALL
+from renata.evaluation.scoring import Scorecard
+from renata.evaluation.verdicts import Verdict, improvements, verdict
 from renata.reporting.blocks import Cell
 
 

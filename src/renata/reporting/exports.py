@@ -7,15 +7,14 @@ import pandas as pd
 
 from renata.evaluation.aggregates import CONSTANT
 from renata.evaluation.results import results_table
-from renata.reporting import escape
+from renata.files import replacing
 from renata.reporting.blocks import Table
 from renata.reporting.claims import halving_table
-from renata.reporting.folders import replacing
-from renata.reporting.formats import latex_table, markdown_table
 from renata.reporting.paper_layout import beside_paper, beside_published_mlp
 from renata.reporting.score_tables import headline_table, leading_metrics
 from renata.reporting.study import MAIN, StudyResults
 from renata.reporting.study_tables import cells_table, lookup_tables, transfer_tables
+from renata.reporting.text import latex_table, markdown, markdown_table, spreadsheet
 
 RESULT_DECIMALS, GLANCE_DECIMALS = 6, 4
 
@@ -23,8 +22,8 @@ RESULT_DECIMALS, GLANCE_DECIMALS = 6, 4
 def write_tables(study: StudyResults) -> None:
     with replacing(study.folder / "tables") as folder:
         for table in all_tables(study):
-            markdown = f"# {escape.markdown(table.title)}\n\n{markdown_table(table)}\n"
-            _write(folder / f"{table.name}.md", markdown)
+            text = f"# {markdown(table.title)}\n\n{markdown_table(table)}\n"
+            _write(folder / f"{table.name}.md", text)
             _write(folder / f"{table.name}.tex", latex_table(table, f"{study.name}-{table.name}"))
     results = results_table(study.aggregates, study.alphas)
     _write(study.folder / "results.csv", _csv(results, RESULT_DECIMALS))
@@ -75,7 +74,7 @@ def _csv(table: pd.DataFrame, decimals: int) -> str:
             return str(value).lower()
         if isinstance(value, float):
             return round(value, decimals) + 0.0  # −0.0 becomes 0.0
-        return escape.spreadsheet(value) if isinstance(value, str) else value
+        return spreadsheet(value) if isinstance(value, str) else value
 
     text = table.map(written)
     return text.to_csv(index=False, lineterminator="\n", float_format=f"%.{decimals}f")

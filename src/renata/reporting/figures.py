@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import matplotlib.style
 from matplotlib.figure import Figure as Drawing
 
+from renata.files import replacing
 from renata.reporting.canvas import STYLE, save
 from renata.reporting.context_figures import gan_curve, ita_density
-from renata.reporting.folders import replacing
 from renata.reporting.result_figures import (
     accuracy_against_gap,
     accuracy_per_cell,

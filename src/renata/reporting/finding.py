@@ -1,6 +1,6 @@
 """The finding in plain sentences: which method, how much, how sure, and at what cost."""
 
-from renata.evaluation.comparison import difference, improvement
+from renata.evaluation.verdicts import difference, improvement
 from renata.reporting.contest import Contest, Entry
 from renata.reporting.words import change, level, listed, metric_name
 

@@ -5,9 +5,8 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from renata.reporting.blocks import Block, Bullets, Card, Page, Picture, Table
-from renata.reporting.escape import markdown
-from renata.reporting.formats import markdown_table
 from renata.reporting.palette import look
+from renata.reporting.text import markdown, markdown_table
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),

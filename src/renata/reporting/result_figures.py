@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from renata.evaluation.aggregates import CONSTANT, Candidate
-from renata.evaluation.comparison import improvement, pareto_front
+from renata.evaluation.verdicts import improvement, pareto_front
 from renata.reporting.canvas import NARROW, SOFT, drawing, label, legend, marked, point, scaled
 from renata.reporting.contest import Contest, Entry
 from renata.reporting.palette import look

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from renata.evaluation.comparison import difference
-from renata.evaluation.names import BY_GROUP, OVERALL, PARITY_GAPS, SOFT_GAPS
+from renata.evaluation.metrics import BY_GROUP, OVERALL, PARITY_GAPS, SOFT_GAPS
+from renata.evaluation.verdicts import difference
 from renata.reporting.blocks import Cell, Row, Table, cells
 from renata.reporting.contest import Contest, Entry
 from renata.reporting.words import THREE_GAPS, counted, heading, is_gain, listed, metric_name

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from renata.evaluation.comparison import Verdict
+from renata.evaluation.verdicts import Verdict
 from renata.reporting.blocks import Cell, Slider
 from renata.reporting.contest import Contest
 from renata.reporting.words import metric_name

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from renata.reporting.finding import finding
-from renata.reporting.formats import paragraph, text_table
 from renata.reporting.score_tables import headline_table
 from renata.reporting.study import StudyResults
+from renata.reporting.text import paragraph, text_table
 
 
 def headline(folder: Path, alphas: Sequence[float]) -> str:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from renata.evaluation.estimates import Figure
+from renata.evaluation.intervals import Figure
 
 UNDEFINED = "undefined"
 THREE_GAPS = ("dpd", "eop", "eod_sum")  # those of the GroupMixNorm paper

@@ -11,7 +11,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from renata.device import send
+from renata.training.device import send
 from renata.training.recipe import Sampling
 
 

@@ -1,23 +1,109 @@
-"""The one training loop, for every method and kind of data."""
+"""The one training loop, for every method and kind of data.
+
+A resumed `Method.fit` runs from its first line again. Each phase then starts at its own last
+checkpoint, so whatever a method computes between phases comes out as it did the first time.
+"""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.optim import lr_scheduler
 
-from renata.checkpoint import Checkpoint
-from renata.device import send
 from renata.errors import InputError
+from renata.spec import Spec
+from renata.training.checkpoint import Checkpoint, restore_torch_random_state, torch_random_state
+from renata.training.device import send, training_device
 from renata.training.examples import Batch, Examples, draw_batches
-from renata.training.method import Method
-from renata.training.optimizers import Schedule, make_optimizer
-from renata.training.phase import Phase
-from renata.training.recipe import Recipe
+from renata.training.method import Method, Task
+from renata.training.networks import Classifier, build_classifier
+from renata.training.recipe import OptimizerName, Recipe
+
+
+def make_optimizer(
+    parameters: Iterable[nn.Parameter], name: OptimizerName, lr: float, weight_decay: float = 0
+) -> torch.optim.Optimizer:
+    if name == "sgd":
+        return torch.optim.SGD(
+            parameters, lr, 0.9, weight_decay=weight_decay, nesterov=True, fused=True
+        )
+    adam = torch.optim.AdamW if name == "adamw" else torch.optim.Adam
+    return adam(parameters, lr, weight_decay=weight_decay, fused=True)
+
+
+class Schedule:
+    def __init__(self, recipe: Recipe, optimizer: torch.optim.Optimizer, steps: int) -> None:
+        self.cycle = self.plateau = None
+        if recipe.schedule == "one_cycle":
+            self.cycle = lr_scheduler.OneCycleLR(optimizer, recipe.lr, recipe.epochs * steps)
+        if recipe.schedule == "plateau":
+            # An absolute threshold, since an adversarial objective can be negative.
+            self.plateau = lr_scheduler.ReduceLROnPlateau(
+                optimizer, factor=0.1, patience=10, threshold_mode="abs"
+            )
+
+    @property
+    def schedulers(self) -> list[lr_scheduler.LRScheduler]:
+        return [scheduler for scheduler in (self.cycle, self.plateau) if scheduler]
+
+    def after_step(self) -> None:
+        if self.cycle:
+            self.cycle.step()
+
+    def after_epoch(self, train_loss: float) -> None:
+        if self.plateau:
+            self.plateau.step(train_loss)
+
+
+@dataclass
+class Progress:
+    epoch: int = 1
+    losses: list[Tensor] = field(default_factory=list)  # of this epoch's steps so far
+    history: list[dict[str, float]] = field(default_factory=list)
+    best_loss: float = math.inf
+    best_epoch: int = 0
+    best_state: dict[str, Tensor] = field(default_factory=dict)
+
+
+class Phase:
+    def __init__(
+        self, checkpoint: Checkpoint, method: nn.Module, others: Sequence[Any], device: torch.device
+    ) -> None:
+        """`others` have a state_dict. The method's own optimisers are found as its attributes."""
+        attributes = (value for module in method.modules() for value in vars(module).values())
+        optimizers = [value for value in attributes if isinstance(value, torch.optim.Optimizer)]
+        self.checkpoint, self.device = checkpoint, device
+        self.parts: list[Any] = [method, *optimizers, *others]
+        self.progress = Progress()
+
+    def save(self, streams: list[Any]) -> None:
+        """`streams` are the states of the loop's random generators."""
+        self.checkpoint.save(
+            {
+                "parts": [part.state_dict() for part in self.parts],
+                "progress": vars(self.progress),
+                "streams": streams,
+                "torch": torch_random_state(self.device),
+            }
+        )
+
+    def resume(self) -> list[Any] | None:
+        """Restore the last checkpoint, if there is one, and return its `streams`."""
+        if not (state := self.checkpoint.load()):
+            return None
+        for part, saved in zip(self.parts, state["parts"], strict=True):
+            part.load_state_dict(saved)
+        self.progress = Progress(**state["progress"])
+        self.progress.losses = [loss.to(self.device) for loss in self.progress.losses]
+        restore_torch_random_state(state["torch"], self.device)
+        return state["streams"]
+
 
 Step = Callable[[Batch], Tensor]  # makes one update, and returns its loss
 
@@ -128,3 +214,51 @@ class Loop:
 def _flipped(batch: Batch, flips: np.ndarray) -> Batch:
     images, chosen = batch.inputs, send(flips, batch.inputs.device).view(-1, 1, 1, 1)
     return replace(batch, inputs=torch.where(chosen, images.flip(3), images))
+
+
+def fit_method(
+    method_class: type[Method],
+    settings: Spec,
+    task: Task,
+    train: Examples,
+    validation: Examples,
+    seed: int,
+    column_widths: Sequence[int] = (),
+    classes: int = 2,
+    work: Path | None = None,
+) -> tuple[Method, list[dict[str, float]]]:
+    """The trained method and its losses per epoch. One seed gives every method the same start."""
+    recipe, device = task.recipe, training_device(task.recipe.threads)
+    if method_class.sampling:
+        recipe = recipe.model_copy(update={"sampling": method_class.sampling})
+    torch.manual_seed(seed)
+    network = build_classifier(recipe, column_widths, classes).to(device)
+    method = method_class(network, settings, task).to(device)
+    loop = Loop(recipe, train, validation, seed, device, work)
+    method.fit(loop)
+    return method.eval(), loop.history
+
+
+def fit_classifier(
+    recipe: Recipe,
+    train: Examples,
+    validation: Examples,
+    seed: int,
+    classes: int = 2,
+    work: Path | None = None,
+) -> Classifier:
+    """A plain image classifier."""
+    task = Task(recipe, groups=int(train.groups.max()) + 1)
+    method, _ = fit_method(
+        Method, Method.Settings(), task, train, validation, seed, (), classes, work
+    )
+    return method.network
+
+
+@torch.no_grad()
+def probabilities(network: Classifier, examples: Examples) -> np.ndarray:
+    """Shaped (rows, classes). In float64, where confident scores don't round to a tie."""
+    network.eval()
+    batches = examples.in_order(network.output.weight.device)
+    logits = torch.cat([network(batch.inputs) for batch in batches])
+    return logits.cpu().double().softmax(dim=1).numpy()

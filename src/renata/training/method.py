@@ -1,14 +1,14 @@
 """The interface between a method and the training loop."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from renata.datasets.store import Kind
-from renata.spec import Spec
+from renata.spec import Kind, Spec
 from renata.training.examples import Batch
 from renata.training.networks import Classifier
 from renata.training.recipe import Recipe, Sampling
@@ -73,3 +73,22 @@ def positive_score(logits: Tensor) -> Tensor:
 def mean_where(values: Tensor, mask: Tensor) -> Tensor:
     """The mean of the masked rows, and zero when there are none."""
     return (values * mask).sum() / mask.sum().clamp(min=1)
+
+
+Criterion = Literal["dp", "eo"]  # demographic parity, or equalised odds
+SOFT_GAP = {"dp": "dpd_soft", "eo": "eod_sum_soft"}
+
+
+def compared_rows(batch: Batch, criterion: Criterion) -> Iterator[list[Tensor]]:
+    """Each group's row positions, on the CPU: once for dp, and once per label for eo.
+
+    A comparison with fewer than two groups, as with an excluded cell, is left out.
+    """
+    batch = batch.on_host
+    strata = (
+        [batch.fair] if criterion == "dp" else [batch.fair & (batch.labels == y) for y in (0, 1)]
+    )
+    for stratum in strata:
+        present = batch.groups[stratum].unique()
+        if len(present) > 1:
+            yield [(stratum & (batch.groups == group)).nonzero()[:, 0] for group in present]

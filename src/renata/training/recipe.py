@@ -1,13 +1,10 @@
 """How a study's networks are built and trained: the `train` section of a preset."""
 
-import json
-from pathlib import Path
 from typing import Literal
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from renata.datasets.store import Kind
-from renata.spec import Spec
+from renata.spec import Kind, Spec
 
 OptimizerName = Literal["adam", "adamw", "sgd"]
 Sampling = Literal["rows", "groups", "cells"]
@@ -52,9 +49,3 @@ class Recipe(Spec):
     @property
     def kind(self) -> Kind:
         return "table" if self.network in TABLE_NETWORKS else "images"
-
-
-def checked_recipe(study: str) -> Recipe:
-    """The recipe of a study's preset, as the `validate` stage wrote it out."""
-    checked = json.loads(Path("data/checked", study, "train.json").read_bytes())
-    return Recipe.model_validate(checked["recipe"])

@@ -5,15 +5,21 @@ nowhere else.
 """
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from pydantic import BaseModel
 
-from renata.generative.editing.record import pairs_path
+from renata.datasets.phantom import LESION_THRESHOLD, lesion_score
+from renata.generative.editing.fill import pairs_path
+from renata.ita.measure import landmarks_of, measure_images
+from renata.ita.spec import Ita
 from renata.partition.store import CEILING_TRAIN, CEILING_VALIDATION, MAIN_TEST, Partition
+from renata.partition.study import Study
 from renata.training.examples import Examples
-from renata.training.fitting import fit_classifier, probabilities
+from renata.training.loop import fit_classifier, probabilities
 from renata.training.networks import Classifier
 from renata.training.recipe import Recipe
 
@@ -21,7 +27,7 @@ SEED = 1000  # neither C1's nor a run's
 Measure = Callable[[np.ndarray], float]  # one figure for a set of images, from a fixed rule
 
 
-class Verdict(BaseModel):
+class Landing(BaseModel):
     """The shares of a set of images that the judge gives the cell's label, group, and both."""
 
     label: str
@@ -35,7 +41,7 @@ class Verdict(BaseModel):
 
 
 class Judgement(BaseModel):
-    verdicts: list[Verdict]
+    verdicts: list[Landing]
 
 
 def fit_judge(partition: Partition, recipe: Recipe, work: Path | None = None) -> Classifier:
@@ -47,7 +53,10 @@ def fit_judge(partition: Partition, recipe: Recipe, work: Path | None = None) ->
         cells = 2 * rows["group"] + rows["label"]
         return Examples.of_images(images, rows["row"], cells, np.zeros(len(rows)))
 
-    recipe, cells = recipe.model_copy(update={"sampling": "cells"}), 2 * len(partition.facts.groups)
+    recipe, cells = (
+        recipe.model_copy(update={"sampling": "cells"}),
+        2 * len(partition.facts.cells.groups),
+    )
     return fit_classifier(
         recipe, examples(CEILING_TRAIN), examples(CEILING_VALIDATION), SEED, cells, work
     )
@@ -62,7 +71,7 @@ def judge_edits(
 ) -> Judgement:
     """`synthetic` holds each kept image's (label, group), and the images."""
     facts, test, verdicts = partition.facts, partition.part(MAIN_TEST), []
-    for number, (label, group) in enumerate(facts.excluded):
+    for number, (label, group) in enumerate(facts.cells.missing):
         pairs = np.load(pairs_path(edits, number))
         real = test.loc[(test["label"] == label) & (test["group"] == group), "row"]
         sets = {
@@ -80,9 +89,9 @@ def judge_edits(
             has_label = chances.sum(axis=1).argmax(axis=1) == label
             has_group = chances.sum(axis=2).argmax(axis=1) == group
             verdicts.append(
-                Verdict(
-                    label=facts.labels[label],
-                    group=facts.groups[group],
+                Landing(
+                    label=facts.cells.labels[label],
+                    group=facts.cells.groups[group],
                     images=name,
                     count=len(images),
                     in_label=has_label.mean(),
@@ -92,3 +101,26 @@ def judge_edits(
                 )
             )
     return Judgement(verdicts=verdicts)
+
+
+MOST_IMAGES = 256
+
+
+def fixed_measures(study: Study, ita: Ita | None, is_phantom: bool) -> dict[str, Measure]:
+    measures: dict[str, Measure] = {}
+    for attribute in study.protected:
+        if attribute.ita and ita:
+            measures[f"Mean ITA, {attribute.ita} (°)"] = partial(_mean_ita, ita, attribute.source)
+    if is_phantom:
+        measures["Lesion filter fires (%)"] = _lesion_percentage
+    return measures
+
+
+def _mean_ita(ita: Ita, column: str, images: np.ndarray) -> float:
+    images = images[:MOST_IMAGES]
+    template = landmarks_of(pd.DataFrame(index=range(len(images))), ita.alignment)
+    return float(measure_images(images, ita.kind, template)[column].mean())
+
+
+def _lesion_percentage(images: np.ndarray) -> float:
+    return 100 * float(np.mean(lesion_score(images) > LESION_THRESHOLD))

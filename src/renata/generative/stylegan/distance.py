@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from renata.errors import InputError
-from renata.generative.stylegan.layers import Conv
-from renata.generative.stylegan.pixels import to_tensor
+from renata.generative.images import to_tensor
+from renata.generative.stylegan.networks import Conv
 from renata.generative.stylegan.spec import RANDOM_FEATURES
 
 BATCH = 50

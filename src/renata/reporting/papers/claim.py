@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from renata.evaluation.comparison import ROUNDING
-from renata.evaluation.estimates import Figure
+from renata.evaluation.intervals import Figure
+from renata.evaluation.verdicts import ROUNDING
 
 Standing = Literal["reproduced", "not reproduced", "inconclusive", "not tested at this size"]
 UNTESTED: Standing = "not tested at this size"

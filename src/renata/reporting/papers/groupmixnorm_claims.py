@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-from renata.evaluation.comparison import difference
+from renata.evaluation.verdicts import difference
 from renata.reporting.papers.claim import Claim
 from renata.reporting.words import THREE_GAPS, metric_name
 

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from renata.evaluation.comparison import cai, improvement
+from renata.evaluation.verdicts import cai, improvement
 from renata.reporting.papers.claim import Claim
 from renata.reporting.published import PaperTable
 

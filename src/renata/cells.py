@@ -1,0 +1,56 @@
+"""Cells: each class of the label, in each group."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+MAX_CLASSES = 50
+
+# In training: all there, cut to a share, there only as test rows, or with no rows at all.
+State = Literal["present", "thinned", "held out", "absent"]
+
+
+class Cells(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    labels: list[str]
+    groups: list[str]
+    lacking: list[tuple[int, int, State]] = []  # the label and group of each cell not present
+
+    @classmethod
+    def numbered(cls, classes: int, groups: int) -> Self:
+        return cls(labels=[*map(str, range(classes))], groups=[*map(str, range(groups))])
+
+    @property
+    def classes(self) -> int:
+        return len(self.labels)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.labels), len(self.groups)
+
+    @property
+    def size(self) -> int:
+        return len(self.labels) * len(self.groups)
+
+    @property
+    def missing(self) -> list[tuple[int, int]]:
+        """The label and group of each cell that training lacks, wholly or in part."""
+        return [(label, group) for label, group, _ in self.lacking]
+
+    def index(self, labels: Any, groups: Any) -> Any:
+        """Each row's cell, for arrays or tensors of codes. A group's cells lie together."""
+        return groups * self.classes + labels
+
+    def count(self, labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        """The rows in each cell, by label and group."""
+        cells = self.index(np.asarray(labels, np.int64), np.asarray(groups, np.int64))
+        return np.bincount(cells, minlength=self.size).reshape(-1, self.classes).T
+
+    def state(self, label: int, group: int) -> State:
+        states = {(y, g): state for y, g, state in self.lacking}
+        return states.get((label, group), "present")
+
+    def name(self, label: int, group: int) -> str:
+        return f"{self.labels[label]} / {self.groups[group]}"

@@ -1,0 +1,26 @@
+"""What a trained run says about itself, in its run.json and in a study's aggregates."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+
+class RunRecord(BaseModel):
+    run: str
+    method: str
+    description: str = ""  # the method's own words for these settings and this data
+    data: Literal["real", "augmented"] = "real"
+    filtered: bool = False
+    settings: list[str] = [""]
+    seeds: int
+    preset: str = ""
+    sees_excluded: bool = False
+    needs_group_at_inference: bool = False
+    ranks_people: bool = True  # if not, its AP and AUC are low by construction
+    ablation: bool = False  # a method with a part left out: listed, and never a study's leader
+    equal_priors: bool = False  # whether its scores were moved to equal label priors
+    aims_at: str | None = None
+    provenance: dict[str, Any] = {}
+    train_rows: int = 0
+    synthetic_rows: int = 0
+    recipe: dict[str, Any] = {}

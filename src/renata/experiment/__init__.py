@@ -1,0 +1,1 @@
+"""Runs, their sweeps over settings and seeds, and the models that they save."""

@@ -1,0 +1,107 @@
+"""A run: one line under `runs` in params.yaml."""
+
+import importlib
+import pkgutil
+from itertools import product
+from typing import Any, Literal
+
+from pydantic import ConfigDict
+
+import renata.methods
+from renata.errors import InputError, nearest
+from renata.partition.study import Study
+from renata.spec import Kind, Spec
+from renata.training.method import Method
+from renata.training.recipe import Recipe
+
+
+def method_names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(renata.methods.__path__)]
+
+
+def find_method(name: str) -> type[Method]:
+    """The Method in methods/<name>.py. No other is imported, so no other can make a run stale."""
+    if name not in method_names():
+        raise InputError(f"no method '{name}': did you mean '{nearest(name, method_names())}'?")
+    module = importlib.import_module(f"renata.methods.{name}")
+    found = [
+        value
+        for value in vars(module).values()
+        if isinstance(value, type)
+        and issubclass(value, Method)
+        and value.__module__ == module.__name__
+    ]
+    if len(found) != 1:
+        raise InputError(f"methods/{name}.py must define one subclass of Method, not {len(found)}")
+    return found[0]
+
+
+class Run(Spec):
+    """Keys beyond these are the method's settings. A list of values is a sweep."""
+
+    model_config = ConfigDict(extra="allow")
+
+    study: str
+    data: Literal["real", "augmented"]
+    method: str
+    filtered: bool = False
+    train: dict[str, Any] = {}  # overrides of the preset's recipe
+
+    def recipe(self, preset: dict[str, Any], where: str = "") -> Recipe:
+        values = preset | self.train
+        if isinstance(self.train.get("adversary"), dict):
+            values["adversary"] = preset.get("adversary", {}) | self.train["adversary"]
+        return Recipe.parse(values, f"{where}.train")
+
+    def settings(self, where: str = "") -> dict[str, Spec]:
+        """Every combination of the swept values, by a name such as "beta=0.5"."""
+        schema, given = find_method(self.method).Settings, self.model_extra or {}
+        for name in given.keys() - schema.model_fields.keys():
+            hint = nearest(name, [*schema.model_fields, *Run.model_fields])
+            raise InputError(f"params.yaml, {where}: unknown key '{name}': did you mean '{hint}'?")
+        choices = {name: v if isinstance(v, list) else [v] for name, v in given.items()}
+        settings = {}
+        for values in product(*choices.values()):
+            setting = schema.parse(dict(zip(choices, values, strict=True)), where)
+            shown = {
+                name: value
+                for name, value in setting.model_dump(include=set(given)).items()
+                if isinstance(given[name], list) or isinstance(value, float)
+            }
+            settings[" ".join(f"{name}={_short(v)}" for name, v in shown.items())] = setting
+        if not settings:
+            raise InputError(f"params.yaml, {where}: a list of settings is empty")
+        return settings
+
+    def check(self, study: Study, recipe: Recipe, kind: Kind, where: str = "") -> None:
+        """Refuse a run that can't work, before anything is trained."""
+        method = find_method(self.method)
+        self.settings(where)
+        absent = [f"{cell.label} / {cell.group}" for cell in study.exclude if cell.keep == 0]
+        is_refilled = self.data == "augmented" and not self.filtered
+        faults = {
+            f"'{self.method}' doesn't work on {kind}": kind not in method.kinds,
+            f"the network '{recipe.network}' doesn't read {kind}": recipe.kind != kind,
+            "only images can be augmented": self.data == "augmented" and kind != "images",
+            "`filtered` needs `data: augmented`": self.filtered and self.data != "augmented",
+            f"'{self.method}' has no fairness term to filter: remove `filtered`": (
+                self.filtered and not method.has_fairness_term
+            ),
+            f"'{self.method}' needs rows of every cell, and the study excludes "
+            f"{', '.join(absent)}. Thin that cell with `keep` instead, or remove the run": (
+                method.needs_every_cell
+                and bool(absent)
+                # Thresholds are set on validation rows, which are never synthetic.
+                and (method.needs_group_at_inference or not is_refilled)
+            ),
+            f"'{self.method}' needs each row's training group, which a transfer test lacks": (
+                method.needs_group_at_inference and bool(study.transfer)
+            ),
+        }
+        for message, applies in faults.items():
+            if applies:
+                raise InputError(f"params.yaml, {where}: {message}")
+
+
+def _short(value: object) -> str:
+    return str(value).lower().removesuffix(".0") if isinstance(value, bool | float) else str(value)

@@ -1,0 +1,109 @@
+"""The classifiers that steer an edit: C1 reads images, and C2 reads styles."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from renata.errors import InputError
+from renata.generative.editing.spec import Factor
+from renata.partition.store import TRAIN, VALIDATION, Partition
+from renata.training.examples import Examples
+from renata.training.loop import fit_classifier, probabilities
+from renata.training.networks import Classifier
+from renata.training.recipe import Recipe
+
+FACTORS: tuple[Factor, Factor] = ("label", "group")
+
+
+@dataclass(frozen=True)
+class ImageClassifiers:
+    networks: dict[Factor, Classifier]
+
+    def __call__(self, images: np.ndarray) -> dict[Factor, np.ndarray]:
+        """Each factor's probabilities, shaped (images, classes)."""
+        unknown = np.zeros(len(images))
+        examples = Examples.of_inputs(images, unknown, unknown)
+        return {name: probabilities(network, examples) for name, network in self.networks.items()}
+
+
+def fit_image_classifiers(
+    partition: Partition, recipe: Recipe, unconfounded: bool, seed: int, work: Path | None = None
+) -> ImageClassifiers:
+    """With no older women to learn from, "older" comes to mean "male", and "female" "younger".
+
+    `unconfounded` prevents that: each factor is learnt only where the other says nothing about it.
+    """
+    facts, images = partition.facts, partition.dataset.images()
+    train, validation = partition.part(TRAIN), partition.part(VALIDATION)
+    if unconfounded:
+        recipe = recipe.model_copy(update={"sampling": "cells"})
+    networks = {}
+    for factor, other in (FACTORS, FACTORS[::-1]):
+        strata = complete_strata(train, factor, other) if unconfounded else train[other].unique()
+        parts = [
+            _examples(images, rows[rows[other].isin(strata)], factor, other)
+            for rows in (train, validation)
+        ]
+        if not all(parts):
+            raise InputError(
+                f"`hold` needs a {other} in which every {factor} has training and validation "
+                "rows, and the exclusions leave none. Thin a cell with `keep`, or remove `hold`"
+            )
+        classes = len(facts.cells.labels if factor == "label" else facts.cells.groups)
+        networks[factor] = fit_classifier(
+            recipe, parts[0], parts[1], seed, classes, work and work / factor
+        )
+    return ImageClassifiers(networks)
+
+
+def complete_strata(rows: pd.DataFrame, factor: Factor, other: Factor) -> list[int]:
+    """The values of `other` that occur with every value of `factor`."""
+    present = pd.crosstab(rows[other], rows[factor]) > 0
+    return present.index[present.all(axis="columns")].tolist()
+
+
+def _examples(images: np.ndarray, rows: pd.DataFrame, factor: Factor, other: Factor) -> Examples:
+    # Batches are balanced over 2 · groups + labels, so the spacing keeps many classes apart.
+    spacing = int(rows[factor].max()) + 1 if len(rows) else 1
+    return Examples.of_images(images, rows["row"], rows[factor], rows[other] * spacing)
+
+
+WIDTH, BATCH, EPOCHS = 128, 128, 20
+
+
+class StyleClassifier(nn.Module):
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, styles: Tensor, classes: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", styles.mean(dim=0))
+        self.register_buffer("deviation", styles.std(dim=0))
+        # A smooth activation, since its gradient is the direction of the edit.
+        self.layers = nn.Sequential(
+            nn.Linear(styles[0].numel(), WIDTH), nn.SiLU(), nn.Linear(WIDTH, classes)
+        )
+
+    def forward(self, styles: Tensor) -> Tensor:
+        return self.layers(((styles - self.mean) / self.deviation).flatten(1))
+
+
+def fit_style_classifier(styles: Tensor, targets: Tensor, jitter: float = 0) -> StyleClassifier:
+    """`targets` holds C1's probabilities for the image of each row of styles."""
+    network = StyleClassifier(styles, targets.shape[1]).to(styles.device)
+    # Strong decay: a C2 that memorises its samples can be moved without moving the image.
+    optimizer = torch.optim.AdamW(network.parameters(), lr=0.002, weight_decay=1.0)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, EPOCHS)
+    for _ in range(EPOCHS):
+        for rows in torch.randperm(len(styles)).split(BATCH):
+            optimizer.zero_grad()
+            noise = jitter * network.deviation * torch.randn_like(styles[rows])
+            F.cross_entropy(network(styles[rows] + noise), targets[rows]).backward()
+            optimizer.step()
+        schedule.step()
+    return network.requires_grad_(False)

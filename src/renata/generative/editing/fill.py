@@ -1,0 +1,128 @@
+"""Filling the excluded cells with edits, and the record of how that went."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+from tqdm import tqdm
+
+from renata.errors import InputError
+from renata.generative.editing.edit import BATCH, Cell, Editor
+from renata.generative.editing.spec import Augment
+from renata.generative.images import save_sheet
+from renata.partition.store import TRAIN, Partition
+
+
+class CellEdits(BaseModel):
+    label: str
+    group: str
+    wanted: int
+    tried: int = 0
+    reached: int = 0  # C2 came to the softmax value
+    in_cell: int = 0  # C1, which C2 imitates, puts the image in the cell
+    kept: int = 0
+
+
+class EditRecord(BaseModel):
+    settings: Augment
+    scales: list[int]
+    cells: list[CellEdits]
+
+    def save(self, folder: Path) -> None:
+        (folder / "about.json").write_text(self.model_dump_json(indent=2), "utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls.model_validate_json((folder / "about.json").read_bytes())
+
+
+def pairs_path(folder: Path, cell: int) -> Path:
+    """A cell's first edits, kept or not: uint8, shaped (edits, before and after, size, size, 3)."""
+    return folder / f"pairs-{cell}.npy"
+
+
+PAIRS_FOR_THE_JUDGE, PAIRS_ON_THE_SHEET, SHEET_COLUMNS = 512, 24, 8
+
+
+def wanted_counts(partition: Partition, spec: Augment) -> list[int]:
+    """Per excluded cell, enough to match the largest of the cells that its edits start from."""
+    train, facts, counts = partition.part(TRAIN), partition.facts, []
+    for cell in _excluded_cells(partition):
+        sizes = train.loc[train[spec.other] == cell[spec.other], spec.change].value_counts()
+        sources = sizes.drop(cell[spec.change], errors="ignore")
+        if sources.empty:
+            raise InputError(
+                f"no training row differs from {facts.cells.labels[cell['label']]} / "
+                f"{facts.cells.groups[cell['group']]} in its {spec.change} alone, so there is "
+                f"nothing to edit. Set `change: {spec.other}`"
+            )
+        counts.append(spec.count or max(1, int(sources.max() - sizes.get(cell[spec.change], 0))))
+    return counts
+
+
+def fill_cells(editor: Editor, partition: Partition, augmented: Path, edits: Path) -> EditRecord:
+    """Write the synthetic rows to `augmented`, and how they came about to `edits`."""
+    facts, spec = partition.facts, editor.spec
+    cells, tallies, images, shown = _excluded_cells(partition), [], [], []
+    for folder in (augmented, edits):
+        folder.mkdir(parents=True, exist_ok=True)
+    for number, (cell, wanted) in enumerate(
+        zip(cells, wanted_counts(partition, spec), strict=True)
+    ):
+        names = {
+            "label": facts.cells.labels[cell["label"]],
+            "group": facts.cells.groups[cell["group"]],
+        }
+        tally = CellEdits(**names, wanted=wanted)
+        tried: list[np.ndarray] = []
+        kept_pairs: list[np.ndarray] = []
+        for pairs, kept in _edit_until_full(editor, cell, tally):
+            images.append(pairs[kept, 1])
+            tried += list(pairs[: PAIRS_FOR_THE_JUDGE - len(tried)])
+            kept_pairs += list(
+                pairs[kept][: math.ceil(PAIRS_ON_THE_SHEET / len(cells)) - len(kept_pairs)]
+            )
+        if not tally.kept:
+            raise InputError(
+                f"none of {tally.tried:,} edits landed in {tally.label} / {tally.group}. Train "
+                "the GAN for longer, edit more `scales`, or remove `check`"
+            )
+        np.save(pairs_path(edits, number), np.stack(tried))
+        tallies.append(tally)
+        shown += kept_pairs
+
+    np.save(augmented / "images.npy", np.concatenate(images))
+    rows = pd.DataFrame(cells).loc[np.repeat(range(len(cells)), [t.kept for t in tallies])]
+    rows.to_parquet(augmented / "rows.parquet", index=False)
+    save_sheet(np.concatenate(shown), SHEET_COLUMNS, edits / "pairs.jpg")
+    scales = spec.edited_scales(editor.generator.sizes[-1])
+    record = EditRecord(settings=spec, scales=scales, cells=tallies)
+    record.save(edits)
+    return record
+
+
+def _excluded_cells(partition: Partition) -> list[Cell]:
+    return [{"label": label, "group": group} for label, group in partition.facts.cells.missing]
+
+
+def _edit_until_full(
+    editor: Editor, cell: Cell, tally: CellEdits
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Batches of pairs, each with the positions of those to keep. Counts them in `tally`."""
+    most = tally.wanted * editor.spec.max_rounds
+    with tqdm(desc=f"{tally.label} / {tally.group}", total=tally.wanted, unit="edit") as progress:
+        while tally.kept < tally.wanted and tally.tried < most:
+            lacking = tally.wanted - tally.kept
+            count = min(BATCH, most - tally.tried if editor.spec.check else lacking)
+            edits = editor.edit(cell, count)
+            kept = np.flatnonzero(edits.in_cell | (not editor.spec.check))[:lacking]
+            tally.tried += count
+            tally.reached += int(edits.reached.sum())
+            tally.in_cell += int(edits.in_cell.sum())
+            tally.kept += len(kept)
+            progress.update(len(kept))
+            yield np.stack([edits.before, edits.after], axis=1), kept

@@ -1,0 +1,34 @@
+"""Images between packed arrays, the GAN's tensors and sheets to look at."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from renata.training.device import send
+
+
+def to_tensor(pictures: np.ndarray, device: torch.device) -> Tensor:
+    return send(torch.tensor(pictures), device).permute(0, 3, 1, 2) / 127.5 - 1
+
+
+def to_pictures(images: Tensor) -> np.ndarray:
+    levels = ((images.detach().float() + 1) * 127.5).round().clamp(0, 255)
+    return levels.to(torch.uint8).permute(0, 2, 3, 1).contiguous().cpu().numpy()
+
+
+SMALLEST_TILE_PX = 96
+
+
+def save_sheet(pictures: np.ndarray, columns: int, path: Path) -> None:
+    """Small pictures are enlarged by repeating pixels, which shows them as they are."""
+    size = pictures.shape[1]
+    zoom = math.ceil(SMALLEST_TILE_PX / size)
+    sheet = Image.new("RGB", (columns * size, math.ceil(len(pictures) / columns) * size))
+    for i, picture in enumerate(pictures):
+        sheet.paste(Image.fromarray(picture), (i % columns * size, i // columns * size))
+    sheet = sheet.resize((sheet.width * zoom, sheet.height * zoom), Image.Resampling.NEAREST)
+    sheet.save(path, quality=88)

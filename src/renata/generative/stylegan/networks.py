@@ -1,0 +1,273 @@
+"""StyleGAN's layers, generator and discriminator.
+
+In a few minutes of training, plain noise inputs do not learn to draw such marks. This layer is
+given their round shape and their size. Their colour, where they may lie and the styles that show
+them are learned, from the discriminator alone.
+"""
+
+import json
+import math
+from itertools import pairwise
+from pathlib import Path
+from statistics import NormalDist
+from typing import Self
+
+import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+from torch.nn import functional
+
+from renata.generative.stylegan.spec import Architecture, scale_sizes
+
+SLOPE = 0.2
+GAIN = math.sqrt(2)  # keeps the variance through a leaky ReLU
+
+
+def scale_widths(size: int, architecture: Architecture) -> list[int]:
+    doublings = reversed(range(len(scale_sizes(size))))
+    return [min(architecture.channels << n, architecture.max_channels) for n in doublings]
+
+
+def activate(x: Tensor) -> Tensor:
+    return functional.leaky_relu(x, SLOPE, inplace=True)
+
+
+def convolve_at(size: int, x: Tensor, weight: Tensor) -> Tensor:
+    """A 3 × 3 convolution, after repeating each pixel 2 × 2 times if `size` is larger than x.
+
+    The two fuse into a transposed 4 × 4 convolution, with less than half of the arithmetic.
+    """
+    if size == x.shape[-1]:
+        return functional.conv2d(x, weight, padding=1)
+    kernel = functional.pad(weight.transpose(0, 1).flip(2, 3), [1] * 4)
+    kernel = kernel[:, :, 1:] + kernel[:, :, :-1]
+    kernel = kernel[..., 1:] + kernel[..., :-1]
+    return functional.conv_transpose2d(x, kernel, stride=2, padding=1)[..., :size, :size]
+
+
+class Dense(nn.Module):
+    def __init__(
+        self, inputs: int, outputs: int, gain: float = GAIN, bias: float = 0, speed: float = 1
+    ) -> None:
+        """`speed` multiplies this layer's learning rate."""
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(outputs, inputs) / speed)
+        self.bias = nn.Parameter(torch.full([outputs], bias / speed))
+        self.scale = gain * speed / math.sqrt(inputs)
+        self.speed = speed
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.linear(x, self.weight * self.scale, self.bias * self.speed)
+
+
+class Conv(nn.Module):
+    def __init__(self, inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(outputs, inputs, kernel, kernel))
+        self.bias = nn.Parameter(torch.zeros(outputs))
+        self.scale = GAIN / math.sqrt(inputs * kernel**2)
+        self.stride = stride
+
+    def forward(self, x: Tensor) -> Tensor:
+        weight = self.weight * self.scale
+        return activate(functional.conv2d(x, weight, self.bias, self.stride, padding=1))
+
+
+class ModulatedConv(nn.Module):
+    """w'_oik = s_i · w_oik / sqrt(Σ_ik (s_i · w_oik)²), then noise, bias and activation.
+
+    Scaling the activations gives the same result as a kernel per image, in one plain convolution.
+    The output has the size of the noise map: the input's, or about twice that.
+    """
+
+    def __init__(self, inputs: int, outputs: int, style_width: int) -> None:
+        super().__init__()
+        self.affine = Dense(style_width, inputs, gain=1, bias=1)
+        self.weight = nn.Parameter(torch.randn(outputs, inputs, 3, 3))
+        self.bias = nn.Parameter(torch.zeros(outputs, 1, 1))
+        self.noise_strength = nn.Parameter(torch.zeros([]))
+
+    def forward(self, x: Tensor, style: Tensor, noise: Tensor) -> Tensor:
+        s = self.affine(style)
+        norm = s.square() @ self.weight.square().sum(dim=(2, 3)).T
+        demodulation = GAIN * (norm + 1e-8).rsqrt()
+        x = convolve_at(noise.shape[-1], x * s[:, :, None, None], self.weight)
+        x = torch.addcmul(self.bias.to(x.dtype), x, demodulation[:, :, None, None].to(x.dtype))
+        return activate(x.add_((noise * self.noise_strength).to(x.dtype)))
+
+
+class ToRgb(nn.Module):
+    """A modulated 1 × 1 convolution, without demodulation."""
+
+    def __init__(self, inputs: int, style_width: int) -> None:
+        super().__init__()
+        self.affine = Dense(style_width, inputs, gain=1, bias=1)
+        self.weight = nn.Parameter(torch.randn(inputs, 3))
+        self.bias = nn.Parameter(torch.zeros(3))
+        # Small enough that the sum over scales starts inside the range of real pixels.
+        self.scale = 0.25 / math.sqrt(inputs)
+
+    def forward(self, x: Tensor, style: Tensor) -> Tensor:
+        kernels = self.affine(style)[:, :, None] * (self.weight * self.scale)
+        pixels = x.permute(0, 2, 3, 1).flatten(1, 2) @ kernels + self.bias
+        return pixels.unflatten(1, x.shape[2:]).permute(0, 3, 1, 2)
+
+
+# Slow learning rates, or the marks are switched off while the rest of the picture is still wrong.
+COLOUR_SPEED, AMOUNT_SPEED = 0.1, 0.05
+RADIUS = 1 / 32  # of the side. A learned one shrinks until the marks are gone.
+PLACE_GRID = 8
+
+
+class Spots(nn.Module):
+    """image + σ(a(w)) · colour · Σ_k place(p_k) exp(−‖p − p_k‖² / 2r²), p_k the noise's peaks."""
+
+    def __init__(self, size: int, architecture: Architecture) -> None:
+        super().__init__()
+        self.threshold = NormalDist().inv_cdf(1 - architecture.spots / size**2)
+        self.radius_px = RADIUS * size
+        self.amount = Dense(architecture.style_width, 1, gain=4, speed=AMOUNT_SPEED)
+        self.place = nn.Parameter(torch.zeros(1, 1, PLACE_GRID, PLACE_GRID))
+        self.colour = nn.Parameter(torch.full([3, 1, 1], 1 / COLOUR_SPEED))
+
+    def forward(self, image: Tensor, style: Tensor, noise: Tensor) -> Tensor:
+        reach = round(3 * self.radius_px)
+        offsets = torch.arange(-reach, reach + 1, device=image.device)
+        bell = (-((offsets / self.radius_px) ** 2) / 2).exp()
+        place = functional.interpolate(self.place, noise.shape[-1], mode="bilinear")
+        peaks = (noise > self.threshold) * place.sigmoid()
+        marks = functional.conv2d(peaks, bell.outer(bell)[None, None], padding=reach)
+        amount = self.amount(style).sigmoid()[:, :, None, None]
+        return image + amount * marks * functional.normalize(self.colour, dim=0)
+
+
+MAPPING_SPEED = 0.01
+
+
+class Scale(nn.Module):
+    def __init__(self, inputs: int, outputs: int, architecture: Architecture) -> None:
+        super().__init__()
+        self.convs = nn.ModuleList(
+            ModulatedConv(outputs if layer else inputs, outputs, architecture.style_width)
+            for layer in range(architecture.layers_per_scale)
+        )
+        self.to_rgb = ToRgb(outputs, architecture.style_width)
+
+    def forward(self, x: Tensor, style: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
+        for conv, noise_map in zip(self.convs, noise.split(1, dim=1), strict=True):
+            x = conv(x, style, noise_map)
+        return x, self.to_rgb(x, style)
+
+
+class Generator(nn.Module):
+    def __init__(self, size: int, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.sizes = scale_sizes(size)
+        widths, style_width = scale_widths(size, architecture), architecture.style_width
+        self.mapping = nn.ModuleList(
+            Dense(style_width, style_width, speed=MAPPING_SPEED)
+            for _ in range(architecture.mapping_layers)
+        )
+        self.start = nn.Parameter(torch.randn(1, widths[0], self.sizes[0], self.sizes[0]))
+        self.scales = nn.ModuleList(
+            Scale(widths[max(i - 1, 0)], widths[i], architecture) for i in range(len(widths))
+        )
+        self.spots = Spots(size, architecture) if architecture.spots else None
+
+    def draw_styles(self, count: int, mixing: float = 0) -> Tensor:
+        """Shaped (count, scales, width). A share `mixing` changes to a second w at some scale."""
+        device, scales = self.start.device, len(self.sizes)
+        w = torch.randn(2, count, 1, self.architecture.style_width, device=device)
+        w = w * w.square().mean(dim=-1, keepdim=True).rsqrt()
+        for layer in self.mapping:
+            w = activate(layer(w))
+        crossover = torch.randint(1, scales, (count, 1, 1), device=device)
+        mixed = torch.rand(count, 1, 1, device=device) < mixing
+        second = mixed & (torch.arange(scales, device=device)[:, None] >= crossover)
+        return torch.where(second, w[1], w[0])
+
+    def draw_noise(self, count: int) -> list[Tensor]:
+        layers, device = self.architecture.layers_per_scale, self.start.device
+        return [torch.randn(count, layers, size, size, device=device) for size in self.sizes]
+
+    def forward(self, styles: Tensor, noise: list[Tensor]) -> Tensor:
+        """Images shaped (count, 3, size, size), with black at −1 and white at 1."""
+        x = self.start.expand(len(styles), -1, -1, -1).contiguous(memory_format=torch.channels_last)
+        x, image = self.scales[0](x, styles[:, 0], noise[0])
+        for i, size in enumerate(self.sizes[1:], start=1):
+            x, detail = self.scales[i](x, styles[:, i], noise[i])
+            image = functional.interpolate(image, size, mode="bilinear") + detail
+        if self.spots:
+            image = self.spots(image, styles[:, -1], noise[-1][:, -1:])
+        # Real pixels are clipped too. Without this, a fundus's black border gives every fake away.
+        return image.clamp(-1, 1)
+
+    def save(self, path: Path) -> None:
+        shape = self.architecture.model_dump(include=set(Architecture.model_fields))
+        weights = {name: value.contiguous() for name, value in self.state_dict().items()}
+        save_file(weights, path, {"shape": json.dumps({"size": self.sizes[-1], **shape})})
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with safe_open(path, "pt") as file:
+            shape = json.loads(file.metadata()["shape"])
+        generator = cls(shape.pop("size"), Architecture(**shape))
+        generator.load_state_dict(load_file(path))
+        return generator.requires_grad_(False)
+
+
+INPUTS = 6  # RGB and its detail
+DETAIL_GAIN = 3
+
+
+class Discriminator(nn.Module):
+    def __init__(self, size: int, architecture: Architecture) -> None:
+        super().__init__()
+        widths = scale_widths(size, architecture)[::-1]
+        self.scales, inputs = nn.ModuleList(), INPUTS
+        for width, coarser in pairwise(widths):
+            convs = nn.Sequential()
+            for _ in range(architecture.layers_per_scale - 1):
+                convs.append(Conv(inputs, width))
+                inputs = width
+            # An even first kernel weighs all pixels alike: its gradient draws no chequered pattern.
+            convs.append(Conv(inputs, coarser, stride=2, kernel=3 if self.scales else 4))
+            self.scales.append(convs)
+            inputs = coarser
+        side = size // 2
+        for _ in self.scales[1:]:
+            side = (side + 1) // 2
+        self.layout = Dense(widths[-1] * side**2, widths[-1])
+        self.texture = Dense(sum(widths[1:]), widths[-1])
+        self.variety = nn.Parameter(torch.zeros(widths[-1]))
+        self.logit = Dense(widths[-1], 1, gain=1)
+
+    def forward(self, images: Tensor) -> Tensor:
+        """One logit per image, high for real. A batch is all real or all generated."""
+        x = images.contiguous(memory_format=torch.channels_last)
+        x, means = torch.cat([x, detail(x)], dim=1), []
+        for scale in self.scales:
+            x = scale(x)
+            # Permuted, so that the gradient stays channels-last and adds up without a copy.
+            means.append(x.permute(0, 2, 3, 1).mean(dim=(1, 2)))
+        hidden = self.layout(x.flatten(1)) + self.texture(torch.cat(means, dim=1))
+        hidden = hidden + self.variety * batch_deviation(x)
+        return self.logit(activate(hidden)).float().squeeze(1)
+
+
+def detail(images: Tensor) -> Tensor:
+    """The images less their local mean, amplified.
+
+    Faint marks are small beside differences in colour, and a short training would overlook them.
+    """
+    size = images.shape[-1]
+    smooth = functional.interpolate(functional.avg_pool2d(images, 4), size, mode="bilinear")
+    return 2 * torch.tanh(DETAIL_GAIN * (images - smooth))
+
+
+def batch_deviation(x: Tensor) -> Tensor:
+    """The minibatch standard deviation, which gives a collapsed generator away."""
+    x = x.float()
+    return ((x - x.mean(dim=0)).square().mean(dim=0) + 1e-8).sqrt().mean()

@@ -1,0 +1,219 @@
+"""Training a StyleGAN on chosen rows of a packed array, with its sheets and its curve."""
+
+import copy
+import json
+import math
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import softplus
+from tqdm import tqdm
+
+from renata.errors import InputError
+from renata.files import replacing
+from renata.generative.images import save_sheet, to_pictures, to_tensor
+from renata.generative.stylegan.augment import augment
+from renata.generative.stylegan.distance import FeatureDistance
+from renata.generative.stylegan.networks import Discriminator, Generator
+from renata.generative.stylegan.spec import Gan
+from renata.training.checkpoint import Checkpoint, restore_torch_random_state, torch_random_state
+from renata.training.device import has_fast_bfloat16, mixed_precision, training_device
+
+R1_INTERVAL = 16
+EMA_RAMP = 0.05  # early on, the average's half-life is this share of the images seen
+
+
+def r1_penalty(logits: Tensor, real: Tensor) -> Tensor:
+    """½ E ‖∇ₓ D(x)‖² on real images (Mescheder et al., 2018)."""
+    (gradient,) = torch.autograd.grad(logits.sum(), real, create_graph=True)
+    return gradient.square().sum(dim=(1, 2, 3)).mean() / 2
+
+
+class Game(nn.Module):
+    def __init__(self, size: int, spec: Gan, device: torch.device) -> None:
+        super().__init__()
+        self.spec, self.device = spec, device
+        self.r1_gamma = spec.r1_gamma or 0.0002 * size**2 / spec.batch
+        self.generator = Generator(size, spec).to(device)
+        self.discriminator = Discriminator(size, spec).to(device)
+        self.average = copy.deepcopy(self.generator).requires_grad_(False)
+        self.optimizers = {
+            name: torch.optim.Adam(player.parameters(), spec.learning_rate, (0.0, 0.99), fused=True)
+            for name, player in (("g", self.generator), ("d", self.discriminator))
+        }
+
+    def play(self, real: Tensor, step: int) -> Tensor:
+        """Update both players, who share one pass of the generator. Returns the sum of losses."""
+        with mixed_precision(self.device, self.spec.bfloat16):
+            styles = self.generator.draw_styles(len(real), self.spec.style_mixing)
+            fake = self.generator(styles, self.generator.draw_noise(len(real)))
+        fake = augment(fake, self.spec.augment_probability)
+        real = augment(real, self.spec.augment_probability)
+
+        self.discriminator.requires_grad_(True)
+        d_loss = self._discriminator_loss(real, fake.detach(), step % R1_INTERVAL == 0)
+        self._descend("d", d_loss)
+
+        self.discriminator.requires_grad_(False)
+        g_loss = softplus(-self._logits(fake)).mean()
+        self._descend("g", g_loss)
+
+        self._update_average(seen=(step + 1) * len(real))
+        return (d_loss + g_loss).detach()
+
+    def _discriminator_loss(self, real: Tensor, fake: Tensor, regularise: bool) -> Tensor:
+        """softplus(−D(x)) + softplus(D(G(z))), plus γ · R1 for all the steps that skipped it."""
+        real = real.detach().requires_grad_(regularise)
+        logits = self._logits(real)
+        loss = softplus(-logits).mean() + softplus(self._logits(fake)).mean()
+        if regularise:
+            loss = loss + R1_INTERVAL * self.r1_gamma * r1_penalty(logits, real)
+        return loss
+
+    def _logits(self, images: Tensor) -> Tensor:
+        with mixed_precision(self.device, self.spec.bfloat16):
+            return self.discriminator(images)
+
+    def _descend(self, player: str, loss: Tensor) -> None:
+        self.optimizers[player].zero_grad()
+        loss.backward()
+        self.optimizers[player].step()
+
+    @torch.no_grad()
+    def _update_average(self, seen: int) -> None:
+        half_life = min(self.spec.ema_kimg * 1000, EMA_RAMP * seen)
+        share = 1 - 0.5 ** (self.spec.batch / half_life)
+        torch._foreach_lerp_([*self.average.parameters()], [*self.generator.parameters()], share)
+
+
+STEPS_PER_CHECK = 100  # reading a loss waits for the GPU
+
+
+class Trainer:
+    def __init__(self, game: Game, images: np.ndarray, rows: np.ndarray) -> None:
+        self.game, self.images, self.rows = game, images, rows
+        self.steps = 0
+        self.curve: list[float] = []  # the distance at each snapshot
+        self._losses = torch.zeros((), device=game.device)
+        self.reseed()
+
+    def reseed(self) -> None:
+        """From the number of steps, so that what a snapshot draws changes no training."""
+        self._random = np.random.default_rng([self.game.spec.seed, self.steps])
+        torch.manual_seed(int(self._random.integers(2**32)))
+
+    def step(self) -> None:
+        spec = self.game.spec
+        real = self.images[self._random.choice(self.rows, spec.batch, replace=False)]
+        if spec.mirror:
+            real[::2] = real[::2, :, ::-1]
+        self._losses += self.game.play(to_tensor(real, self.game.device), self.steps)
+        self.steps += 1
+        if self.steps % STEPS_PER_CHECK == 0:
+            self.check()
+
+    def check(self) -> None:
+        if not self._losses.isfinite():
+            raise InputError(
+                f"the GAN diverged within {self.steps * self.game.spec.batch} images. "
+                "Lower learning_rate in the preset's gan section."
+            )
+
+    def state(self) -> dict[str, Any]:
+        self.check()
+        return {
+            "steps": self.steps,
+            "curve": self.curve,
+            "game": self.game.state_dict(),
+            "optimizers": {name: o.state_dict() for name, o in self.game.optimizers.items()},
+            "numpy": self._random.bit_generator.state,
+            "torch": torch_random_state(self.game.device),
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.steps, self.curve = state["steps"], state["curve"]
+        self.game.load_state_dict(state["game"])
+        for name, optimizer in self.game.optimizers.items():
+            optimizer.load_state_dict(state["optimizers"][name])
+        self._random.bit_generator.state = state["numpy"]
+        restore_torch_random_state(state["torch"], self.game.device)
+
+
+SHEET_COLUMNS, SHEET_PICTURES = 8, 48
+
+
+def train_gan(images: np.ndarray, rows: np.ndarray, spec: Gan, out: Path, work: Path) -> None:
+    """Only `images[rows]` are read. The folder `work` must belong to this training alone."""
+    if len(rows) < spec.batch:
+        raise InputError(f"the GAN has {len(rows)} training images, fewer than its batch size")
+    device = training_device(spec.threads)
+    results, checkpoint = work / "results", Checkpoint(work / "checkpoint.pt")
+    results.mkdir(parents=True, exist_ok=True)
+
+    reference = np.random.default_rng(spec.seed).permutation(rows)[: spec.distance_images]
+    distance = FeatureDistance(spec.features, images[reference], device)
+    torch.manual_seed(spec.seed)
+    trainer = Trainer(Game(images.shape[1], spec, device), images, rows)
+    if state := checkpoint.load():
+        trainer.restore(state)
+
+    period = math.ceil(spec.total_kimg * 1000 / spec.batch / spec.snapshots)  # steps per snapshot
+    steps = spec.snapshots * period
+    done, total = trainer.steps * spec.batch, steps * spec.batch
+    with tqdm(desc="gan", initial=done, total=total, unit="img", mininterval=2) as progress:
+        while trainer.steps < steps:
+            trainer.step()
+            progress.update(spec.batch)
+            if trainer.steps % period == 0:
+                trainer.check()
+                samples = _fixed_samples(trainer.game, max(len(reference), SHEET_PICTURES))
+                trainer.curve.append(distance(samples[: len(reference)]))
+                trainer.reseed()
+                progress.set_postfix(distance=trainer.curve[-1])
+                number = "" if trainer.steps == steps else f"-{trainer.steps * spec.batch:09d}"
+                sheet = results / f"samples{number}.jpg"
+                save_sheet(samples[:SHEET_PICTURES], SHEET_COLUMNS, sheet)
+            if checkpoint.is_due():
+                checkpoint.save(trainer.state())
+
+    _write_results(trainer, distance.description, len(reference), results)
+    with replacing(out) as draft:
+        shutil.copytree(results, draft, dirs_exist_ok=True)
+
+
+def _write_results(trainer: Trainer, features: str, distance_images: int, folder: Path) -> None:
+    game, curve, spec = trainer.game, trainer.curve, trainer.game.spec
+    game.average.save(folder / "generator.safetensors")
+    period = trainer.steps * spec.batch // len(curve)
+    points = [f"{i * period / 1000},{value:.6g}\n" for i, value in enumerate(curve, start=1)]
+    (folder / "curve.csv").write_text("".join(["kimg,distance\n", *points]), "utf-8")
+    about = {
+        "size": trainer.images.shape[1],
+        "train_rows": len(trainer.rows),
+        "kimg": trainer.steps * spec.batch / 1000,
+        "features": features,
+        "distance_images": distance_images,
+        "distance": float(f"{curve[-1]:.6g}"),
+        "parameters": sum(weights.numel() for weights in game.average.parameters()),
+        "device": game.device.type,
+        "precision": "bfloat16" if spec.bfloat16 and has_fast_bfloat16(game.device) else "float32",
+        "settings": spec.model_dump(),
+    }
+    (folder / "about.json").write_text(json.dumps(about, indent=2), "utf-8")
+
+
+@torch.no_grad()
+def _fixed_samples(game: Game, count: int) -> np.ndarray:
+    """The same latents and noise at every snapshot, so that sheets show the same pictures grow."""
+    torch.manual_seed(game.spec.seed)
+    generator, batch = game.average, game.spec.batch
+    with mixed_precision(game.device, game.spec.bfloat16):
+        pictures = [
+            to_pictures(generator(generator.draw_styles(batch), generator.draw_noise(batch)))
+            for _ in range(math.ceil(count / batch))
+        ]
+    return np.concatenate(pictures)[:count]

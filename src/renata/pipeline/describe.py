@@ -1,0 +1,98 @@
+"""Collect a study's context from its data: counts, curves, and sheets that may be shared."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from renata.errors import InputError
+from renata.files import replacing
+from renata.partition.attributes import Attribute, Classes
+from renata.partition.store import PartitionFacts
+from renata.partition.study import Study
+from renata.pipeline.paths import dataset_named, study_folder
+from renata.reporting.context import FILE, Context, Excluded
+from renata.reporting.published import paper_tables
+
+LARGEST_SHEET = (1200, 1200)  # pixels; this keeps a study's report near 1.5 MB
+
+
+def write_context(name: str, study: Study, is_augmented: bool, target: Path) -> None:
+    """A GAN's files stay on disk after its study leaves `augment`, hence `is_augmented`."""
+    dataset, folder = dataset_named(study.dataset), study_folder(name)
+    context, sheets = _context(name, study), {}
+    if is_augmented:
+        context = context.model_copy(update=_generated(folder))
+        sheets = {
+            "samples.jpg": folder / "gan/samples.jpg",
+            "pairs.jpg": folder / "edits/pairs.jpg",
+        }
+    if context.ita and dataset.facts().shareable:  # only this sheet shows real images
+        sheets["masks.jpg"] = dataset.folder.with_name("ita") / "sheet.jpg"
+    with replacing(target) as draft:
+        (draft / FILE).write_text(context.model_dump_json(indent=1) + "\n", "utf-8", newline="\n")
+        for sheet, source in sheets.items():
+            with Image.open(source) as picture:
+                picture.thumbnail(LARGEST_SHEET)
+                picture.save(draft / sheet, quality=85, optimize=True)
+
+
+def _context(name: str, study: Study) -> Context:
+    if unknown := set(study.paper_tables) - set(paper_tables()):
+        raise InputError(
+            f"params.yaml, studies.{name}.paper_tables: the paper has no results in Table "
+            f"{min(unknown)}. Choose from {list(paper_tables())}"
+        )
+    dataset, folder = dataset_named(study.dataset), study_folder(name)
+    facts, cells = dataset.facts(), json.loads((folder / "cells.json").read_bytes())
+    if facts.skipped:
+        cells["left_out"]["skipped when the data was prepared"] = len(facts.skipped)
+    ita = dataset.folder.with_name("ita")
+    return Context(
+        dataset=study.dataset,
+        credit=facts.credit,
+        synthetic=facts.synthetic,
+        development=study.development,
+        paper_tables=study.paper_tables,
+        label=_named(study.label),
+        protected=[_named(attribute) for attribute in study.protected],
+        excluded=_excluded(study, folder),
+        **cells,
+        ita=_about(ita) if ita.is_dir() else {},
+    )
+
+
+def _generated(folder: Path) -> dict[str, Any]:
+    curve = pd.read_csv(folder / "gan/curve.csv")
+    points = list(zip(curve["kimg"].tolist(), curve["distance"].tolist(), strict=True))
+    return {stage: _about(folder / stage) for stage in ("gan", "edits", "judged")} | {
+        "curve": points
+    }
+
+
+def _named(attribute: Attribute) -> str:
+    return attribute.column or "ITA"
+
+
+def _excluded(study: Study, folder: Path) -> list[Excluded]:
+    """In the data's own spelling, which params.yaml need not match."""
+    facts = PartitionFacts.model_validate_json((folder / "real/about.json").read_bytes())
+
+    def spelt(name: str, names: list[str]) -> str:
+        return names[Classes(np.empty(0), names).code_of(name, "exclude")]
+
+    return [
+        Excluded(
+            label=spelt(e.label, facts.cells.labels),
+            group=spelt(e.group, facts.cells.groups),
+            keep=e.keep,
+        )
+        for e in study.exclude
+    ]
+
+
+def _about(folder: Path) -> dict[str, Any]:
+    return json.loads((folder / "about.json").read_bytes())

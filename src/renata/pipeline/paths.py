@@ -1,0 +1,25 @@
+"""Where a pipeline keeps things, relative to the folder that holds its params.yaml."""
+
+from pathlib import Path
+
+from renata.datasets.store import Dataset
+from renata.partition.store import Partition, PartitionFacts
+
+CHECKPOINTS = Path("data/checkpoints")
+
+
+def dataset_named(name: str) -> Dataset:
+    return Dataset(Path("data/datasets") / name / "prepared")
+
+
+def ita_folder(dataset: str) -> Path:
+    return Path("data/datasets") / dataset / "ita"
+
+
+def study_folder(study: str) -> Path:
+    return Path("data/studies") / study
+
+
+def load_partition(study: str) -> Partition:
+    folder = study_folder(study) / "real"
+    return Partition.load(folder, dataset_named(PartitionFacts.load(folder).dataset))
