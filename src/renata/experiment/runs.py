@@ -45,6 +45,7 @@ class Run(Spec):
     data: Literal["real", "augmented"]
     method: str
     filtered: bool = False
+    ablation: bool = False  # listed in the report, and never the study's leader
     train: dict[str, Any] = {}  # overrides of the preset's recipe
 
     def recipe(self, preset: dict[str, Any], where: str = "") -> Recipe:
@@ -73,8 +74,10 @@ class Run(Spec):
             raise InputError(f"params.yaml, {where}: a list of settings is empty")
         return settings
 
-    def check(self, study: Study, recipe: Recipe, kind: Kind, where: str = "") -> None:
-        """Refuse a run that can't work, before anything is trained."""
+    def check(
+        self, study: Study, recipe: Recipe, kind: Kind, where: str = "", classes: int | None = None
+    ) -> None:
+        """Refuse a run that can't work. `classes` is None until the data shows their number."""
         method = find_method(self.method)
         self.settings(where)
         absent = [f"{cell.label} / {cell.group}" for cell in study.exclude if cell.keep == 0]

@@ -1,13 +1,13 @@
 """Runs, trained at each of their settings and seeds, and written to their folders."""
 
-import json
 import platform
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ import torch
 from tqdm import tqdm
 
 from renata.errors import InputError
+from renata.evaluation.record import RunRecord
 from renata.experiment.models import Model, ModelCard, model_path
 from renata.experiment.runs import Run, find_method
 from renata.experiment.workers import run_jobs
@@ -94,25 +95,32 @@ class Sweep:
     folder: Path  # receives the finished run
     work: Path  # holds its checkpoints, and must belong to this run, data and code alone
 
-    def train(self) -> None:
-        run, settings, work = self.run, self.run.settings(), self.work
-        data = StudyData(self.partition, find_method(run.method), self.synthetic, run.filtered)
-        about = self._about(data, settings)
-        models = {
-            (setting, seed): model_path(work, setting, seed).with_suffix("")
-            for setting in settings
-            for seed in range(self.seeds)
-        }
-        jobs = [
-            partial(self._train_model, data, setting, settings[setting], seed, folder)
-            for (setting, seed), folder in models.items()
+    @cached_property
+    def data(self) -> StudyData:
+        run = self.run
+        return StudyData(self.partition, find_method(run.method), self.synthetic, run.filtered)
+
+    @cached_property
+    def models(self) -> dict[tuple[str, int], Path]:
+        """The work folder of each setting and seed."""
+        pairs = product(self.run.settings(), range(self.seeds))
+        return {pair: model_path(self.work, *pair).with_suffix("") for pair in pairs}
+
+    def jobs(self) -> list[Callable[[], None]]:
+        """One for each model that is not yet finished."""
+        settings = self.run.settings()
+        return [
+            partial(self._train_model, self.data, setting, settings[setting], seed, folder)
+            for (setting, seed), folder in self.models.items()
             if not (folder / PREDICTIONS).exists()
         ]
-        title, done = f"{run.study}-{self.name}", len(models) - len(jobs)
-        results = run_jobs(jobs, self.recipe.threads)
-        list(tqdm(results, title, len(models), unit="model", initial=done))
-        self._collect(models)
-        (self.folder / "run.json").write_text(json.dumps(about, indent=2), "utf-8")
+
+    @property
+    def effort(self) -> float:
+        """Roughly, of one model: its steps, and half as much again for a fairness term."""
+        recipe, rows = self.recipe, len(self.data.part(TRAIN, 0))
+        steps = recipe.epochs * (recipe.steps_per_epoch or rows / recipe.batch_size)
+        return steps * (1.5 if self.data.method.has_fairness_term else 1)
 
     def _train_model(
         self, data: StudyData, setting_name: str, setting: Spec, seed: int, work: Path
@@ -155,7 +163,8 @@ class Sweep:
         for checkpoint in work.glob("*.pt"):
             checkpoint.unlink()
 
-    def _collect(self, models: dict[tuple[str, int], Path]) -> None:
+    def collect(self) -> None:
+        models = self.models
         for (setting, seed), folder in models.items():
             copy = model_path(self.folder, setting, seed)
             copy.parent.mkdir(parents=True, exist_ok=True)
@@ -166,31 +175,41 @@ class Sweep:
         )
         predictions.to_parquet(self.folder / PREDICTIONS, index=False)
         history.to_csv(self.folder / "history.csv", index=False)
+        write_whole(self.folder / "run.json", self._record().model_dump_json(indent=2))
 
-    def _about(self, data: StudyData, settings: dict[str, Spec]) -> dict[str, object]:
+    def _record(self) -> RunRecord:
+        data, settings = self.data, self.run.settings()
         aims = {data.method.aims_at(setting) for setting in settings.values()}
-        return {
-            "run": self.name,
-            "method": self.run.method,
-            "data": self.run.data,
-            "filtered": self.run.filtered,
-            "settings": list(settings),
-            "seeds": self.seeds,
-            "preset": self.preset,
-            "sees_excluded": data.method.sees_excluded,
-            "needs_group_at_inference": data.method.needs_group_at_inference,
-            "aims_at": aims.pop() if len(aims) == 1 else None,
-            "provenance": provenance(self.recipe),
-            "train_rows": len(data.part(TRAIN, 0)),
-            "synthetic_rows": len(data.synthetic[0]) if data.synthetic else 0,
-            "recipe": self.recipe.model_dump(mode="json"),
-        }
+        return RunRecord(
+            run=self.name,
+            method=self.run.method,
+            data=self.run.data,
+            filtered=self.run.filtered,
+            settings=list(settings),
+            seeds=self.seeds,
+            preset=self.preset,
+            sees_excluded=data.method.sees_excluded,
+            needs_group_at_inference=data.method.needs_group_at_inference,
+            aims_at=aims.pop() if len(aims) == 1 else None,
+            provenance=provenance(self.recipe),
+            train_rows=len(data.part(TRAIN, 0)),
+            synthetic_rows=len(data.synthetic[0]) if data.synthetic else 0,
+            recipe=self.recipe.model_dump(mode="json"),
+            ablation=self.run.ablation,
+        )
 
 
 def train_sweeps(sweeps: Sequence[Sweep]) -> None:
     """Train every model of these runs that their work folders don't already hold."""
+    # The longest go first, so that no core waits for one of them at the end.
+    jobs = [job for sweep in sorted(sweeps, key=lambda s: -s.effort) for job in sweep.jobs()]
+    total = sum(len(sweep.models) for sweep in sweeps)
+    title = ", ".join(dict.fromkeys(sweep.run.study for sweep in sweeps))
+    title += f"-{sweeps[0].name}" if len(sweeps) == 1 else ""
+    results = run_jobs(jobs, max((sweep.recipe.threads for sweep in sweeps), default=1))
+    list(tqdm(results, title, total, unit="model", initial=total - len(jobs)))
     for sweep in sweeps:
-        sweep.train()
+        sweep.collect()
 
 
 LIBRARIES = ("renata", "torch", "timm", "numpy", "pandas", "scikit-learn", "fairlearn")

@@ -42,6 +42,7 @@ class Recipe(Spec):
     patience: PositiveInt | None = None  # epochs without a lower validation loss before stopping
     keep: Literal["lowest_validation_loss", "last"] = "lowest_validation_loss"
     adversary: AdversaryRecipe = AdversaryRecipe()
+    equal_priors: bool = True  # where the test weighs the labels equally, decide as if all did
 
     threads: PositiveInt = 1  # per model; a param because it changes the rounding
     mixed_precision: bool = True  # where the hardware has bfloat16; not for embedding or concat
