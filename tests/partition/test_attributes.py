@@ -2,11 +2,17 @@ import pandas as pd
 import pytest
 
 from renata.errors import InputError
-from renata.partition.attributes import Attribute, group_classes, intersection, label_classes
+from renata.partition.attributes import (
+    Attribute,
+    group_classes,
+    intersection,
+    label_classes,
+    two_classes,
+)
 
 
-def labels(values, **rule):
-    return label_classes(pd.DataFrame({" Y ": values}), Attribute(column="y", **rule))
+def labels(column, **rule):
+    return label_classes(pd.DataFrame({" Y ": column}), Attribute(column="y", **rule))
 
 
 def groups(column, **rule):
@@ -21,9 +27,40 @@ def test_common_spellings_of_a_binary_label(values):
     assert labels(values, positive=["yes"]).codes.tolist() == [1, 0]
 
 
-def test_a_label_with_many_values_needs_a_rule():
+def test_with_no_rule_each_value_is_a_class():
+    found = labels([3, 0, 2, 1, None])
+    assert (found.names, found.codes.tolist()) == (["0", "1", "2", "3"], [3, 0, 2, 1, -1])
+    assert labels(["10", "9", "-2"]).names == ["-2", "9", "10"]
+    assert labels(["nv", "mel", "bcc", "unknown"]).codes.tolist() == [2, 1, 0, -1]
+
+
+def test_values_give_those_classes_in_order():
+    found = labels(["a", "b", "c", "d"], values=["c", "a", "b"])
+    assert (found.names, found.codes.tolist()) == (["c", "a", "b"], [1, 2, 0, -1])
+
+
+def test_a_label_has_at_most_fifty_classes():
+    assert len(labels(range(50)).names) == 50
+    with pytest.raises(InputError, match="51 classes, and the limit is 50"):
+        labels(range(51))
+
+
+@pytest.mark.parametrize(
+    ("rule", "classes"),
+    [({}, None), ({"positive": ["a"]}, 2), ({"quantile": 0.5}, 2), ({"values": [*"abc"]}, 3)],
+)
+def test_the_classes_that_params_promise(rule, classes):
+    assert Attribute(column="y", **rule).classes == classes
+
+
+def test_the_positive_one_of_two_words_is_never_guessed():
+    with pytest.raises(InputError, match=r"'ill', 'well'.*`positive`"):
+        labels(["ill", "well"])
+
+
+def test_what_needs_two_classes_lists_the_values():
     with pytest.raises(InputError, match=r"'0', '1', '2', '3'.*`positive`"):
-        labels([0, 1, 2, 3])
+        two_classes(pd.DataFrame({"y": [0, 1, 2, 3]}), Attribute(column="y"))
     assert labels([0, 1, 2, 3], positive=[2, 3]).codes.tolist() == [0, 0, 1, 1]
     assert labels([0, 1, 2, 3], cutoff=2).codes.tolist() == [0, 0, 1, 1]
 
@@ -31,6 +68,23 @@ def test_a_label_with_many_values_needs_a_rule():
 def test_a_missing_label_is_never_negative():
     found = labels(["ill", "well", None, " ", "NA"], positive=["ill"])
     assert found.codes.tolist() == [1, 0, -1, -1, -1]
+
+
+def test_values_that_become_one_class_or_none_are_counted():
+    found = labels(["ill", "well", "cured", "well", "Unknown", "#VALUE!", None], positive=["ill"])
+    assert found.codes.tolist() == [1, 0, 0, 0, -1, -1, -1]
+    assert found.notes == (
+        "In ' Y ', 'not ill' stands for 'well' (2), 'cured' (1).",
+        "In ' Y ', these are no label: '#VALUE!' (1), 'Unknown' (1).",
+    )
+    assert labels(["known", "unknown"], positive=["unknown"]).codes.tolist() == [0, 1]
+
+
+def test_a_cutoff_gives_each_sides_range():
+    assert groups([-1, 2, 5, 6, None], cutoff=4).notes == (
+        "In 's', 'under 4' runs from -1 to 2 (2).",
+        "In 's', '4 or over' runs from 5 to 6 (2).",
+    )
 
 
 def test_a_positive_value_that_never_occurs_is_refused():

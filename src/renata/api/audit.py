@@ -17,7 +17,7 @@ from renata.partition.attributes import (
     Classes,
     group_classes,
     intersection,
-    label_classes,
+    two_classes,
 )
 
 _DECISIONS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
@@ -124,7 +124,7 @@ def _classes(table: UserTable, rules: list[dict[str, Any]]) -> tuple[Classes, Cl
     try:
         label, *groups = [Attribute.parse(rule, f"column '{rule['column']}'") for rule in rules]
         parts = [group_classes(*pair) for pair in zip(columns[1:], groups, strict=True)]
-        return label_classes(columns[0], label), intersection(parts)
+        return two_classes(columns[0], label), intersection(parts)
     except InputError as error:
         raise InputError(f"{table.path}: {str(error).removeprefix('params.yaml, ')}") from None
 

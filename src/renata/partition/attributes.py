@@ -1,6 +1,8 @@
 """From a column to label or group codes."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Literal, Self
 
@@ -8,15 +10,16 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
+from renata.cells import MAX_CLASSES
 from renata.errors import InputError, nearest
 from renata.spec import Spec
 
 MISSING = -1
 MAX_GROUPS = 200
-_NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "?"}  # in a label or a number, not in a group
-_TRUTH = {"1": "1", "1.0": "1", "yes": "1", "true": "1"} | {
-    "0": "0", "0.0": "0", "no": "0", "false": "0",
-}  # fmt: skip
+# What stands for no value in a label or a number. In a column of groups these are groups.
+_NO_VALUE = {"", "na", "n/a", "nan", "null", "<na>", "?", "-", ".", "unknown"}
+_NO_VALUE |= {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
+TRUTH = {"1": 1, "yes": 1, "true": 1, "0": 0, "no": 0, "false": 0}
 
 
 class Attribute(Spec):
@@ -43,6 +46,8 @@ class Attribute(Spec):
             raise ValueError("`names` goes with `positive`, `cutoff` or `quantile`")
         if self.names and key(self.names[0]) == key(self.names[1]):
             raise ValueError("the two `names` must differ")
+        if self.values and len(set(map(key, self.values))) < len(self.values):
+            raise ValueError("`values` names one value twice")
         return self
 
     @property
@@ -53,6 +58,13 @@ class Attribute(Spec):
     def is_cut(self) -> bool:
         return self.cutoff is not None or self.quantile is not None
 
+    @property
+    def classes(self) -> int | None:
+        """How many classes the rule makes. With no rule, only the data can tell."""
+        if self.values:
+            return len(self.values)
+        return 2 if self.positive or self.is_cut else None
+
 
 @dataclass(frozen=True)
 class Classes:
@@ -61,9 +73,10 @@ class Classes:
     codes: np.ndarray
     names: list[str]
     cutoff: float | None = None
+    notes: tuple[str, ...] = ()  # what went into each class, so that a wrong reading shows
 
     def code_of(self, name: str, where: str) -> int:
-        for normal in (key, _truth_key):
+        for normal in (key, _meaning):
             matches = [i for i, known in enumerate(self.names) if normal(known) == normal(name)]
             if matches:
                 return matches[0]
@@ -84,19 +97,28 @@ def find_column(rows: pd.DataFrame, name: str) -> pd.Series:
 
 
 def label_classes(rows: pd.DataFrame, attribute: Attribute) -> Classes:
-    """Binary labels. With no rule, the column must say 0/1, yes/no or true/false."""
+    """With no rule, each value is a class. Of two classes, the second is the positive one."""
     column = find_column(rows, attribute.source)
-    named = set(map(key, attribute.positive or attribute.values or ()))
-    column = column.mask(column.isin(_spellings(column, _NO_VALUE - named)))
-    if attribute.positive or attribute.is_cut or len(attribute.values or ()) == 2:
-        return group_classes(column.to_frame(), attribute)
-    found = _distinct(column)
-    if attribute.values or not all(key(name) in _TRUTH for name in found.names):
+    unknown = is_unknown(column, but=attribute.positive or attribute.values or ())
+    known = column.mask(unknown)
+    classes = group_classes(known.to_frame(), attribute) if attribute.classes else _unruled(known)
+    if len(classes.names) > MAX_CLASSES:
         raise InputError(
-            f"the label column '{column.name}' holds {_listed(found.names)}. "
-            "Name the values that count as positive with `positive`, or give a `cutoff`."
+            f"the label column '{column.name}' has {len(classes.names):,} classes, and the limit "
+            f"is {MAX_CLASSES}. Give a `cutoff` for a number, or list the `values` to keep."
         )
-    return _recoded(found, [int(_truth_key(name)) for name in found.names], ["no", "yes"])
+    if unread := _counts(_distinct(column[unknown])):
+        note = f"In '{column.name}', these are no label: {_counted(unread)}."
+        return replace(classes, notes=(*classes.notes, note))
+    return classes
+
+
+def two_classes(rows: pd.DataFrame, attribute: Attribute) -> Classes:
+    """The labels, for whatever knows only a negative and a positive class."""
+    classes = label_classes(rows, attribute)
+    if len(classes.names) > 2:
+        raise _no_positive_class(attribute.source, classes.names)
+    return classes
 
 
 def group_classes(rows: pd.DataFrame, attribute: Attribute) -> Classes:
@@ -107,15 +129,21 @@ def group_classes(rows: pd.DataFrame, attribute: Attribute) -> Classes:
     if attribute.positive:
         for name in attribute.positive:
             found.code_of(name, where)
-        positive = set(map(_truth_key, attribute.positive))
-        codes = [int(_truth_key(name) in positive) for name in found.names]
+        positive = set(map(_meaning, attribute.positive))
+        codes = [int(_meaning(name) in positive) for name in found.names]
         chosen = " or ".join(attribute.positive)
-        return _recoded(found, codes, attribute.names or [f"not {chosen}", chosen])
+        return _merged(column, found, codes, attribute.names or [f"not {chosen}", chosen])
     if attribute.values:
         kept = {found.code_of(name, where): i for i, name in enumerate(attribute.values)}
         codes = [kept.get(code, MISSING) for code in range(len(found.names))]
         return _recoded(found, codes, attribute.values)
     return _within_limit(found, where)
+
+
+def is_unknown(column: pd.Series, but: Iterable[str] = ()) -> pd.Series:
+    """Where a label is empty or says that it isn't known, unless a rule names that word."""
+    words = _NO_VALUE - set(map(key, but))
+    return column.isna() | column.isin([v for v in column.dropna().unique() if key(v) in words])
 
 
 def intersection(parts: list[Classes]) -> Classes:
@@ -130,7 +158,28 @@ def _crossed(first: Classes, second: Classes) -> Classes:
     codes = np.full(len(known), MISSING)
     codes[known] = inverse
     names = [f"{first.names[pair // width]} & {second.names[pair % width]}" for pair in pairs]
-    return _within_limit(Classes(codes, names), "the intersection")
+    crossed = Classes(codes, names, notes=first.notes + second.notes)
+    return _within_limit(crossed, "the intersection")
+
+
+def _unruled(labels: pd.Series) -> Classes:
+    found = _distinct(labels)
+    meanings = [_meaning(name) for name in found.names]
+    if set(meanings) <= {0, 1}:
+        return _merged(labels, found, [int(meaning) for meaning in meanings], ["no", "yes"])
+    if len(meanings) <= 2:  # several metrics would turn on a guess
+        raise _no_positive_class(str(labels.name), found.names)
+    if all(isinstance(meaning, float) for meaning in meanings):
+        order = np.argsort(meanings, kind="stable")
+        return _recoded(found, np.argsort(order).tolist(), [found.names[i] for i in order])
+    return found
+
+
+def _no_positive_class(column: str, values: list[str]) -> InputError:
+    return InputError(
+        f"the label column '{column}' holds {_listed(values)}. "
+        "Name the values that count as positive with `positive`, or give a `cutoff`."
+    )
 
 
 def _cut(column: pd.Series, attribute: Attribute) -> Classes:
@@ -140,13 +189,20 @@ def _cut(column: pd.Series, attribute: Attribute) -> Classes:
     if not_numbers:
         raise InputError(
             f"a cutoff needs numbers, but column '{column.name}' holds '{not_numbers[0]}'. "
-            "Correct or empty that value, or set `decimal` if it has a decimal comma."
+            "Correct that value, list it under `missing`, or set `decimal` for a decimal comma."
         )
     cutoff = numbers.quantile(attribute.quantile) if attribute.quantile else attribute.cutoff
     assert cutoff is not None
-    names = ["dark", "light"] if attribute.ita else [f"under {cutoff:g}", f"{cutoff:g} or over"]
+    plain = ["dark", "light"] if attribute.ita else [f"under {cutoff:g}", f"{cutoff:g} or over"]
+    names = attribute.names or plain
     codes = np.where(numbers.isna(), MISSING, numbers >= cutoff)
-    return Classes(codes, attribute.names or names, float(cutoff))
+    sides = {name: numbers[codes == code] for code, name in enumerate(names)}
+    notes = [
+        f"In '{column.name}', '{name}' runs from {side.min():g} to {side.max():g} ({len(side):,})."
+        for name, side in sides.items()
+        if len(side)
+    ]
+    return Classes(codes, names, float(cutoff), tuple(notes))
 
 
 def _distinct(column: pd.Series) -> Classes:
@@ -160,8 +216,17 @@ def _distinct(column: pd.Series) -> Classes:
     return _recoded(Classes(codes, texts), merged, [commonest[name] for name in order])
 
 
-def _spellings(column: pd.Series, keys: set[str]) -> list[object]:
-    return [value for value in column.dropna().unique() if key(value) in keys]
+def _merged(column: pd.Series, old: Classes, new_codes: list[int], names: list[str]) -> Classes:
+    """Recoded, with a note on each class that several values fall into."""
+    members: dict[str, dict[str, int]] = {name: {} for name in names}
+    for code, (value, rows) in zip(new_codes, _counts(old).items(), strict=True):
+        members[names[code]][value] = rows
+    notes = [
+        f"In '{column.name}', '{name}' stands for {_counted(values)}."
+        for name, values in members.items()
+        if len(values) > 1
+    ]
+    return replace(_recoded(old, new_codes, names), notes=tuple(notes))
 
 
 def _recoded(old: Classes, new_codes: list[int], names: list[str]) -> Classes:
@@ -184,10 +249,28 @@ def _text(value: object) -> str:
     return " ".join(str(value).split())
 
 
-def _truth_key(value: str) -> str:
-    return _TRUTH.get(key(value), key(value))
+def _meaning(value: str) -> float | str:
+    """Looser than `key`: 1, 01, 1.0, yes and true all mean the number 1."""
+    text = key(value)
+    if text in TRUTH:
+        return float(TRUTH[text])
+    return float(text) if re.fullmatch(r"[+-]?[0-9]{1,15}(\.[0-9]+)?", text) else text
 
 
-def _listed(names: list[str], most: int = 12) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(f"'{name}'" for name in names[:most]) + rest
+def _counts(classes: Classes) -> dict[str, int]:
+    rows = np.bincount(classes.codes[classes.codes != MISSING], minlength=len(classes.names))
+    return dict(zip(classes.names, rows.tolist(), strict=True))
+
+
+def _counted(counts: dict[str, int]) -> str:
+    commonest = sorted(counts, key=lambda value: -counts[value])
+    return _first_few([f"'{value}' ({counts[value]:,})" for value in commonest])
+
+
+def _listed(names: list[str]) -> str:
+    return _first_few([f"'{name}'" for name in names])
+
+
+def _first_few(items: list[str], most: int = 12) -> str:
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + rest
