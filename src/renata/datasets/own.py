@@ -1,7 +1,8 @@
 """An entry of `user_data`: a user's own table or folder of images."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, Self
 
@@ -62,8 +63,14 @@ class UserData(TableOptions):
         return self
 
 
-def read_user_data(spec: UserData) -> TableContents | Pictures:
-    return _pictures(spec, spec.path / spec.manifest) if spec.manifest else _table(spec)
+def read_user_data(spec: UserData, used: Collection[str] | None = None) -> TableContents | Pictures:
+    """`used` names the columns that the studies and `ita.compare` read. Others are not kept."""
+    contents = _pictures(spec, spec.path / spec.manifest) if spec.manifest else _table(spec)
+    if used is None:
+        return contents
+    kept = set(map(matching_key, ["id", "person", *spec.features, *used]))
+    names = [name for name in contents.rows if matching_key(str(name)) in kept]
+    return replace(contents, rows=contents.rows[names])
 
 
 def describe_inputs(table: TableContents) -> Iterator[str]:
