@@ -1,12 +1,19 @@
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageCms, ImageDraw
 
 from renata import pictures
-from renata.pictures import CROPS, BadPicture, open_picture, packed
+from renata.datasets.own import UserData, read_user_data
+from renata.datasets.store import Dataset, DatasetFacts
+from renata.datasets.writer import write_dataset
+from renata.pictures import CROPS, BadPicture, Decoding, open_picture, packed
 
+CASES = Path(__file__).parent / "cases"
+XRAY = np.asarray(Image.open(CASES / "xray_12bit.png"))
+ADOBE = CASES / "patch_adobe_rgb.png"
 COLOURS = np.array([[[200, 30, 30], [30, 200, 30], [30, 30, 200]], [[100, 65, 45]] * 3], np.uint8)
 PLAIN = Image.fromarray(COLOURS)
 
@@ -29,6 +36,56 @@ def test_other_modes_equal_their_rgb_twin(twin, form):
 def test_sixteen_bits_are_scaled_and_not_clipped(form):
     grey = np.array([[0, 1, 100, 255]], np.uint16)
     assert reopened(Image.fromarray(grey * 257), form).tolist() == [[[v] * 3 for v in grey[0]]]
+
+
+def test_twelve_bits_in_a_file_of_sixteen_use_the_whole_scale():
+    assert open_picture(CASES / "xray_12bit.png").getextrema() == ((0, 149),) * 3
+
+
+def test_a_data_set_has_one_scale_which_its_facts_repeat(tmp_path):
+    for name, grey in {"bright": XRAY, "dim": XRAY // 4}.items():
+        Image.fromarray(grey).save(tmp_path / f"{name}.png")
+    Image.new("L", (64, 64), 90).save(tmp_path / "plain.png")
+    (tmp_path / "broken.png").write_text("not a picture")
+    (tmp_path / "labels.csv").write_text("image,y\nbright,0\ndim,1\nplain,0\nbroken,1\n")
+    dataset = Dataset(tmp_path / "prepared")
+    write_dataset(read_user_data(UserData(path=tmp_path, manifest="labels.csv")), dataset)
+    assert dataset.images().max(axis=(1, 2, 3)).tolist() == [149, 37, 90]
+    again = open_picture(tmp_path / "dim.png", dataset.facts().decoding)
+    np.testing.assert_array_equal(again, dataset.images()[1])
+
+
+def test_values_beyond_the_scale_are_refused_and_not_clipped():
+    with pytest.raises(BadPicture, match="brighter than 1,023"):
+        open_picture(CASES / "xray_12bit.png", Decoding(white_level=1023))
+    with pytest.raises(BadPicture, match="below 0"):
+        reopened(Image.fromarray(XRAY.astype(np.int32) - 1024), "TIFF")
+
+
+def test_what_was_stored_with_no_decoding_reads_pictures_as_it_did():
+    decoding = DatasetFacts.model_validate({"kind": "images", "digest": ""}).decoding
+    assert open_picture(CASES / "xray_12bit.png", decoding).getextrema()[0] == (0, 9)
+    assert open_picture(ADOBE, decoding).getpixel((0, 0)) == (92, 67, 50)
+
+
+@pytest.mark.parametrize(("mode", "form"), [("RGB", "TIFF"), ("RGBA", "PNG"), ("P", "PNG")])
+def test_a_colour_profile_is_applied(mode, form):
+    with Image.open(ADOBE) as adobe:
+        twin = adobe.convert(mode, palette=Image.Palette.ADAPTIVE)
+        pixels = reopened(twin, form, icc_profile=adobe.info["icc_profile"])
+    assert pixels[0, 0].tolist() == pytest.approx([100, 65, 45], abs=1)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "CMYK", "L"])
+def test_an_srgb_profile_changes_nothing_even_if_left_over_from_another_mode(mode):
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    twin = PLAIN.convert(mode)
+    np.testing.assert_array_equal(reopened(twin, "TIFF", icc_profile=srgb), twin.convert("RGB"))
+
+
+def test_a_damaged_profile_is_named():
+    with pytest.raises(BadPicture, match="colour profile is damaged"):
+        reopened(PLAIN, "PNG", icc_profile=b"nonsense")
 
 
 def test_exif_rotation_is_applied():

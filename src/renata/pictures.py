@@ -1,17 +1,26 @@
-"""Opening any picture as plain RGB, and cutting it to the square that a data set packs."""
+"""Opening any picture as 8-bit sRGB, and cutting it to the square that a data set packs."""
 
-from collections.abc import Callable
+import io
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import IO
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from pydantic import BaseModel, ConfigDict
 
 from renata.errors import InputError
 
 MAX_PIXELS = 80_000_000  # 240 MB decoded, for each core at work
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "PPM")
-SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".ppm", ".pgm")
+SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff"),
+    *(".bmp", ".webp", ".gif", ".ppm", ".pgm"),
+)
+WHITE_LEVELS = tuple(2**bits - 1 for bits in (8, 10, 12, 14, 16))  # the depths that sensors have
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom; what lies outside the picture is black
 
@@ -20,14 +29,61 @@ class BadPicture(InputError):
     """One picture cannot be used. The message gives the reason, and the caller adds the name."""
 
 
-def open_picture(source: Path | IO[bytes]) -> Image.Image:
-    """The picture upright and in 8-bit RGB, with black behind anything transparent."""
+class Decoding(BaseModel):
+    """How stored values become sRGB. A data set has one, which its models repeat on new files."""
+
+    model_config = ConfigDict(frozen=True)
+
+    white_level: int | None = None  # in 16-bit grey files; unset, each takes the depth that it uses
+    profiles: bool = True  # whether colour profiles are applied
+
+
+ALONE = Decoding()  # for a picture that belongs to no data set
+FULL_RANGE = Decoding(white_level=WHITE_LEVELS[-1])
+# What made the data sets and models whose files name no decoding.
+UNMANAGED = Decoding(white_level=WHITE_LEVELS[-1], profiles=False)
+
+
+def open_picture(source: Path | IO[bytes], decoding: Decoding = ALONE) -> Image.Image:
+    """The picture upright and in 8-bit sRGB, with black behind anything transparent."""
+    with _opened(source) as stored:
+        picture = ImageOps.exif_transpose(stored)
+        if picture.mode == "F":
+            raise BadPicture("floating-point pixels have no fixed scale: save it with 8 or 16 bits")
+        if _is_deep(picture):
+            picture = _in_eight_bits(picture, decoding.white_level)
+        alpha = picture.convert("RGBA").getchannel("A") if picture.has_transparency_data else None
+        profile = stored.info.get("icc_profile") if decoding.profiles else None
+        picture = _in_srgb(picture, profile)
+        if alpha is None:
+            return picture
+        picture.putalpha(alpha)
+        black = Image.new("RGBA", picture.size, "black")
+        return Image.alpha_composite(black, picture).convert("RGB")
+
+
+def shared_decoding(paths: Iterable[Path]) -> Decoding:
+    """One scale for all these pictures, so that a dark one stays darker than a bright one."""
+
+    def white_level(path: Path) -> int:
+        try:
+            with _opened(path) as picture:
+                return _white_level(np.asarray(picture)) if _is_deep(picture) else 0
+        except BadPicture:  # it is named when it is packed
+            return 0
+
+    with ThreadPool() as pool:
+        return Decoding(white_level=max(pool.imap(white_level, paths, 8), default=0) or None)
+
+
+@contextmanager
+def _opened(source: Path | IO[bytes]) -> Iterator[Image.Image]:
     too_large = f"larger than the limit of {MAX_PIXELS:,} pixels"
     try:
         with Image.open(source, formats=FORMATS) as picture:
             if picture.width * picture.height > MAX_PIXELS:
                 raise BadPicture(too_large)
-            return _as_rgb(ImageOps.exif_transpose(picture))
+            yield picture
     except BadPicture:
         raise
     except Image.DecompressionBombError:
@@ -38,16 +94,42 @@ def open_picture(source: Path | IO[bytes]) -> Image.Image:
         raise BadPicture(f"unreadable: {getattr(error, 'strerror', None) or error}") from None
 
 
-def _as_rgb(picture: Image.Image) -> Image.Image:
-    if picture.mode == "F":
-        raise BadPicture("floating-point pixels have no fixed scale: save it with 8 or 16 bits")
-    if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey at 255
-        grey = np.rint(np.asarray(picture) / 257).clip(0, 255)
-        picture = Image.fromarray(grey.astype(np.uint8))
-    if picture.has_transparency_data:
-        black = Image.new("RGBA", picture.size, "black")
-        picture = Image.alpha_composite(black, picture.convert("RGBA"))
+def _is_deep(picture: Image.Image) -> bool:
+    """Grey in more than 8 bits, which Pillow's own conversion would clip at 255."""
+    return picture.mode.startswith("I")
+
+
+def _white_level(grey: np.ndarray) -> int:
+    if grey.min() < 0 or grey.max() > WHITE_LEVELS[-1]:
+        raise BadPicture("values below 0 or above 65,535 have no fixed scale: save it unsigned")
+    return next(level for level in WHITE_LEVELS if level >= int(grey.max()))
+
+
+def _in_eight_bits(picture: Image.Image, white_level: int | None) -> Image.Image:
+    grey = np.asarray(picture)
+    needed = _white_level(grey)
+    if white_level and needed > white_level:
+        raise BadPicture(f"brighter than {white_level:,}, which is white in the training pictures")
+    return Image.fromarray(np.rint(grey / ((white_level or needed) / 255)).astype(np.uint8))
+
+
+def _in_srgb(picture: Image.Image, profile: bytes | None) -> Image.Image:
+    mode = {"L": "L", "LA": "L", "CMYK": "CMYK"}.get(picture.mode, "RGB")
+    if profile and (transform := _to_srgb(profile, mode)):
+        return transform.apply(picture.convert(mode))
     return picture.convert("RGB")
+
+
+@lru_cache(maxsize=32)
+def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """None for a profile of another mode, which programs leave behind when they convert."""
+    try:
+        source = ImageCms.getOpenProfile(io.BytesIO(profile))
+        if source.profile.xcolor_space.strip() != {"L": "GRAY"}.get(mode, mode):
+            return None
+        return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
+    except ImageCms.PyCMSError:
+        raise BadPicture("its colour profile is damaged: save it again as sRGB") from None
 
 
 def _square(x: float, y: float, side: float) -> Box:

@@ -56,6 +56,21 @@ def test_a_truncated_picture_is_skipped_named_and_counted(renata):
     assert renata("ita in/cut.jpg --kind patch").failed
 
 
+def test_linked_folders_are_followed_and_hidden_ones_are_not(renata):
+    for name in ("in/a.png", "elsewhere/b.JFIF", "in/.thumbnails/a.png"):
+        plain(name)
+    Path("in/linked").symlink_to("../elsewhere")
+    Path("elsewhere/back").symlink_to("../in")
+    Path("in/up").symlink_to("..")
+    assert renata("ita in --kind patch").csv()["path"].tolist() == ["in/a.png", "in/linked/b.JFIF"]
+
+
+def test_a_picture_in_an_unknown_format_is_named(renata):
+    plain("in/a.png")
+    Path("in/b.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
+    assert "in/b.HEIC: skipped: not a picture in a known" in renata("ita in --kind patch").err
+
+
 def test_a_name_like_a_formula_stays_text(renata):
     plain("=1+1.png")
     assert renata("ita =1+1.png --kind patch").out.splitlines()[1].startswith("'=1+1.png,-45.")

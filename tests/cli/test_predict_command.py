@@ -72,6 +72,8 @@ def write_inputs():
     write("in/eyes/labels.csv", "image,sick,side\n" + lines)
     for number in range(48):
         bordered = np.pad(draw_numbered(number, 32)[1], ((0, 0), (9, 3), (0, 0)))
+        if number % 3:  # 12-bit grey, of which the dim half would fit in 10 bits
+            bordered = bordered[..., 1].astype(np.uint16) * 4 ** (number % 3)
         Image.fromarray(bordered).save(f"in/eyes/{number:02d}.png")
 
 

@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from renata.datasets.archives import files_under
 from renata.errors import InputError
 from renata.pictures import SUFFIXES
 
 SKIPPED = "skipped: "  # starts the reason of a file that could not be opened
+# Pictures that cannot be opened. They are listed all the same, so that each is named as skipped.
+_OTHER_SUFFIXES = (".heic", ".heif", ".avif", ".jxl", ".jp2", ".dcm", ".dng")
 
 
 def picture_files(paths: Iterable[str | Path]) -> list[Path]:
@@ -15,7 +18,7 @@ def picture_files(paths: Iterable[str | Path]) -> list[Path]:
     for path in map(Path, paths):
         if not path.exists():
             raise InputError(f"{path}: there is no such file or folder")
-        found = sorted(filter(_is_picture, path.rglob("*"))) if path.is_dir() else [path]
+        found = sorted(filter(_is_picture, files_under(path))) if path.is_dir() else [path]
         if not found:
             raise InputError(f"{path} holds no file that ends in {', '.join(SUFFIXES)}")
         files += found
@@ -23,5 +26,4 @@ def picture_files(paths: Iterable[str | Path]) -> list[Path]:
 
 
 def _is_picture(path: Path) -> bool:
-    """macOS leaves a hidden "._NAME.jpg" of metadata beside each picture that it copies."""
-    return path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and not path.is_dir()
+    return path.suffix.lower() in SUFFIXES + _OTHER_SUFFIXES

@@ -54,7 +54,7 @@ def predict_pictures(model: Model, files: Sequence[Path], group: str | None) -> 
             pixels = {}
             for row, file in enumerate(files[start : start + PICTURES_AT_ONCE], start):
                 try:
-                    picture = open_picture(file)
+                    picture = open_picture(file, model.card.decoding)
                     pixels[row] = packed(picture, model.card.crop, model.card.packed_size)
                 except BadPicture as error:
                     reasons[row] = f"{SKIPPED}{error}"

@@ -192,6 +192,18 @@ def data_folder(reader: str, root: Path) -> Path:
     return (default if read_only and not (chosen / reader).exists() else chosen) / reader
 
 
+def files_under(folder: Path, _above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """The files at any depth that are not hidden. Links are followed, but not in a circle."""
+    real = folder.resolve()
+    if any(parent.is_relative_to(real) for parent in _above):
+        return
+    _, folders, names = next(os.walk(folder), (folder, [], []))
+    yield from (folder / name for name in sorted(names) if not HIDDEN.search(name))
+    for name in sorted(folders):
+        if not HIDDEN.search(f"{name}/"):
+            yield from files_under(folder / name, (*_above, real))
+
+
 class Files:
     """Patterns are regular expressions for the end of a path, in either case."""
 
@@ -237,15 +249,9 @@ class Files:
         return found + [member for archive in self._joined(found) for member in self._open(archive)]
 
     def _on_disk(self) -> Iterator[File]:
-        visited = set()  # links can lead in a circle
-        for parent, folders, names in os.walk(self.folder, followlinks=True):
-            here = Path(parent)
-            visited.add(here.resolve())
-            folders[:] = sorted(f for f in folders if (here / f).resolve() not in visited)
-            prefix = "" if here == self.folder else f"{here.relative_to(self.folder).as_posix()}/"
-            for name in names:
-                if not HIDDEN.search(prefix + name) and (path := here / name).is_file():
-                    yield DiskFile(path, prefix + name)
+        for path in files_under(self.folder):
+            if path.is_file():
+                yield DiskFile(path, path.relative_to(self.folder).as_posix())
 
     def _open(self, archive: File) -> list[File]:
         try:

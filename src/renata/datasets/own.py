@@ -19,7 +19,7 @@ from renata.datasets.tables import (
 )
 from renata.datasets.writer import Pictures, TableContents
 from renata.errors import InputError
-from renata.pictures import SUFFIXES, open_picture
+from renata.pictures import SUFFIXES, open_picture, shared_decoding
 from renata.spec import Kind
 
 
@@ -125,9 +125,11 @@ def _pictures(spec: UserData, manifest: Path) -> Pictures:
     for row, name in names[files.isna()].items():
         skipped[name or f"row {row}"] = "not one picture in the folder" if name else "no file name"
     paths = [spec.path / file for file in rows["id"]]
+    decoding = shared_decoding(paths)
     return Pictures(
         rows=rows,
-        picture=lambda position: open_picture(paths[position]),
+        picture=lambda position: open_picture(paths[position], decoding),
+        decoding=decoding,
         size=spec.size,
         crop=spec.crop,
         credit=spec.credit,

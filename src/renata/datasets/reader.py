@@ -14,7 +14,7 @@ from PIL import Image
 from renata.datasets.archives import BadFile, File, Files
 from renata.datasets.writer import Pictures, TableContents
 from renata.errors import InputError, nearest
-from renata.pictures import BadPicture, open_picture
+from renata.pictures import FULL_RANGE, BadPicture, open_picture
 from renata.spec import Kind, Spec
 
 
@@ -169,7 +169,7 @@ def pictured(rows: pd.DataFrame, found: Mapping[str, File]) -> Pictured:
 
     def picture(row: int) -> Image.Image:
         try:
-            return open_picture(io.BytesIO(files[row].content()))
+            return open_picture(io.BytesIO(files[row].content()), FULL_RANGE)
         except BadFile as error:
             raise BadPicture(str(error)) from None
 

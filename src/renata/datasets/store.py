@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from renata.pictures import UNMANAGED, Decoding
 from renata.spec import Kind
 
 
@@ -18,6 +19,7 @@ class DatasetFacts(BaseModel):
     synthetic: bool = False
     shareable: bool = False  # whether its real images may appear in a report
     crop: str = "none"  # how a source picture became a packed one, so that `predict` can repeat it
+    decoding: Decoding = UNMANAGED
     skipped: dict[str, str] = {}  # file or row: why it was left out
 
 

@@ -18,7 +18,7 @@ from tqdm import tqdm
 from renata.datasets.store import Dataset, DatasetFacts
 from renata.errors import InputError
 from renata.files import replacing
-from renata.pictures import CROPS, BadPicture, Box, resized
+from renata.pictures import CROPS, FULL_RANGE, BadPicture, Box, Decoding, resized
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +40,7 @@ class Pictures(Contents):
     picture: Callable[[int], Image.Image]  # of the row at a position; called from many threads
     size: int
     crop: str = "none"  # a key of renata.pictures.CROPS
+    decoding: Decoding = FULL_RANGE  # the one that `picture` uses
     # Columns NAME_x and NAME_y in source pixels. They are stored as fractions of the packed image.
     landmarks: tuple[str, ...] = ()
 
@@ -54,6 +55,7 @@ def write_dataset(contents: TableContents | Pictures, dataset: Dataset) -> Datas
         if isinstance(contents, Pictures):
             rows, pixels, skipped = _pack(contents, folder / "images.npy")
             facts = DatasetFacts(kind="images", digest="", crop=contents.crop, skipped=skipped)
+            facts.decoding = contents.decoding
         else:
             rows, pixels = contents.rows, b""
             facts = DatasetFacts(kind="table", digest="", features=contents.features)

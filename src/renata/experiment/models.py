@@ -13,6 +13,7 @@ from safetensors.torch import load_file, save
 
 from renata.errors import InputError
 from renata.files import write_whole
+from renata.pictures import UNMANAGED, Decoding
 from renata.training.device import best_device
 from renata.training.encoding import TableEncoder
 from renata.training.examples import Examples
@@ -35,6 +36,7 @@ class ModelCard(BaseModel):
     encoder: TableEncoder | None = None  # for tables
     packed_size: int | None = None  # for images, with the crop that made them
     crop: str = "none"
+    decoding: Decoding = UNMANAGED
     thresholds: GroupThresholds | None = None  # if set, scoring needs each row's group
 
 

@@ -147,6 +147,7 @@ class Sweep:
             encoder=encoder,
             packed_size=None if encoder else data.inputs.shape[1],
             crop=data.partition.dataset.facts().crop,
+            decoding=data.partition.dataset.facts().decoding,
             thresholds=method.thresholds,
         )
         model = Model(card, method.network)
