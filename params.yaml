@@ -16,7 +16,7 @@ user_data: {}  # your own tables and image folders: docs/own-data.md
 
 ita:  # measured once per image, in both colour scales; each study applies its own cutoff
   phantom: {kind: fundus}
-  fairface: {kind: face, compare: {column: race, light: white, dark: black}}
+  fairface: {kind: face, alignment: fairface, compare: {column: race, light: white, dark: black}}
 
 studies:
   osmi_gender:

@@ -22,7 +22,8 @@ SIZE = 64  # the exact SVM takes minutes at full size
 
 
 def exact_ita(image: np.ndarray) -> list[float]:
-    pixels = rgb2lab(image)[field_of_view(image)]
+    lab = rgb2lab(image)
+    pixels = lab[field_of_view(image, lab)]
     inliers = OneClassSVM(nu=NU, gamma="scale").fit_predict(pixels[:, :1]) == 1
     return [np.nanmean(pixel_ita(pixels[inliers], scale)) for scale in SCALES]
 

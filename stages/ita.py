@@ -1,7 +1,8 @@
 """Measure the ITA of every image in a data set. Cutoffs are applied later, by `partition`."""
 
 from renata.errors import InputError
-from renata.ita.measure import landmarks_of, measure_images
+from renata.ita.faces import landmarks_of
+from renata.ita.measure import measure_images
 from renata.ita.spec import Ita
 from renata.ita.summary import draw_sheet, labelled_rows, summarise
 from renata.pipeline.paths import dataset_named

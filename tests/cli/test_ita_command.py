@@ -44,6 +44,16 @@ def test_a_border_does_not_move_a_fundus(renata):
     assert tight == pytest.approx(library.ita_of_picture(eye, "fundus").ita, abs=1e-3)
 
 
+def test_a_face_that_is_not_found_is_counted_and_an_aligned_one_is_never_lost(renata):
+    plain("a.png")
+    outcome = renata("ita a.png --kind face")
+    assert outcome.csv()["ita"].isna().all()
+    assert "No face was found in 1 of 1 pictures" in outcome.err
+    aligned = renata("ita a.png --kind face --alignment fairface").csv()
+    assert aligned["ita"][0] == pytest.approx(-45.9, abs=0.1)
+    assert "alignment is for faces" in renata("ita a.png --kind patch --alignment celeba").err
+
+
 def test_a_truncated_picture_is_skipped_named_and_counted(renata):
     plain("in/good.png")
     plain("in/cut.jpg")

@@ -13,6 +13,11 @@ def fundus_ita(image):
     return measure_ita(image, "fundus").ita
 
 
+def field(image):
+    lab = rgb2lab(image)
+    return lab[field_of_view(image, lab)]
+
+
 def test_ita_follows_the_true_pigment():
     eyes, images = zip(*(draw_numbered(n, 32) for n in range(200)), strict=True)
     found = [fundus_ita(image) for image in images]
@@ -24,7 +29,7 @@ def test_ita_follows_the_true_pigment():
 @pytest.mark.parametrize("number", range(4))
 def test_the_histogram_agrees_with_an_svm_on_every_pixel(number):
     image = draw_numbered(number, 48)[1]
-    pixels = rgb2lab(image)[field_of_view(image)]
+    pixels = field(image)
     inliers = OneClassSVM(nu=0.8, gamma="scale").fit_predict(pixels[:, :1]) == 1
     exact = {scale: pixel_ita(pixels[inliers], scale).mean() for scale in SCALES}
     assert fundus_ita(image) == pytest.approx(exact, abs=0.2)
@@ -47,7 +52,7 @@ def test_flare_and_lesions_are_masked_out():
     diseased[90:115, 40:90] = (250, 240, 220)
     found = measure_ita(diseased, "fundus")
     assert not found.mask[90:115, 40:90].any()
-    unmasked = np.nanmean(pixel_ita(rgb2lab(diseased)[field_of_view(diseased)], "cielab"))
+    unmasked = np.nanmean(pixel_ita(field(diseased), "cielab"))
     true = fundus_ita(healthy)["cielab"]
     assert abs(found.ita["cielab"] - true) < abs(unmasked - true) / 4
-    assert found.mask.sum() / field_of_view(diseased).sum() == pytest.approx(0.2, abs=0.01)
+    assert found.mask.sum() / len(field(diseased)) == pytest.approx(0.2, abs=0.01)

@@ -9,8 +9,8 @@ import pytest
 from PIL import Image
 
 from renata.datasets.writer import Pictures, TableContents, write_dataset
-from renata.ita.masks import LANDMARKS, TEMPLATES
-from renata.ita.measure import BLUE, GREY, landmarks_of, measure_images, measure_ita
+from renata.ita.faces import LANDMARKS, TEMPLATES, landmarks_of
+from renata.ita.measure import BLUE, GREY, measure_images, measure_ita
 from renata.ita.summary import sheet_rows
 from renata.pipeline.paths import dataset_named
 
@@ -37,7 +37,7 @@ def run_stage(tmp_path, monkeypatch):
 
 
 def test_the_stage_writes_values_reasons_densities_and_a_sheet(run_stage):
-    run_stage("{kind: face, compare: {column: pale, light: 1, dark: 0}}")
+    run_stage("{kind: face, alignment: fairface, compare: {column: pale, light: 1, dark: 0}}")
     table = pd.read_parquet(OUTPUT / "ita.parquet")
     assert table["id"].tolist() == list("abcdef")
     assert table["ita_cielab"][2] == pytest.approx(-45.9, abs=0.1)

@@ -1,21 +1,10 @@
-"""Where ITA is measured: the skin of a face, or the background of a retina."""
+"""Where ITA is measured: the skin of a face, the background of a retina, or a patch of skin."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
+from scipy import ndimage
 from sklearn.svm import OneClassSVM
-
-from renata.ita.spec import Alignment
-
-LANDMARKS = ("lefteye", "righteye", "leftmouth", "rightmouth")
-
-# Each landmark's usual x and y, as fractions of the picture.
-TEMPLATES: dict[Alignment, np.ndarray] = {
-    "fairface": np.array([[0.32, 0.30], [0.68, 0.30], [0.34, 0.70], [0.66, 0.70]]),
-    "celeba": np.array([[46, 54], [82, 54], [48, 95], [80, 95]]) / 128,
-}
-UNCROPPED_CELEBA = np.array([[71, 111], [107, 111], [73, 152], [105, 152]]) / [178, 218]
 
 # Ellipses (x, y, half-width, half-height) in the face's own frame, where the eyes lie at
 # (±0.5, 0) and the mouth at (0, 1).
@@ -26,29 +15,38 @@ _REGIONS = {
     "chin": (0, 1.4, 0.55, 0.25),
 }
 _MIDDLE = (0, 0.55, 0.55, 0.35)  # nose and inner cheeks: seldom under hair, beard or glasses
-
 _CHROMA_TOLERANCE = 10  # distance in the a, b plane
 _LEAST_LIGHTNESS = 0.55  # of the middle's L + 16, which scales with exposure
 _LEAST_SKIN = 0.2  # of a region; with less, what passes is mostly stray pixels
 _BLUR = 2 / 41  # OpenCV's 11 px kernel has σ = 2, and CelebA's mouth is 41 px below its eyes
 
+NU = 0.8  # the share of a retina's field that the SVM rejects, as in the paper
+_BINS = 128
+
+_BLACK = 12  # of 255: borders are dark, but compression leaves them above zero
+_LEAST_SATURATION = 0.04  # of tissue: its chroma over L + 16, which is the same at any exposure
+_LEAST_BACKDROP = 0.05  # of the lit pixels; less is a rim, or a speck at the edge
+_LEAST_SUBJECT = 0.02  # of the picture; less is a caption, or a mole
+_SAME_COLOUR, _OTHER_COLOUR, _CLEAR_EDGE = 3, 5, 12  # distances in CIELab
+_FRINGE_PX = 2  # at an edge, resizing and compression mix the colours of both sides
+
 
 @dataclass(frozen=True)
-class Face:
+class FaceSkin:
     regions: list[np.ndarray]  # the skin of each region that shows enough of it
     blur_px: float
 
     def average(self, ita: np.ndarray) -> float:
         """The mean over regions of the median of blurred ITA. Only skin enters the blur."""
         usable = np.any(self.regions, axis=0) & ~np.isnan(ita)
-        total = gaussian_filter(np.where(usable, ita, 0), self.blur_px)
-        weight = gaussian_filter(usable.astype(ita.dtype), self.blur_px)
+        total = ndimage.gaussian_filter(np.where(usable, ita, 0), self.blur_px)
+        weight = ndimage.gaussian_filter(usable.astype(ita.dtype), self.blur_px)
         parts = [region & usable for region in self.regions]
         return float(np.mean([np.median(total[p] / weight[p]) for p in parts if p.any()]))
 
 
-def find_face(lab: np.ndarray, landmarks: np.ndarray) -> Face | None:
-    """None when no skin shows at the landmarks: rows of x, y fractions, ordered as LANDMARKS."""
+def face_skin(lab: np.ndarray, landmarks: np.ndarray) -> FaceSkin | None:
+    """None when no skin shows at the landmarks, which are as in faces.py."""
     height, width = lab.shape[:2]
     points = landmarks * [width, height]
     origin = points[:2].mean(axis=0)
@@ -60,10 +58,10 @@ def find_face(lab: np.ndarray, landmarks: np.ndarray) -> Face | None:
     middle = _inside(frame, _MIDDLE)
     if not middle.any():
         return None
-    skin = _skin(lab, np.median(lab[middle], axis=0))
+    skin = _coloured_like(lab, np.median(lab[middle], axis=0))
     areas = [_inside(frame, ellipse) for ellipse in _REGIONS.values()]
     regions = [area & skin for area in areas if (area & skin).sum() > _LEAST_SKIN * area.sum()]
-    return Face(regions, _BLUR * float(np.linalg.norm(axes[1]))) if regions else None
+    return FaceSkin(regions, _BLUR * float(np.linalg.norm(axes[1]))) if regions else None
 
 
 def _inside(frame: np.ndarray, ellipse: tuple[float, float, float, float]) -> np.ndarray:
@@ -71,33 +69,28 @@ def _inside(frame: np.ndarray, ellipse: tuple[float, float, float, float]) -> np
     return ((frame[..., 0] - x) / half_width) ** 2 + ((frame[..., 1] - y) / half_height) ** 2 <= 1
 
 
-def _skin(lab: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """Pixels coloured like the face's own middle. A fixed colour range would lose dark skin."""
+def _coloured_like(lab: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """Skin is found by the face's own middle. A fixed colour range would lose dark skin."""
     chroma_distance = np.hypot(lab[..., 1] - reference[1], lab[..., 2] - reference[2])
     bright_enough = lab[..., 0] + 16 > _LEAST_LIGHTNESS * (reference[0] + 16)
     return (chroma_distance < _CHROMA_TOLERANCE) & bright_enough
 
 
-NU = 0.8  # the share of the field that the SVM rejects, as in the paper
-_BINS = 128
-_BLACK = 12  # of 255: borders are dark, but compression leaves them above zero
-
-
 def fundus_mask(rgb: np.ndarray, lab: np.ndarray) -> np.ndarray:
-    mask = field_of_view(rgb)
+    mask = field_of_view(rgb, lab)
     if mask.any():
-        mask[mask] = typical(lab[mask][:, 0])
+        mask[mask] = _typical(lab[mask][:, 0])
     return mask
 
 
-def field_of_view(rgb: np.ndarray) -> np.ndarray:
-    """The lit pixels. The threshold follows them alone, so the border's size cannot move it."""
-    brightness = np.maximum(np.maximum(rgb[..., 0], rgb[..., 1]), rgb[..., 2])
-    lit = brightness > _BLACK
+def field_of_view(rgb: np.ndarray, lab: np.ndarray) -> np.ndarray:
+    """The lit pixels of the retina. They alone set the threshold, so no surround can move it."""
+    brightness = _brightness(rgb)
+    lit = (brightness > _BLACK) & ~_surround(rgb, lab)
     return lit & (brightness > 0.2 * np.median(brightness[lit])) if lit.any() else lit
 
 
-def typical(lightness: np.ndarray) -> np.ndarray:
+def _typical(lightness: np.ndarray) -> np.ndarray:
     """The inliers of a one-class SVM with an RBF kernel and γ = 1 / variance.
 
     The input has one dimension, so a weighted histogram stands in for the pixels.
@@ -113,3 +106,74 @@ def typical(lightness: np.ndarray) -> np.ndarray:
     score = np.interp(lightness, centres, svm.decision_function(centres[:, None]))
     # The SVM's offset falls on a bin. On pixels it falls where a share ν of them scores lower.
     return score >= np.quantile(score, NU)
+
+
+def patch_mask(rgb: np.ndarray, lab: np.ndarray) -> np.ndarray:
+    skin = ~_surround(rgb, lab)
+    inner = _without_fringe(skin)
+    return inner if inner.any() else skin
+
+
+def _surround(rgb: np.ndarray, lab: np.ndarray) -> np.ndarray:
+    """What lies round the skin or the retina: black, a backdrop, or a flat fill of any colour."""
+    lightness, a, b = np.moveaxis(lab, -1, 0)
+    dark = _brightness(rgb) <= _BLACK
+    # Under any usual light, skin and retina lie between red and yellow. Noise does so in specks.
+    warm = (b > 0) & (a > -b / 4) & (np.hypot(a, b) > _LEAST_SATURATION * (lightness + 16))
+    warm = ndimage.grey_opening(warm, 3)
+    outside = _reaching_the_edge(dark | ~warm)
+    if _is_backdrop(lab, cold := outside & ~dark, ~outside):
+        # Compression bleeds the tissue's warmth into it.
+        tinted = np.linalg.norm(lab - np.median(lab[cold], axis=0), axis=-1) < _OTHER_COLOUR
+        outside = _reaching_the_edge(outside | tinted)
+    else:
+        outside = _reaching_the_edge(dark)
+    inner = _without_fringe(~outside)
+    fill = _flat_fill(lab, inner, warm)
+    return ~inner | fill if fill.any() else outside
+
+
+def _is_backdrop(lab: np.ndarray, cold: np.ndarray, rest: np.ndarray) -> bool:
+    """It is flat, or ends at a clear edge. Tissue that fades into a bluish light does neither."""
+    if cold.sum() < _LEAST_BACKDROP * (cold | rest).sum() or rest.mean() < _LEAST_SUBJECT:
+        return False
+    edge = rest & ndimage.binary_dilation(cold)
+    if not edge.any() or _is_flat(lab[cold]):
+        return True
+    steps = ndimage.morphological_gradient(lab, (2 * _FRINGE_PX + 1, 2 * _FRINGE_PX + 1, 1))[edge]
+    return bool(np.median(np.linalg.norm(steps, axis=1)) > _CLEAR_EDGE)
+
+
+def _flat_fill(lab: np.ndarray, area: np.ndarray, warm: np.ndarray) -> np.ndarray:
+    """One flat colour in all four corners of the area, round tissue of another colour.
+
+    Only its flatness tells a beige fill round skin from skin round a lesion.
+    """
+    nothing = np.zeros_like(area)
+    if not area.any():
+        return nothing
+    corners = np.ix_(*(np.flatnonzero(area.any(axis))[[0, -1]] for axis in (1, 0)))
+    distance = np.linalg.norm(lab - np.median(lab[corners], axis=(0, 1)), axis=-1)
+    fill = area & _reaching_the_edge(~area | (distance < _SAME_COLOUR))
+    rest = area & ~fill
+    if not fill[corners].all() or rest.mean() < _LEAST_SUBJECT or not _is_flat(lab[fill]):
+        return nothing
+    is_tissue = np.median(distance[rest]) > _OTHER_COLOUR and warm[rest].mean() > 0.5
+    return fill if is_tissue else nothing
+
+
+def _is_flat(pixels: np.ndarray) -> bool:
+    """Most have one colour exactly, as a program fills an area and no camera sees one."""
+    return bool(np.median(np.abs(pixels - np.median(pixels, axis=0)).sum(axis=1)) < 0.01)
+
+
+def _reaching_the_edge(chosen: np.ndarray) -> np.ndarray:
+    return ndimage.binary_propagation(np.zeros_like(chosen), mask=chosen, border_value=1)
+
+
+def _without_fringe(area: np.ndarray) -> np.ndarray:
+    return ndimage.minimum_filter(area, 2 * _FRINGE_PX + 1)
+
+
+def _brightness(rgb: np.ndarray) -> np.ndarray:
+    return np.maximum(np.maximum(rgb[..., 0], rgb[..., 1]), rgb[..., 2])

@@ -10,14 +10,35 @@ from joblib import Parallel, delayed
 from skimage.color import rgb2lab
 from tqdm import tqdm
 
-from renata.ita.masks import LANDMARKS, TEMPLATES, UNCROPPED_CELEBA, find_face, fundus_mask
-from renata.ita.spec import Alignment, PictureKind
+from renata.ita.faces import completed, detect_faces
+from renata.ita.masks import face_skin, fundus_mask, patch_mask
+from renata.ita.spec import PictureKind
 
 Scale = Literal["cielab", "lab8"]
 SCALES: tuple[Scale, ...] = ("cielab", "lab8")
 
+NO_FACE = "no face found: if the picture is aligned, name its alignment"
+MANY_FACES = "more than one face found"
+NO_SKIN = "no skin found at the forehead, cheeks or chin"
+BLACK = "black, or too dark to show a colour"
+GREY = "greyscale, or too pale to show a colour"
+BLUE = "b ≤ 0 in most pixels: the colour is bluish"
+
 # Below this, b rounds to zero in 8 bits. Pure grey comes out of the conversion just above 0.
 _LEAST_B = 0.5
+# Under L = 10 the angle is near −90° whatever the pigment. Dark faces in poor light do lie there,
+# and leaving them out would thin the very group that a study is about.
+_LEAST_LIGHTNESS: dict[PictureKind, int] = {"face": 2, "fundus": 10, "patch": 10}
+_SAMPLED_SIDE = 256  # a larger picture is sampled on a grid with at least this many points a side
+_IMAGES_PER_TASK = 256
+
+
+@dataclass(frozen=True)
+class Measurement:
+    ita: dict[Scale, float]  # degrees, higher is lighter; NaN when undefined
+    reason: dict[Scale, str]  # why it is undefined, or ""
+    left_out: dict[Scale, float]  # the share of the mask that was dropped because b ≤ 0
+    mask: np.ndarray  # over the sampled grid, which is every pixel of a picture under 512 px
 
 
 def pixel_ita(lab: np.ndarray, scale: Scale) -> np.ndarray:
@@ -31,56 +52,39 @@ def pixel_ita(lab: np.ndarray, scale: Scale) -> np.ndarray:
     return np.where(b >= _LEAST_B, np.degrees(np.arctan2(lightness - 50, b)), np.nan)
 
 
-NO_SKIN = "no skin found at the forehead, cheeks or chin"
-BLACK = "black, or too dark to show a colour"
-GREY = "greyscale, or too pale to show a colour"
-BLUE = "b ≤ 0 in most pixels: the colour is bluish"
-
-_SAMPLED_SIDE = 256  # a larger picture is sampled on a grid with at least this many points a side
-
-
-@dataclass(frozen=True)
-class Measurement:
-    ita: dict[Scale, float]  # degrees, higher is lighter; NaN when undefined
-    reason: dict[Scale, str]  # why it is undefined, or ""
-    left_out: dict[Scale, float]  # the share of the mask that was dropped because b ≤ 0
-    mask: np.ndarray  # over the sampled grid, which is every pixel of a picture under 512 px
-
-
 def measure_ita(
     rgb: np.ndarray, kind: PictureKind, landmarks: np.ndarray | None = None
 ) -> Measurement:
     """Measure uint8 sRGB, shaped (height, width, 3), on both scales.
 
-    `landmarks` holds a face's left eye, right eye and left and right mouth corners as rows of x, y
-    fractions. Without it, the face is taken to be aligned as CelebA's are if the picture has their
-    proportions, and otherwise as FairFace's are.
+    A face with no `landmarks`, or with NaN for them, is looked for.
     """
-    if kind == "face" and landmarks is None:
-        is_celeba = abs(rgb.shape[1] / rgb.shape[0] - 178 / 218) < 0.01
-        landmarks = UNCROPPED_CELEBA if is_celeba else TEMPLATES["fairface"]
-    rgb = sampled(rgb)
+    rgb = _sampled(rgb)
     lab = rgb2lab(rgb.astype(np.float32) / 255)
-    if kind == "face" and landmarks is not None:
-        if face := find_face(lab, landmarks):
-            return _measure(lab, np.any(face.regions, axis=0), face.average)
-        return _undefined(np.zeros(lab.shape[:2], bool), NO_SKIN)
-    mask = fundus_mask(rgb, lab) if kind == "fundus" else np.ones(lab.shape[:2], bool)
-    return _measure(lab, mask, lambda ita: float(np.nanmean(ita[mask], dtype=np.float64)))
+    if kind != "face":
+        mask = (fundus_mask if kind == "fundus" else patch_mask)(rgb, lab)
+        return _measure(lab, mask, kind, lambda ita: float(np.nanmean(ita[mask], dtype=np.float64)))
+    nothing = np.zeros(lab.shape[:2], bool)
+    faces = detect_faces(rgb) if landmarks is None or np.isnan(landmarks).any() else [landmarks]
+    if len(faces) != 1:
+        return _undefined(nothing, MANY_FACES if faces else NO_FACE)
+    if skin := face_skin(lab, faces[0]):
+        return _measure(lab, np.any(skin.regions, axis=0), kind, skin.average)
+    return _undefined(nothing, NO_SKIN)
 
 
-def sampled(rgb: np.ndarray) -> np.ndarray:
+def _sampled(rgb: np.ndarray) -> np.ndarray:
     """Every nth pixel. Resizing would mix the background into the colours at the edge."""
     step = max(min(rgb.shape[:2]) // _SAMPLED_SIDE, 1)
     return rgb[::step, ::step]
 
 
 def _measure(
-    lab: np.ndarray, mask: np.ndarray, average: Callable[[np.ndarray], float]
+    lab: np.ndarray, mask: np.ndarray, kind: PictureKind, average: Callable[[np.ndarray], float]
 ) -> Measurement:
     # `lab8` has a value for black and for grey, but not one that says anything about pigment.
     lightness, a, b = lab[mask].T
-    if not mask.any() or np.median(lightness) < 2:
+    if not mask.any() or np.median(lightness) < _LEAST_LIGHTNESS[kind]:
         return _undefined(mask, BLACK)
     if np.median(np.hypot(a, b)) < 1:
         return _undefined(mask, GREY)
@@ -96,19 +100,9 @@ def _undefined(mask: np.ndarray, reason: str) -> Measurement:
     return Measurement(nothing, dict.fromkeys(SCALES, reason), nothing, mask)
 
 
-_IMAGES_PER_TASK = 256
-
-
-def landmarks_of(rows: pd.DataFrame, alignment: Alignment) -> np.ndarray:
-    """Shaped (rows, 4, 2). A row that lacks any of its landmarks takes the template."""
-    columns = [f"{name}_{axis}" for name in LANDMARKS for axis in "xy"]
-    given = rows.reindex(columns=columns).to_numpy(float).reshape(len(rows), len(LANDMARKS), 2)
-    complete = np.isfinite(given).all(axis=(1, 2), keepdims=True)
-    return np.where(complete, given, TEMPLATES[alignment])
-
-
 def measure_images(images: np.ndarray, kind: PictureKind, landmarks: np.ndarray) -> pd.DataFrame:
     """One row per image. Workers share a memory-mapped array without copying it."""
+    landmarks = completed(landmarks, images) if kind == "face" else landmarks
     parts = [slice(i, i + _IMAGES_PER_TASK) for i in range(0, len(images), _IMAGES_PER_TASK)]
     workers = Parallel(n_jobs=-1 if len(parts) > 1 else 1, return_as="generator")
     records = []

@@ -26,5 +26,6 @@ class Comparison(Spec):
 
 class Ita(Spec):
     kind: PictureKind
-    alignment: Alignment = "fairface"  # where eyes and mouth lie in faces that have no landmarks
+    # Where eyes and mouth lie in faces that have no landmarks. Unset, the images are asked.
+    alignment: Alignment | None = None
     compare: Comparison | None = None

@@ -8,10 +8,16 @@ from scipy.ndimage import binary_erosion
 from sklearn.metrics import roc_auc_score
 
 from renata.errors import InputError, nearest
+from renata.ita.faces import completed
 from renata.ita.measure import SCALES, Measurement, Scale, measure_ita
 from renata.ita.spec import Comparison, Ita, PictureKind
 
 _BIN_EDGES = list(range(-90, 91))
+
+_COLUMNS, _DEFINED_ROWS = 10, 5
+_TILE_PX, _CAPTION_PX = 128, 18
+_OUTLINE = (0, 255, 255)
+_TITLE = "ITA in degrees (cielab / lab8) at even quantiles. Any undefined images come last."
 
 
 class ScaleSummary(BaseModel):
@@ -88,12 +94,6 @@ def _auc(dark: np.ndarray, light: np.ndarray) -> float | None:
     return roc_auc_score([0] * len(dark) + [1] * len(light), np.concatenate([dark, light]))
 
 
-_COLUMNS, _DEFINED_ROWS = 10, 5
-_TILE_PX, _CAPTION_PX = 128, 18
-_OUTLINE = (0, 255, 255)
-_TITLE = "ITA in degrees (cielab / lab8) at even quantiles. Any undefined images come last."
-
-
 def sheet_rows(ita: pd.Series) -> list[int]:
     """Positions at even quantiles from lightest to darkest, then up to a line of undefined ones."""
     order = ita.dropna().sort_values(ascending=False, kind="stable").index.to_numpy()
@@ -106,6 +106,7 @@ def draw_sheet(
     images: np.ndarray, kind: PictureKind, landmarks: np.ndarray, ita: pd.Series
 ) -> Image.Image:
     shown = sheet_rows(ita)
+    landmarks = completed(landmarks, images) if kind == "face" else landmarks
     line_px = _TILE_PX + _CAPTION_PX
     lines = -(-len(shown) // _COLUMNS)
     sheet = Image.new("RGB", (_COLUMNS * _TILE_PX, _CAPTION_PX + lines * line_px), "white")

@@ -14,7 +14,8 @@ from pydantic import BaseModel
 
 from renata.datasets.phantom import LESION_THRESHOLD, lesion_score
 from renata.generative.editing.fill import pairs_path
-from renata.ita.measure import landmarks_of, measure_images
+from renata.ita.faces import landmarks_of
+from renata.ita.measure import measure_images
 from renata.ita.spec import Ita
 from renata.partition.store import CEILING_TRAIN, CEILING_VALIDATION, MAIN_TEST, Partition
 from renata.partition.study import Study

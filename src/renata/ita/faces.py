@@ -1,0 +1,100 @@
+"""Where a face's eyes and mouth lie: by the picture's alignment, or by a detector.
+
+The detector misses some people more often than others (docs/ita.md), so an aligned picture never
+depends on it. Landmarks are rows of x and y, in fractions of the picture, ordered as LANDMARKS.
+"""
+
+import math
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+from skimage.data import lbp_frontal_face_cascade_filename
+from skimage.feature import Cascade
+
+from renata.ita.spec import Alignment
+
+LANDMARKS = ("lefteye", "righteye", "leftmouth", "rightmouth")
+
+TEMPLATES: dict[Alignment, np.ndarray] = {
+    "fairface": np.array([[0.32, 0.30], [0.68, 0.30], [0.34, 0.70], [0.66, 0.70]]),
+    "celeba": np.array([[46, 54], [82, 54], [48, 95], [80, 95]]) / 128,
+}
+CELEBA_SHAPE = (218, 178)  # of its files, before the crop that its template describes
+UNCROPPED_CELEBA = np.array([[71, 111], [107, 111], [73, 152], [105, 152]]) / [178, 218]
+
+_IN_THE_BOX = np.array([[0.31, 0.36], [0.69, 0.36], [0.33, 0.78], [0.67, 0.78]])
+_WINDOW_PX = 24  # the smallest face that the cascade can see
+# Close-ups first, then faces down to an eighth of the longer side. A row holds that side, the
+# margin added and the widest face, in pixels, and the windows that must agree: the finer search
+# tries more of them, so it needs more to keep out what is no face.
+_SEARCHES = ((64, 16, 96, 4), (192, 0, 72, 8))
+
+_CHECKED_IMAGES = 200
+_IN_PLACE = 0.15  # the mean distance of landmarks from a template's
+_LEAST_OF_FOUND, _LEAST_OF_ALL = 0.85, 1 / 3  # the shares in place, in an aligned data set
+
+
+def landmarks_of(rows: pd.DataFrame, alignment: Alignment | None) -> np.ndarray:
+    """Shaped (rows, 4, 2). A row that lacks any of its own takes the template, or else NaN."""
+    columns = [f"{name}_{axis}" for name in LANDMARKS for axis in "xy"]
+    given = rows.reindex(columns=columns).to_numpy(float).reshape(len(rows), len(LANDMARKS), 2)
+    complete = np.isfinite(given).all(axis=(1, 2), keepdims=True)
+    return np.where(complete, given, TEMPLATES[alignment] if alignment else np.nan)
+
+
+def template_for(shape: tuple[int, ...], alignment: Alignment | None) -> np.ndarray | None:
+    """A file's landmarks, if it is said to be aligned or has the very size of CelebA's."""
+    if not alignment:
+        return UNCROPPED_CELEBA if shape[:2] == CELEBA_SHAPE else None
+    uncropped = math.isclose(shape[1] / shape[0], 178 / 218, abs_tol=0.01)
+    return UNCROPPED_CELEBA if alignment == "celeba" and uncropped else TEMPLATES[alignment]
+
+
+def completed(landmarks: np.ndarray, images: np.ndarray) -> np.ndarray:
+    """With a template for the rows that lack landmarks, if those images prove to be aligned."""
+    lacking = np.isnan(landmarks).any(axis=(1, 2))
+    checked = np.random.default_rng(0).permutation(np.flatnonzero(lacking))[:_CHECKED_IMAGES]
+    found = [faces[0] for row in checked if len(faces := detect_faces(images[row])) == 1]
+    if not found:
+        return landmarks
+    distances = np.linalg.norm(np.array(found)[:, None] - [*TEMPLATES.values()], axis=-1).mean(-1)
+    nearest = np.median(distances, axis=0).argmin()
+    in_place = (distances[:, nearest] < _IN_PLACE).sum()
+    if in_place < max(_LEAST_OF_FOUND * len(found), _LEAST_OF_ALL * len(checked)):
+        return landmarks
+    return np.where(lacking[:, None, None], [*TEMPLATES.values()][nearest], landmarks)
+
+
+def detect_faces(rgb: np.ndarray) -> list[np.ndarray]:
+    """The landmarks of each upright face seen from the front, the largest first."""
+    grey = Image.fromarray(rgb).convert("L")
+    for side, margin, widest, votes in _SEARCHES:
+        small = grey.copy()
+        small.thumbnail((side, side), Image.Resampling.LANCZOS)
+        pixels = np.pad(np.asarray(small), margin, mode="edge")
+        if min(small.size) < _WINDOW_PX:
+            continue
+        boxes = _cascade().detect_multi_scale(
+            pixels, 1.1, 1, (_WINDOW_PX,) * 2, (min(widest, *pixels.shape),) * 2, votes
+        )
+        if squares := _apart([(box["c"], box["r"], box["width"]) for box in boxes]):
+            return [(_IN_THE_BOX * width + (x, y) - margin) / small.size for x, y, width in squares]
+    return []
+
+
+def _apart(squares: list[tuple[int, int, int]]) -> list[tuple[int, int, int]]:
+    """Without those whose centre lies in a larger one: they are the same face again."""
+    kept: list[tuple[int, int, int]] = []
+    for x, y, width in sorted(squares, key=lambda square: -square[2]):
+        across, down = x + width / 2, y + width / 2
+        if not any(0 < across - left < w and 0 < down - top < w for left, top, w in kept):
+            kept.append((x, y, width))
+    return kept
+
+
+@cache
+def _cascade() -> Cascade:
+    """OpenCV's LBP cascade. Its file is in scikit-image's wheel, so nothing is downloaded."""
+    return Cascade(lbp_frontal_face_cascade_filename())
