@@ -1,7 +1,7 @@
 """import_data: a user's table or folder of images, in the same format as the built-in data."""
 
 from renata.datasets.own import UserData, describe_inputs, read_user_data
-from renata.datasets.writer import TableContents, summary, write_dataset
+from renata.datasets.writer import summary, write_dataset
 from renata.pipeline.paths import dataset_named
 from renata.pipeline.stage import running
 
@@ -12,9 +12,8 @@ def main() -> None:
         contents = read_user_data(spec)
         dataset = dataset_named(stage.key)
         write_dataset(contents, dataset)
-        print(f"{stage.key}: {summary(dataset)}")
-        if isinstance(contents, TableContents):
-            print(*describe_inputs(contents), sep="\n")
+        print(f"{stage.key}: {summary(dataset, contents.names)}")
+        print(*describe_inputs(contents), sep="\n")
 
 
 if __name__ == "__main__":

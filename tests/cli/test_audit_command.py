@@ -1,4 +1,6 @@
 import json
+import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +12,8 @@ from fairlearn import metrics as fair
 from sklearn.metrics import accuracy_score, average_precision_score, roc_auc_score
 
 AUDIT = "audit p.csv --label y --score old --group g"
+CASES = Path(__file__).with_name("cases")
+A = "--label y --score s --group g"
 
 
 def predictions(rows=200, groups=("a", "b"), seed=0):
@@ -66,7 +70,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(audit):
     words.loc[0, "g"] = words.loc[0, "g"].upper()
     text = words.rename(columns=str.upper).to_csv(sep=";", decimal=",", index=False)
     messy = "\ufeffResults of May\n\n" + text + ";;;\n\n"
-    assert audit(messy.replace("\n", "\r\n"), "--decimal ,") == audit(table)
+    assert audit(messy.replace("\n", "\r\n")) == audit(table)
     floats = table.astype({"y": float}).to_csv(sep=";", decimal=",", index=False)
     assert audit(floats, "--decimal ,") == audit(table)
 
@@ -130,6 +134,86 @@ def test_copies_of_a_person_do_not_narrow_the_interval(audit):
     assert width(audit(copies)) == pytest.approx(width(audit(table)) / 2, rel=0.15)
 
 
+@pytest.mark.parametrize(
+    ("line", "rows", "accuracy", "gap", "said"),
+    [
+        ("all_decimal_commas.csv --label y --score s --group t", 4, 1, 0, "threshold is 0.5"),
+        (f"hidden_first_sheet.xlsx {A}", 8, 1, 0, "the sheet 'current'"),
+        (f"label_unknown.csv {A} --positive sick", 4, 1, 0, "left out with no label: 3"),
+        (
+            "decisions_yes_no.csv --label repaid --score predicted --group sex --positive no",
+            *(8, 1, 0, "read like the labels"),
+        ),
+        (
+            "decisions_words.csv --label dx --score predicted --group sex --positive malignant",
+            *(8, 1, 0, "read like the labels"),
+        ),
+        ("groups_as_floats.csv --label y --score score --group site", 6, 1, 0, "threshold"),
+        (
+            "skin_type_unknown.csv --label y --score score --group skin_type "
+            "--cutoff skin_type=4 --missing skin_type=-1",
+            *(4, 1, 0, "'under 4' runs from 1 to 2.*left out in no group: 2"),
+        ),
+        (
+            "blank_is_negative.csv --label Edema --score score --group Sex --blank Edema=0",
+            *(8, 0.75, 0.5, r"a blank is read as '0' \(4\)"),
+        ),
+    ],
+    ids=lambda value: value.partition(".")[0] if "--" in str(value) else "",
+)
+def test_an_awkward_file_gives_the_right_result(renata, line, rows, accuracy, gap, said):
+    outcome = renata(f"audit {shlex.quote(str(CASES))}/{line} --json")
+    assert not outcome.failed, outcome.err
+    result = json.loads(outcome.out)
+    [figures] = result["models"].values()
+    assert (result["rows"], len(result["cells"])) == (rows, 2)
+    assert (figures["acc"]["value"], figures["acc_gap"]["value"]) == (accuracy, gap)
+    assert re.search(said, outcome.err, re.DOTALL), outcome.err
+
+
+def test_joined_exports_are_refused_at_the_second_header(renata):
+    outcome = renata(f"audit {shlex.quote(str(CASES))}/joined_exports.csv {A}")
+    assert outcome.failed
+    assert "line 8 has 4 cells, and line 1 has 3" in outcome.err
+
+
+def test_a_code_for_no_score_is_left_out_once_named(audit):
+    table = predictions(40)
+    result = audit(table.to_csv(index=False) + "1,-999.0,0.5,a\n", "--missing old=-999")
+    assert result["left_out"] == {"with no score in 'old'": 1}
+    assert result["models"] == audit(table)["models"]
+
+
+def test_a_stray_row_is_named_beside_the_gap_among_the_larger_groups(audit, renata):
+    dpd = audit(predictions())["models"]["old"]["dpd"]["value"]
+    stray = audit(predictions().to_csv(index=False) + "1,0.9,0.9,x\n")["models"]["old"]["dpd"][
+        "value"
+    ]
+    text = renata(AUDIT).out
+    assert re.search(rf"DPD +positive rate +[ab] +x +{stray:.3f} +{dpd:.3f}", text), text
+    assert "x (1 row)" in " ".join(text.split())
+
+
+def test_undeclared_repeats_get_a_warning_that_names_person(audit, renata):
+    table = predictions(60)
+    audit(table.assign(patient=np.arange(60) // 2))
+    assert "`--person patient`" in renata(f"{AUDIT} --json").err
+    assert "Warning" not in renata(f"{AUDIT} --json --person patient").err
+    audit(pd.concat([table, table]))
+    assert "every row is there 2 times" in renata(f"{AUDIT} --json").err
+
+
+def test_a_page_replaces_a_page_and_nothing_else(audit, renata):
+    audit(predictions(40, groups=("first", "b")), "--html page.html")
+    audit(predictions(40, groups=("second", "b")), "--html page.html")
+    assert "second" in Path("page.html").read_text(encoding="utf-8")
+    for name in ("labels.csv", "notes.html"):
+        Path(name).write_text("precious")
+        assert "would overwrite" in renata(f"{AUDIT} --html {name}").err
+        assert Path(name).read_text() == "precious"
+    assert "would overwrite" in renata(f"{AUDIT} --html .").err
+
+
 def test_the_page_keeps_names_as_text(audit):
     audit(predictions(groups=("<b>x</b>", "50%_a&b", "=1+1")), "--html out/page.html")
     page = Path("out/page.html").read_text(encoding="utf-8")
@@ -141,8 +225,14 @@ def test_the_page_keeps_names_as_text(audit):
     ("text", "options", "parts"),
     [
         ("y,old,g\n0,0,a\n1,0,a\n2,0,b\n3,0,b\n", "", ["'0', '1', '2', '3'", "`--positive`"]),
-        ("y;old;g\n0;0,1;a\n1;0,7;b\n", "", ["p.csv, data row 1", "`--decimal ','`"]),
-        ("Title,,\ny,old,g\n0,0,a\n1,1,b\n", "", ["`--header-row N`"]),
+        ("y;old;g\n0;1,234;a\n1;2,345;b\n", "", ["p.csv, data row 1", "`--decimal ','`"]),
+        ("y,old,g\n0,1,a\n1,10,b\n", "", ["from 1 to 10", "`--threshold`"]),
+        ("y,old,g\n0,-2.5,a\n1,0.7,b\n", "", ["from -2.5 to 0.7", "`--threshold`"]),
+        ("y,old,g\n0,-999,a\n1,0.7,b\n", "", ["from -999 to 0.7", "`--missing`"]),
+        ("y,old,g\nx,x,a\nz,w,b\n", "--positive x", ["data row 2", "'w' is not a number, nor"]),
+        ("y,old,g\n0,0,a\n1,1,b\n", "--missing od=9", ["no column 'od'"]),
+        ("y,old,g\n0,0,a\n1,1,b\n", "--blank y=0 --blank y=1", ["one value per column"]),
+        ("Title,May,\ny,old,g\n0,0,a\n1,1,b\n", "", ["`--header-row N`"]),
         ("y,old,g\n0,0,a\n1,1,a\n", "", ["every usable row is in the group 'a'"]),
         ("y,old,g\n0,,a\n1,,b\n", "", ["2 with no score in 'old'"]),
         ("y,old,g\n" + "".join(f"1,1,{n}\n" for n in range(300)), "", ["300 groups", "`--cutoff`"]),
@@ -152,7 +242,7 @@ def test_the_page_keeps_names_as_text(audit):
         ("y,old,g\n0,0,a\n1,1,b\n", "--html p.csv/page.html", ["cannot write"]),
         ("y,old,g\n0,0,a\n1,1,b\n", "--html p.csv", ["would overwrite"]),
     ],
-    ids=range(11),
+    ids=range(17),
 )
 def test_a_fault_ends_with_a_message_and_no_output(renata, text, options, parts):
     Path("p.csv").write_text(text)

@@ -1,11 +1,12 @@
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from renata.datasets.own import UserData, read_user_data
-from renata.datasets.writer import write_dataset
+from renata.datasets.own import UserData, describe_inputs, read_user_data
+from renata.datasets.writer import summary, write_dataset
 from renata.errors import InputError
 from renata.pipeline.paths import dataset_named
 
@@ -22,9 +23,9 @@ def _in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def imported(**entry):
+def imported(used=(), **entry):
     dataset = dataset_named("mine")
-    write_dataset(read_user_data(UserData.parse(entry, "user_data.mine")), dataset)
+    write_dataset(read_user_data(UserData.parse(entry, "user_data.mine"), used), dataset)
     return dataset
 
 
@@ -42,7 +43,7 @@ def test_numbers_become_numbers_and_codes_stay_text():
     assert rows["zip"].tolist() == ["02139", "10001", "02139"]
     assert rows["region"].tolist() == ["NA", "None", "NA"]
     assert rows["ward"].tolist() == ["1", "2", "1"]
-    assert rows["person"].tolist() == ["007", "07", "007"]
+    assert rows["person"].tolist() == ["person 1", "person 2", "person 1"]
     assert facts.skipped == {"row 4": "no value in 'patient'"}
 
 
@@ -82,13 +83,65 @@ def test_a_fault_is_named_and_nothing_is_written(tmp_path, text, entry, message)
 
 
 def test_a_fault_in_a_column_that_is_no_feature_does_not_matter():
-    rows = imported_table(TABLE.replace("61", "unknown"), features=["region"]).rows()
+    rows = imported_table(TABLE.replace("61", "unknown"), features=["region"], used=["age"]).rows()
     assert rows["Age"][2] == "unknown"
 
 
 def test_a_column_called_person_is_the_person():
     rows = imported_table(TABLE.replace("Patient", "Person"), features=["age"]).rows()
-    assert rows["person"].tolist() == ["007", "07", "007"]
+    assert rows["person"].tolist() == ["person 1", "person 2", "person 1"]
+
+
+def stored_text(dataset):
+    return dataset.rows().to_csv() + (dataset.folder / "about.json").read_text()
+
+
+def test_no_name_or_record_number_is_stored():
+    text = "name,mrn,visit,age,sick\nAda,M77,V81,30,1\nBob,,V82,40,0\nAda,M77,V83,50,0\n"
+    dataset = imported_table(text, features=["age"], person="mrn", id="visit", used=["SICK"])
+    assert list(dataset.rows()) == ["age", "sick", "id", "person"]
+    assert not re.search("Ada|Bob|M77|V8", stored_text(dataset))
+
+
+def test_a_used_column_must_be_there_and_have_one_reading():
+    with pytest.raises(InputError, match=r"no column 'sik'\. The nearest is 'sick'"):
+        imported_table(features=["age"], used=["sik"])
+    twice = TABLE.replace("ward", "sick")
+    assert len(imported_table(twice, features=["age"]).rows()) == 4
+    with pytest.raises(InputError, match="several columns named 'sick'"):
+        imported_table(twice, features=["age"], used=["sick"])
+
+
+def test_missing_and_blank_reach_features_and_labels():
+    entry = {"features": ["age"], "missing": {"age": -999}, "blank": {"edema": 0}}
+    rows = imported_table("age,edema\n05,1.0\n-999,\n40,\n", used=["edema"], **entry).rows()
+    np.testing.assert_array_equal(rows[["age", "edema"]], [[5, 1], [np.nan, 0], [40, 0]])
+
+
+def test_seven_and_seven_point_zero_are_one_person():
+    rows = imported_table("person,age\n7,1\n7.0,2\n07,3\n", features=["age"]).rows()
+    assert rows["person"].tolist() == ["person 1", "person 1", "person 2"]
+
+
+def test_rows_identical_in_every_column_are_one_person():
+    rows = imported_table("age,ward\n1,a\n1,b\n2,a\n1,a\n1,b\n", features=["age"]).rows()
+    assert rows["person"].str[-1].tolist() == [*"12312"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "is_id"),
+    [
+        ("PatientID", "{}", True),
+        ("case", "P{:03}", True),
+        ("paid", "{}", False),
+        ("day", "2024-01-{}", False),
+    ],
+)
+def test_undeclared_repeated_ids_get_a_warning(name, cell, is_id):
+    lines = [f"{name},age", *(f"{cell.format(n // 2)},{n}" for n in range(60))]
+    Path("t.csv").write_text("\n".join(lines))
+    said = "".join(describe_inputs(read_user_data(UserData(path="t.csv", features=["age"]), [])))
+    assert (f"`person: {name}`" in said) == is_id
 
 
 @pytest.fixture
@@ -102,15 +155,26 @@ def folder(tmp_path):
 def imported_images(folder, *names):
     lines = "".join(f"{name},{number}\n" for number, name in enumerate(names))
     (folder / "labels.csv").write_text(f"Image,grade\n{lines}")
-    return imported(path="eyes", manifest="labels.csv", size=16)
+    return imported(["grade"], path="eyes", manifest="labels.csv", size=16)
 
 
 def test_names_find_their_pictures_however_they_are_written(folder):
     dataset = imported_images(folder, "left\\b.png", "003", " ./a.png", "left/d")
-    assert dataset.rows()["id"].tolist() == ["left/B.PNG", "left/003.png", "a.png", "left/d.png"]
     assert dataset.rows()["grade"].tolist() == [0, 1, 2, 3]
     assert dataset.images().shape == (4, 16, 16, 3)
     assert dataset.images()[:, 8, 8, 0].tolist() == [100, 150, 50, 200]
+
+
+def test_paths_from_outside_the_folder_and_through_links_are_found(folder):
+    (folder / "left").rename(folder.parent / "elsewhere")
+    (folder / "left").symlink_to(folder.parent / "elsewhere")
+    (folder / "left" / "loop").symlink_to(folder)
+    linked = folder.parent / "elsewhere" / "d.png"
+    names = [folder / "a.png", "eyes/left/B.PNG", "C:\\data\\Eyes\\left\\003.png", linked]
+    dataset = imported_images(folder, *names, "other/a.png")
+    assert dataset.images()[:, 8, 8, 0].tolist() == [50, 100, 150, 200]
+    assert list(dataset.facts().skipped) == ["row 5"]
+    assert "png" not in stored_text(dataset).lower()
 
 
 def test_a_truncated_or_absent_picture_is_skipped_named_and_counted(folder):
@@ -119,13 +183,15 @@ def test_a_truncated_or_absent_picture_is_skipped_named_and_counted(folder):
     (folder / "cut.jpg").write_bytes((folder / "cut.jpg").read_bytes()[:900])
     Image.fromarray(noise).save(folder.parent / "outside.png")
     dataset = imported_images(folder, "cut.jpg", "a.png", "gone.png", "../outside.png", "")
-    assert dataset.rows()[["id", "grade"]].to_numpy().tolist() == [["a.png", 1]]
-    assert set(dataset.facts().skipped) == {"cut.jpg", "gone.png", "../outside.png", "row 5"}
+    assert dataset.rows()[["id", "grade"]].to_numpy().tolist() == [["row 2", 1]]
+    assert set(dataset.facts().skipped) == {"row 1", "row 3", "row 4", "row 5"}
+    names = read_user_data(UserData(path="eyes", manifest="labels.csv"), []).names
+    assert all(name in summary(dataset, names) for name in ("cut.jpg", "gone.png", "outside.png"))
 
 
 def test_a_name_that_fits_two_pictures_picks_neither(folder):
     Image.new("RGB", (8, 8), "red").save(folder / "left" / "d.jpg")
-    assert list(imported_images(folder, "a", "d").facts().skipped) == ["d"]
+    assert list(imported_images(folder, "a", "d").facts().skipped) == ["row 2"]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,8 @@
 """Files as people save them give the clean file's values, or a message that names the fix."""
 
+import re
+from contextlib import suppress
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -47,6 +50,12 @@ SAME = {
     "tabs": CLEAN.replace(",", "\t"),
     "blank rows": CLEAN.replace("\n009", "\n\n  \n,,\n009") + ",,\n\n",
     "a title": "Results of May\n\n" + CLEAN,
+    "a title with a comma": "Results, May\nby the clinic\n" + CLEAN,
+    "a title saved with separators": "Results,,\n\n" + CLEAN,
+    "decimal commas": SEMICOLONS.replace(".", ","),
+    "decimal commas and a title": "Results, May\n" + SEMICOLONS.replace(".", ","),
+    "a repeated header": CLEAN.replace("009,", "\ufeffid,region,score\n009,"),
+    "an identical column": "".join(",".join([*row, row[1]]) + "\n" for row in ROWS),
     "a separator line": "sep=;\n" + SEMICOLONS,
     "spaces": CLEAN.replace(",", " , "),
     "another case in the header": CLEAN.replace("id,region", "ID,Region"),
@@ -67,8 +76,13 @@ def test_a_csv_file_reads_as_its_clean_twin(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "encoding", "fix", "options"),
     [
-        (SEMICOLONS.replace(".", ","), "utf-8", "`decimal: ','`", {"decimal": ","}),
-        ("Results,,\n\n" + CLEAN, "utf-8", "`header_row: N`", {"header_row": 3}),
+        (
+            CLEAN.replace("0.25", '"0,25"').replace("3.5", '"3,5"'),
+            "utf-8",
+            "`decimal: ','`",
+            {"decimal": ","},
+        ),
+        ("Results,May,\n\n" + CLEAN, "utf-8", "`header_row: N`", {"header_row": 3}),
         (CLEAN, "cp1252", "`encoding: cp1252`", {"encoding": "cp1252"}),
         (CLEAN.replace(",", "\t"), "utf-16", "utf-16", {"encoding": "utf-16"}),
     ],
@@ -86,10 +100,15 @@ def test_the_error_names_the_option_that_reads_the_file(tmp_path, text, encoding
         (CLEAN.replace("3.5", "high"), "data row 5, column 'score': 'high' is not a number"),
         (CLEAN.replace("3.5", "1e999"), "'1e999' is not a number"),
         (CLEAN.replace("3.5", '"1,234.5"'), "without thousands separators"),
-        (CLEAN.replace("007,", "007,x,"), "line 2: too many columns"),
-        (CLEAN.replace("009,", "009,x,"), "every row has as many cells as the header"),
-        (CLEAN + "012,a,1,2\n", "line 7: too many columns"),
-        (CLEAN.replace("010,,", "010,"), "line 5: missing columns"),
+        (CLEAN.replace("007,", "007,x,"), "line 2 has 4 cells, and line 1 has 3"),
+        (CLEAN.replace("009,", "009,x,"), "line 4 has 4 cells"),
+        (CLEAN + "012,a,1,2\n", "line 7 has 4 cells"),
+        (CLEAN + "012,a,1,2\n" * 9, "line 7 has 4 cells"),
+        (CLEAN + SEMICOLONS, "line 7 has 1 cells"),
+        (CLEAN + "id,score,region\n012,1,a\n", "data row 6 is a second header"),
+        (CLEAN.replace("None", '"None'), "line 3: a quote"),
+        (CLEAN.replace("region,score", "region"), "'id,region' was taken for a title"),
+        (CLEAN.replace("010,,", "010,"), "line 5 has 2 cells"),
         (CLEAN.replace("region", "regoin"), "no column 'region'. The nearest is 'regoin'"),
         (CLEAN.replace("score", "Region"), "several columns named 'region'"),
         ("id,region,score\n", "no rows"),
@@ -99,6 +118,58 @@ def test_the_error_names_the_option_that_reads_the_file(tmp_path, text, encoding
 def test_a_fault_is_named_with_its_place(tmp_path, text, message):
     with pytest.raises(InputError, match=rf"table\.csv.*{message}"):
         assert_clean(saved(tmp_path, text))
+
+
+def test_no_line_goes_missing_unsaid(tmp_path):
+    """Each line is a row, or counted in a note, or the file is refused."""
+    random = np.random.default_rng(0)
+    odd = ["a,b,c", "a,b,c,d", "1,2,3,4", "1,2", "note", "# 1,2,3", '1,"2,3', '1,2",3', "1;2;3"]
+    read = 0
+    for _ in range(40):
+        lines = ["a,b,c", *["1,2,3"] * 4]
+        for line in random.choice(odd, random.integers(1, 3)):
+            at = random.integers(len(lines) + 1)
+            lines[at:at] = [str(line)] * random.integers(1, 4)
+        with suppress(InputError):
+            table = read_table(saved(tmp_path, "\n".join(lines)))
+            counted = sum(int(re.search(r": (\d+)", note)[1]) for note in table.notes)
+            assert 1 + len(table) + counted == len(lines), lines
+            read += 1
+    assert 5 < read < 35
+
+
+def test_lines_between_stray_quotes_are_counted(tmp_path):
+    table = read_table(saved(tmp_path, 'y,note\n1,"\n0,x\n1,"\n0,z\n'))
+    assert (len(table), table.notes) == (
+        2,
+        ("Lines that continue a quoted cell, and are no rows: 2.",),
+    )
+
+
+def test_a_mark_with_two_readings_is_never_guessed(tmp_path):
+    for text in ("a;b\n1,234;x\n", "a;b\n1.234;0,5\n", "a;b\n0,5;0.5\n"):
+        with pytest.raises(InputError, match="`decimal: "):
+            read_table(saved(tmp_path, text)).numbers("a")
+    assert read_table(saved(tmp_path, "a;b\n1,234;0,5\n")).numbers("a").tolist() == [1.234]
+
+
+def test_a_missing_code_does_not_become_the_blank_value(tmp_path):
+    options = TableOptions(missing={"A": [-1, "n.d."]}, blank={"a": 0.5})
+    table = read_table(saved(tmp_path, "a;b\n-1,0;x\n;x\nN.D.;x\n2,5;x\n"), options)
+    np.testing.assert_array_equal(table.numbers("a"), [np.nan, 0.5, np.nan, 2.5])
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["05", "34", "61"], True),
+        ([f"{age:02}" for age in range(90)], True),
+        (["01", "02", "10"], False),
+        (["02139", *map(str, range(10001, 10030))], False),
+    ],
+)
+def test_leading_zeros_make_a_code_but_not_of_an_age(tmp_path, cells, expected):
+    assert read_table(saved(tmp_path, "\n".join(["a", *cells]))).holds_numbers("a") == expected
 
 
 def test_a_name_is_never_taken_as_a_pattern(tmp_path):
@@ -119,8 +190,7 @@ def test_a_workbook_reads_as_the_csv_file(tmp_path):
         assert_clean(path)
     with pytest.raises(InputError, match="Its sheets are notes, Data"):
         assert_clean(path, sheet="date")
-    with pytest.raises(InputError, match="`header_row: N`"):
-        assert_clean(path, sheet="data")
+    assert_clean(path, sheet="data")
     assert_clean(path, sheet="data", header_row=3)
     assert_clean(path, sheet="data", header_row=3, decimal=",")  # true numbers have no mark
 
@@ -134,6 +204,7 @@ def test_a_workbook_past_the_size_limit_is_refused_unread(tmp_path, monkeypatch)
 def test_parquet_keeps_every_digit(tmp_path):
     scores = np.random.default_rng(0).random(3)
     columns = {
+        "lists": [[1], [1], [2]],
         "double": scores,
         "single": scores.astype("float32"),
         "code": [1.0, np.nan, 2.0],
@@ -148,6 +219,7 @@ def test_parquet_keeps_every_digit(tmp_path):
     assert table.text("code").tolist() == ["1", pd.NA, "2"]
     assert table.text("flag").tolist() == ["true", "false", "true"]
     assert table.text("group").tolist() == ["NA", pd.NA, "b"]
+    assert table.first_twins().tolist() == [1, 2, 3]
     with pytest.raises(InputError, match="not one number or text per row"):
         table.text("vector")
 

@@ -65,11 +65,83 @@ def test_other_models_do_not_move_a_models_figures():
     assert both.figures("m") == audit(**GOOD).figures("m")
 
 
+def test_series_in_different_orders_are_refused():
+    labels, scores = pd.Series(GOOD["labels"]), pd.Series(GOOD["scores"]["m"])
+    with pytest.raises(InputError, match="labels and scores 'm' have different indexes"):
+        audit(labels, {"m": scores[::-1]}, GOOD["groups"])
+    with pytest.raises(InputError, match="scores 'm' and groups have different indexes"):
+        audit(labels, scores.to_frame("m"), pd.Series(GOOD["groups"])[::-1])
+
+
+def test_whole_floats_name_the_same_group_and_person():
+    found = audit(**GOOD | {"groups": ["1", "1.0", 2, 2.0], "persons": ["7", "7.0", "8", "9"]})
+    assert (
+        found.to_dict()
+        == audit(**GOOD | {"groups": [1, 1, 2, 2], "persons": [7, 7, 8, 9]}).to_dict()
+    )
+
+
+@pytest.mark.parametrize(
+    ("labels", "positive", "decisions", "threshold"),
+    [
+        (["no", "yes"], "no", ["No", "yes"], None),
+        ([0, 1], 0, [0.0, 1.0], None),
+        ([2, 1], 2, [2, 1], None),
+        (["mel", "nv", "bcc"], ["mel", "bcc"], ["bcc", "nv", "mel"], None),
+        ([3, 0, 2, 1], [2, 3], [2, 1, 3, 0], None),
+        ([3, 0, 2, 1], [2, 3], [1, 0, 1, 0], None),
+        ([3, 0, 2, 1], [2, 3], [1, 0, 3, 0], 1),
+        (["ill", "well"], "ill", [True, False], None),
+        (["no", "yes"], "no", [1, 0], 0.5),
+        ([1, 0], None, [1, 0], 0),  # the threshold is for another model's logits
+    ],
+)
+def test_right_decisions_are_right_however_they_are_written(labels, positive, decisions, threshold):
+    groups = ["a"] * len(labels)
+    found = audit(labels, {"m": decisions}, groups, positive=positive, threshold=threshold)
+    assert found.figures("m")["acc"].value == 1
+
+
+def test_values_that_become_one_class_are_counted():
+    found = audit(**GOOD | {"labels": ["ill", "well", "ill", "cured"], "positive": "ill"})
+    assert "'not ill' stands for 'cured' (1), 'well' (1)" in found.remarks[0]
+
+
+def test_only_an_auc_clearly_under_a_half_looks_reversed():
+    noise = np.random.default_rng(0).random(100)
+    labels = np.arange(100) % 2
+    scores = {
+        "reversed": 0.6 * noise + 0.4 * (1 - labels),
+        "guess": 0.95 * noise + 0.05 * (1 - labels),
+    }
+    found = audit(labels, scores, ["a"] * 100)
+    assert found.figures("guess")["auc"].value < 0.5
+    assert ["look reversed" in str(card.notes) for card in found.models.values()] == [True, False]
+
+
+def test_each_gap_names_its_groups_and_a_stray_row_does_not_hide_the_others():
+    random = np.random.default_rng(0)
+    labels = random.integers(0, 2, 200)
+    scores, groups = 0.3 * labels + 0.7 * random.random(200), random.choice([*"abc"], 200)
+    clean = audit(labels, {"m": scores}, groups)
+    assert not clean.larger_groups
+    for gap, ends in clean.gaps["m"].items():
+        assert sum(end.width for end in ends) == pytest.approx(clean.figures("m")[gap].value)
+    rates = pd.Series(scores >= 0.5).groupby(groups).mean()
+    [ends] = clean.gaps["m"]["dpd"]
+    assert (ends.lowest, ends.highest) == (rates.idxmin(), rates.idxmax())
+
+    found = audit([*labels, 1], {"m": [*scores, 0.9]}, [*groups, "x"]).to_dict()
+    assert found["gaps"]["m"]["dpd"][0]["highest"] == {"group": "x", "rows": 1}
+    expected = clean.to_dict()["models"]["m"]
+    assert found["gaps_among_larger_groups"]["m"] == {gap: expected[gap] for gap in GAPS}
+
+
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ({"labels": [0, 1, 2, 3]}, r"values 0, 1, 2, 3, .* name the positive ones"),
-        ({"labels": ["y", "n", "y", "n"], "positive": ["yes"]}, "the values are n, y"),
+        ({"labels": [0, 1, 2, 3]}, r"values '0', '1', '2', '3', .* name the positive ones"),
+        ({"labels": ["y", "n", "y", "n"], "positive": ["yes"]}, "the values are 'n', 'y'"),
         ({"labels": []}, "one value per row"),
         ({"labels": [1, 0, None, 0]}, "labels is missing in 1 of 4 rows, first at position 2"),
         ({"groups": ["a", "", "b", None]}, "groups is missing in 2 of 4 rows"),
@@ -79,9 +151,18 @@ def test_other_models_do_not_move_a_models_figures():
         ({"scores": {"m": np.zeros((4, 2))}}, r"shape \(4, 2\)"),
         ({"scores": {"m": [0, "high", 0, 0]}}, "'high' at position 1"),
         ({"scores": {"m": [0, 0, np.inf, 0]}}, "'inf' at position 2"),
+        ({"scores": {"m": [1, 4, 7, 10]}}, "from 1 to 10.*`threshold`"),
+        (
+            {"labels": ["ill", "well", "unknown", "well"], "positive": "ill"},
+            "'unknown' at position 2",
+        ),
+        (
+            {"labels": ["no", "yes"] * 2, "positive": "no", "scores": {"m": [0, 1] * 2}},
+            "two readings",
+        ),
         ({"alphas": [50]}, "between 0 and 1"),
         ({"threshold": np.nan}, "give a number"),
-        ({"labels": [0] * 300, "groups": range(300)}, "300 groups and the limit is 256"),
+        ({"labels": [0] * 300, "scores": {"m": [0] * 300}, "groups": range(300)}, "300 groups"),
     ],
 )
 def test_faults_are_named(fault, message):

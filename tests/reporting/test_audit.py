@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 from renata.evaluation.audit import audit
 from renata.reporting.audit import audit_page, audit_text
@@ -10,7 +11,7 @@ def words(text: str) -> str:
 
 def test_an_undefined_gap_comes_with_its_reason() -> None:
     result = audit([1, 0, 0, 0], {"perfect": [1, 0, 0, 0]}, ["a", "a", "b", "b"])
-    text = audit_text(result, ["Left out: 3 rows."])
+    text = audit_text(replace(result, remarks=["Left out: 3 rows."]))
     assert text.startswith("Left out: 3 rows.")
     assert re.search(r"^EOP +undefined", text, re.MULTILINE)
     assert re.search(r"^Accuracy \(%\) +100.0", text, re.MULTILINE)
@@ -27,7 +28,8 @@ def test_a_model_that_never_says_yes_is_noted() -> None:
 
 def test_the_page_stands_alone_and_keeps_names_as_text() -> None:
     scores = {"<i>a": [0.9, 0.2, 0.4, 0.1] * 9, "</script>\"'": [0.9, 0.2, 0.8, 0.1] * 9}
-    page = audit_page(audit([1, 0] * 18, scores, ["<b>x</b>", "<b>x</b>", "y", "y"] * 9), ["<u>"])
+    result = audit([1, 0] * 18, scores, ["<b>x</b>", "<b>x</b>", "y", "y"] * 9)
+    page = audit_page(replace(result, remarks=["<u>"]))
     assert not re.search("<i>|<b>x|<u>", page)
     assert page.count("</script>") == page.count("<script") == 2
     assert not re.search(r'(src|href)="(?!#|data:)', page)

@@ -10,17 +10,20 @@ import pandas as pd
 
 from renata.datasets.tables import TableOptions, UserTable, read_table
 from renata.errors import InputError
-from renata.evaluation.audit import Audit, audit
+from renata.evaluation.audit import Audit, Cases, audit_cases
 from renata.partition.attributes import (
     MISSING,
+    TRUTH,
     Attribute,
     Classes,
     group_classes,
     intersection,
+    is_unknown,
+    number_key,
     two_classes,
 )
 
-_DECISIONS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+FEW_KINDS = 20  # a table of labels, groups and decisions has few different rows by nature
 
 
 @dataclass(frozen=True)
@@ -41,9 +44,11 @@ def audit_file(
     positive: Sequence[str] = (),
     cutoffs: Mapping[str, float] | None = None,
     values: Mapping[str, Sequence[str]] | None = None,
-    threshold: float = 0.5,
+    missing: Mapping[str, Any] | None = None,
+    blank: Mapping[str, Any] | None = None,
+    threshold: float | None = None,
     alphas: Sequence[float] = (0.5, 0.75),
-    decimal: Literal[".", ","] = ".",
+    decimal: Literal[".", ","] | None = None,
     header_row: int | None = None,
     encoding: str = "utf-8",
     sheet: str | None = None,
@@ -52,15 +57,25 @@ def audit_file(
 
     The first of `scores` is the baseline. Several `groups` columns are intersected. `cutoffs`
     splits a numeric label or group column in two, and `values` names the groups to keep of a
-    column. A row that lacks any of the columns is left out for every model, and counted.
+    column. `missing` gives a column's codes for no value, and `blank` what its empty cells mean.
+    A row that lacks any of the columns is left out for every model, and counted.
     """
-    options = TableOptions(decimal=decimal, header_row=header_row, encoding=encoding, sheet=sheet)
+    options = TableOptions(
+        decimal=decimal,
+        header_row=header_row,
+        encoding=encoding,
+        sheet=sheet,
+        missing={**(missing or {})},
+        blank={**(blank or {})},
+    )
     table = read_table(Path(path), options)
-    models = {name: _scores(table, name) for name in _listed(scores)}
     rules = _rules(table, [label, *_listed(groups)], cutoffs or {}, values or {})
     if positive:
-        rules[0]["positive"] = _whole(pd.Series(_listed(positive), dtype="string")).tolist()
-    labels, crossed = _classes(table, rules)
+        rules[0]["positive"] = _listed(positive)
+    written = (table.numbers if "cutoff" in rules[0] else table.values)(label)
+    labels, crossed = _classes(table, written, rules)
+    known = written[labels.codes != MISSING]
+    models = {name: _scores(table, name, known) for name in _listed(scores)}
     people = table.text(person) if person else None
 
     lacking = {"with no label": labels.codes == MISSING, "in no group": crossed.codes == MISSING}
@@ -71,27 +86,52 @@ def audit_file(
     names = np.array(crossed.names, dtype=object)[crossed.codes[kept]]
     if len(set(names)) < 2:
         raise InputError(f"{path}: every usable row is in the group '{names[0]}'. A gap needs two.")
-    result = audit(
-        labels.codes[kept],
-        {name: column[kept] for name, column in models.items()},
-        names,
-        None if people is None else people[kept],
-        threshold=threshold,
-        alphas=alphas,
+
+    remarks = [*table.notes, *labels.notes, *crossed.notes]
+    remarks += [f"Rows left out {reason}: {rows:,}." for reason, rows in left_out.items()]
+    if not person:
+        remarks += _repeat_warnings(table, [label, *models, *_listed(groups)])
+    cases = Cases(
+        labels=written[kept],
+        binary=labels.codes[kept],
+        scores={name: column[kept] for name, column in models.items()},
+        groups=pd.Series(names),
+        persons=None if people is None else people[kept],
+        remarks=remarks,
+        code_advice="name it with `missing`",
     )
-    return FileAudit(**vars(result), left_out=left_out)
+    return FileAudit(**vars(audit_cases(cases, threshold, alphas)), left_out=left_out)
 
 
 def _listed(names: str | Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
-def _scores(table: UserTable, name: str) -> pd.Series:
-    """Numbers, or decisions written as yes/no or true/false."""
-    words = table.verbatim(name).str.lower()
-    if words.isin([*_DECISIONS, "", "na"]).all():
-        return words.map(_DECISIONS).astype(float)
-    return table.numbers(name)
+def _scores(table: UserTable, name: str, labels: pd.Series) -> pd.Series:
+    """Numbers, or decisions: written like the labels, or as yes/no or true/false."""
+    if table.holds_numbers(name):
+        return table.numbers(name)
+    known = {*map(number_key, labels.unique()), *TRUTH}
+    words = table.text(name)
+    words = words.mask(is_unknown(words, but=map(str, labels.unique())))
+    for word in words.dropna().unique():
+        if number_key(word) not in known:
+            problem = f"'{word}' is not a number, nor one of the labels."
+            fix = "Correct that cell, or name the value with `missing`."
+            raise table.fault((words == word).fillna(False).idxmax(), name, f"{problem} {fix}")
+    return words
+
+
+def _repeat_warnings(table: UserTable, used: list[str]) -> list[str]:
+    """Rows of one person that count as several people make every interval too narrow."""
+    warnings = table.person_warnings(but=used)
+    copies = table.first_twins().value_counts()
+    if len(copies) > FEW_KINDS and copies.min() == copies.mode()[0] > 1:
+        warnings.append(
+            f"Warning: every row is there {copies.min()} times or more. If those are copies, the "
+            "intervals are too narrow: remove them, or set `person`."
+        )
+    return warnings
 
 
 def _rules(
@@ -113,25 +153,20 @@ def _rules(
     return rules
 
 
-def _classes(table: UserTable, rules: list[dict[str, Any]]) -> tuple[Classes, Classes]:
+def _classes(
+    table: UserTable, labels: pd.Series, rules: list[dict[str, Any]]
+) -> tuple[Classes, Classes]:
     """The labels by the first rule, and the groups by the others."""
     columns = [
         (table.numbers if "cutoff" in rule else table.text)(rule["column"]).to_frame()
-        for rule in rules
+        for rule in rules[1:]
     ]
-    if "cutoff" not in rules[0]:
-        columns[0] = columns[0].apply(_whole)
     try:
         label, *groups = [Attribute.parse(rule, f"column '{rule['column']}'") for rule in rules]
-        parts = [group_classes(*pair) for pair in zip(columns[1:], groups, strict=True)]
-        return two_classes(columns[0], label), intersection(parts)
+        parts = [group_classes(*pair) for pair in zip(columns, groups, strict=True)]
+        return two_classes(labels.to_frame(label.source), label), intersection(parts)
     except InputError as error:
         raise InputError(f"{table.path}: {str(error).removeprefix('params.yaml, ')}") from None
-
-
-def _whole(labels: pd.Series) -> pd.Series:
-    """A column with a gap in it is often saved as floats, where the label 1 is "1.0" or "1,0"."""
-    return labels.str.replace(r"^(-?[0-9]+)[.,]0+$", r"\1", regex=True)
 
 
 def _complete_rows(

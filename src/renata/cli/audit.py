@@ -1,12 +1,26 @@
 """renata audit"""
 
 import json
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from renata.cli.options import Alphas, Decimal, Encoding, HeaderRow, Sheet, params_as_options
+from renata.cli.options import (
+    Alphas,
+    Blank,
+    Decimal,
+    Encoding,
+    HeaderRow,
+    Missing,
+    Sheet,
+    as_options,
+    by_column,
+    one_per_column,
+    params_as_options,
+)
 from renata.errors import InputError
 from renata.files import write_whole
 
@@ -37,9 +51,13 @@ def audit(
         list[str] | None,
         Option(metavar="COL=VALUE", help="Keep only these groups of a column. Repeatable."),
     ] = None,
-    threshold: Annotated[float, Option(help="The lowest score that is a positive decision.")] = 0.5,
+    missing: Missing = None,
+    blank: Blank = None,
+    threshold: Annotated[
+        float | None, Option(help="The lowest positive score. For probabilities it is 0.5.")
+    ] = None,
     alphas: Alphas = None,
-    decimal: Decimal = ".",
+    decimal: Decimal = None,
     header_row: HeaderRow = None,
     encoding: Encoding = "utf-8",
     sheet: Sheet = None,
@@ -49,8 +67,8 @@ def audit(
     from renata.cli.output import remark
     from renata.reporting.audit import audit_page, audit_text
 
-    if html and html.resolve() == file.resolve():
-        raise InputError(f"--html would overwrite {file}. Give the page another name.")
+    if html and not _is_free_or_a_page(html):
+        raise InputError(f"--html would overwrite {html}, which is no page. Give another name.")
     with params_as_options():
         result = audit_file(
             file,
@@ -59,8 +77,10 @@ def audit(
             group,
             person=person,
             positive=positive or (),
-            cutoffs=_cutoffs(cutoff or []),
-            values=_by_column(values or [], "--values"),
+            cutoffs=_cutoffs(cutoff),
+            values=by_column(values, "--values"),
+            missing=by_column(missing, "--missing"),
+            blank=one_per_column(blank, "--blank"),
             threshold=threshold,
             alphas=alphas or (0.5, 0.75),
             decimal=decimal,
@@ -68,30 +88,31 @@ def audit(
             encoding=encoding,
             sheet=sheet,
         )
-    remarks = [f"Rows left out {reason}: {rows:,}." for reason, rows in result.left_out.items()]
+    result = replace(result, remarks=[*map(as_options, result.remarks)])
     if html:
-        write_whole(html, audit_page(result, remarks))
+        write_whole(html, audit_page(result))
     if as_json:
-        for text in remarks:
+        for text in result.remarks:
             remark(text)
         print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
     else:
-        print(audit_text(result, remarks))
+        print(audit_text(result))
 
 
-def _by_column(pairs: list[str], option: str) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for pair in pairs:
-        column, equals, value = pair.partition("=")
-        if not equals:
-            raise InputError(f"{option} {pair}: name the column too, as in {option} COLUMN={pair}")
-        found.setdefault(column, []).append(value)
-    return found
-
-
-def _cutoffs(pairs: list[str]) -> dict[str, float]:
-    by_column = _by_column(pairs, "--cutoff")
+def _is_free_or_a_page(path: Path) -> bool:
     try:
-        return {column: float(value) for column, (value,) in by_column.items()}
+        if not path.is_file():
+            return not path.exists()
+        with path.open("rb") as file:
+            start = file.read(1024)
+    except OSError:
+        return False
+    return not start or bool(re.match(rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype )?html", start))
+
+
+def _cutoffs(pairs: list[str] | None) -> dict[str, float]:
+    given = one_per_column(pairs, "--cutoff")
+    try:
+        return {column: float(value) for column, value in given.items()}
     except ValueError:
-        raise InputError("--cutoff takes one number per column, as in --cutoff age=40") from None
+        raise InputError("--cutoff takes a number, as in --cutoff age=40") from None

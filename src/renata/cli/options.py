@@ -9,25 +9,57 @@ from typer import Option
 
 from renata.errors import InputError
 
-Decimal = Annotated[Literal[".", ","], Option(help="The decimal mark in the file.")]
+Decimal = Annotated[
+    Literal[".", ","] | None, Option(help="The decimal mark, if the file leaves it in doubt.")
+]
 HeaderRow = Annotated[
     int | None, Option(min=1, metavar="N", help="The header's row, if a title stands above it.")
 ]
 Encoding = Annotated[str, Option(metavar="NAME", help="A CSV file's encoding, such as cp1252.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet, if not the first.")]
+Missing = Annotated[
+    list[str] | None, Option(metavar="COL=VALUE", help="A code for no value. Repeatable.")
+]
+Blank = Annotated[
+    list[str] | None, Option(metavar="COL=VALUE", help="What an empty cell means. Repeatable.")
+]
 Alphas = Annotated[
     list[float] | None,
     Option("--alpha", min=0, max=1, metavar="A", help="CAI's weight on the gap. Repeatable."),
 ]
 
-_PARAM = re.compile(r"`(decimal|header_row|encoding|sheet|positive|cutoff|values):?")
+_PARAM = re.compile(
+    r"`(decimal|header_row|encoding|sheet|missing|blank|positive|cutoff|values|threshold|person):?"
+)
+
+
+def as_options(message: str) -> str:
+    """Messages name a fix as params.yaml spells it. Here `header_row: 3` is `--header-row 3`."""
+    return _PARAM.sub(lambda name: "`--" + name[1].replace("_", "-"), message)
 
 
 @contextmanager
 def params_as_options() -> Iterator[None]:
-    """Errors name a fix as params.yaml spells it. Here `header_row: 3` is `--header-row 3`."""
     try:
         yield
     except InputError as error:
-        message = _PARAM.sub(lambda name: "`--" + name[1].replace("_", "-"), str(error))
-        raise InputError(message) from None
+        raise InputError(as_options(str(error))) from None
+
+
+def by_column(pairs: list[str] | None, option: str) -> dict[str, list[str]]:
+    """The values of an option that is written COL=VALUE."""
+    found: dict[str, list[str]] = {}
+    for pair in pairs or []:
+        column, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(f"{option} {pair}: name the column too, as in {option} COLUMN={pair}")
+        found.setdefault(column, []).append(value)
+    return found
+
+
+def one_per_column(pairs: list[str] | None, option: str) -> dict[str, str]:
+    found = by_column(pairs, option)
+    for column, values in found.items():
+        if len(values) > 1:
+            raise InputError(f"{option} takes one value per column, and has several for {column}")
+    return {column: value for column, (value,) in found.items()}

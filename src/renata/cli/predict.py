@@ -23,7 +23,7 @@ def predict(
             help="For thresholds per group: the column of group names, or the pictures' group.",
         ),
     ] = None,
-    decimal: Decimal = ".",
+    decimal: Decimal = None,
     header_row: HeaderRow = None,
     encoding: Encoding = "utf-8",
     sheet: Sheet = None,

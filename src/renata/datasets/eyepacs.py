@@ -7,7 +7,7 @@ from pydantic import PositiveInt
 
 from renata.datasets.archives import File, Files
 from renata.datasets.reader import Reader, Source, kaggle, pictured, read_labels
-from renata.datasets.tables import TableOptions, UserTable, holds_numbers, read_table
+from renata.datasets.tables import TableOptions, UserTable, read_table
 from renata.datasets.writer import Pictures
 from renata.errors import InputError
 
@@ -109,7 +109,7 @@ def _with_own_labels(rows: pd.DataFrame, table: UserTable, key: str) -> pd.DataF
 
 
 def _typed(table: UserTable, name: str) -> pd.Series:
-    return table.numbers(name) if holds_numbers(table, name) else table.text(name).str.lower()
+    return table.numbers(name) if table.holds_numbers(name) else table.text(name).str.lower()
 
 
 READER = EyePacs

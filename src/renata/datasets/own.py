@@ -1,26 +1,30 @@
 """An entry of `user_data`: a user's own table or folder of images."""
 
+import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Literal, Self
 
 import pandas as pd
 from pydantic import Field, model_validator
 
+from renata.datasets.archives import files_under
 from renata.datasets.tables import (
     TableOptions,
     UserTable,
     matching_key,
     read_table,
     tidy,
-    typed_columns,
+    whole_if_possible,
 )
 from renata.datasets.writer import Pictures, TableContents
 from renata.errors import InputError
 from renata.pictures import SUFFIXES, open_picture, shared_decoding
 from renata.spec import Kind
+
+MAX_CATEGORIES = 1000  # of one feature: each becomes an input of the network
 
 
 class UserData(TableOptions):
@@ -64,25 +68,28 @@ class UserData(TableOptions):
 
 
 def read_user_data(spec: UserData, used: Collection[str] | None = None) -> TableContents | Pictures:
-    """`used` names the columns that the studies and `ita.compare` read. Others are not kept."""
-    contents = _pictures(spec, spec.path / spec.manifest) if spec.manifest else _table(spec)
+    """`used` names the columns that the studies and `ita.compare` read.
+
+    What is returned gets cached and pushed. So it holds no other column but the features, and
+    rows and people have numbers in place of their ids and file names.
+    """
     if used is None:
-        return contents
-    kept = set(map(matching_key, ["id", "person", *spec.features, *used]))
-    names = [name for name in contents.rows if matching_key(str(name)) in kept]
-    return replace(contents, rows=contents.rows[names])
+        names = read_table(spec.path / (spec.manifest or ""), spec).names
+        used = [name for name in names if name]
+    return _pictures(spec, spec.path / spec.manifest, used) if spec.manifest else _table(spec, used)
 
 
-def describe_inputs(table: TableContents) -> Iterator[str]:
-    """How each feature was understood, so that a wrong reading shows before any training."""
-    for name in table.features:
-        column = table.rows[name]
+def describe_inputs(contents: TableContents | Pictures) -> Iterator[str]:
+    """How the file was understood, so that a wrong reading shows before any training."""
+    for name in contents.features if isinstance(contents, TableContents) else ():
+        column = contents.rows[name]
         is_number = pd.api.types.is_numeric_dtype(column)
         meaning = "a number" if is_number else f"{column.nunique():,} categories"
         yield f"  feature {name}: {meaning}, {column.isna().sum():,} missing"
+    yield from (f"  {note}" for note in contents.notes)
 
 
-def _table(spec: UserData) -> TableContents:
+def _table(spec: UserData, used: Collection[str]) -> TableContents:
     table = read_table(spec.path, spec)
     person = _column_for("person", spec.person, table)
     identifier = _column_for("id", spec.id, table)
@@ -93,38 +100,53 @@ def _table(spec: UserData) -> TableContents:
                 f"{spec.path}: '{name}' names rows or people, so a model must not see it. "
                 "Remove it from `features`."
             )
-    rows = typed_columns(table, spec.features, spec.categories)
-    rows["id"] = "row " + rows.index.astype(str)
     if identifier and matching_key(identifier) != matching_key(person):
-        ids = table.text(identifier)
-        _refuse_repeats(ids, table, f"If it names a person, set `person: {identifier}` instead.")
-        rows["id"] = ids.fillna(rows["id"])
-    rows, skipped = _with_people(rows, table, person)
+        advice = f"If it names a person, set `person: {identifier}` instead."
+        _refuse_repeats(table.text(identifier), table, advice)
+
+    notes = list(table.notes)
+    people = table.text(person) if person else table.first_twins()
+    if not person:
+        notes += table.person_warnings(but=used)
+        if copies := people.duplicated().sum():
+            notes.append(
+                f"Rows identical to an earlier one, which stay on its side of a split: {copies:,}. "
+                "If they are other people, add a column that numbers the rows."
+            )
+    rows, skipped = _with_people(_columns(table, spec, used), people)
     features = list(dict.fromkeys(map(table.heading, spec.features)))
     return TableContents(
-        rows=rows, features=features, credit=spec.credit, synthetic=spec.synthetic, skipped=skipped
+        rows=rows,
+        features=features,
+        credit=spec.credit,
+        synthetic=spec.synthetic,
+        skipped=skipped,
+        notes=notes,
     )
 
 
-def _pictures(spec: UserData, manifest: Path) -> Pictures:
+def _pictures(spec: UserData, manifest: Path, used: Collection[str]) -> Pictures:
     if not spec.path.is_dir():
         raise InputError(f"{spec.path} is not a folder. If it is an archive, unpack it first.")
     table = read_table(manifest, spec)
     names = table.verbatim(spec.image)
-    files = _locate(names, spec.path)
+    files = _locate(names, spec.path, manifest)
     if files.isna().all():
         raise table.fault(
-            1,
+            names.index[0],
             spec.image,
-            f"neither '{names[1]}' nor any other name is a picture in {spec.path}. Set `image` to "
-            "the column of file names, written relative to that folder.",
+            f"neither '{names.iloc[0]}' nor any other name is a picture in {spec.path}. Set "
+            "`image` to the column of file names, written relative to that folder.",
         )
     _refuse_repeats(files, table, "List each picture once.")
-    rows = typed_columns(table, [], spec.categories).assign(id=files)[files.notna()]
-    rows, skipped = _with_people(rows, table, _column_for("person", spec.person, table))
+
+    person = _column_for("person", spec.person, table)
+    people = table.text(person) if person else files
+    warnings = [] if person else table.person_warnings(but=[spec.image, *used])
+    rows, skipped = _with_people(_columns(table, spec, used)[files.notna()], people)
     for row, name in names[files.isna()].items():
-        skipped[name or f"row {row}"] = "not one picture in the folder" if name else "no file name"
-    paths = [spec.path / file for file in rows["id"]]
+        skipped[f"row {row}"] = "not one picture in the folder" if name else "no file name"
+    paths = [spec.path / file for file in files[files.notna() & people.notna()]]
     decoding = shared_decoding(paths)
     return Pictures(
         rows=rows,
@@ -136,7 +158,38 @@ def _pictures(spec: UserData, manifest: Path) -> Pictures:
         synthetic=spec.synthetic,
         shareable=spec.shareable,
         skipped=skipped,
+        notes=[*table.notes, *warnings],
+        names={f"row {row}": name for row, name in names.items() if name},
     )
+
+
+def _columns(table: UserTable, spec: UserData, used: Collection[str]) -> pd.DataFrame:
+    codes = set(map(table.heading, spec.categories))
+    features = set(map(table.heading, spec.features))
+    columns = {}
+    for name in sorted(features | set(map(table.heading, used)), key=table.names.index):
+        if name in features:
+            columns[name] = _feature(table, name, is_code=name in codes)
+        elif matching_key(name) not in ("id", "person"):
+            columns[name] = table.text(name) if name in codes else table.values(name)
+    return pd.DataFrame(columns, table.cells.index)
+
+
+def _feature(table: UserTable, name: str, is_code: bool) -> pd.Series:
+    if not is_code and table.holds_numbers(name):
+        advice = "Correct it, name it under `missing`, or list the column under `categories`."
+        return whole_if_possible(table.numbers(name, advice))
+    values = table.text(name)
+    count, where = values.nunique(), f"{table.path}, column '{name}'"
+    if count == 0:
+        raise InputError(f"{where} is empty. Fill it, or remove it from `features`.")
+    if count > min(MAX_CATEGORIES, max(20, len(values) / 2)):
+        raise InputError(
+            f"{where} has {count:,} different values in {len(values):,} rows, like an id, a date "
+            f"or free text ('{values.dropna().iloc[0]}'). Remove it from `features`, or recode it "
+            "as a number or as fewer categories."
+        )
+    return values
 
 
 def _column_for(role: str, declared: str | None, table: UserTable) -> str:
@@ -144,14 +197,12 @@ def _column_for(role: str, declared: str | None, table: UserTable) -> str:
     return declared or (role if role in table else "")
 
 
-def _with_people(
-    rows: pd.DataFrame, table: UserTable, person: str
-) -> tuple[pd.DataFrame, dict[str, str]]:
+def _with_people(rows: pd.DataFrame, people: pd.Series) -> tuple[pd.DataFrame, dict[str, str]]:
     """A row of an unknown person could sit on both sides of a split, so it is left out."""
-    rows = rows.assign(person=table.text(person) if person else rows["id"])
-    known = rows["person"].notna()
-    skipped = dict.fromkeys(rows["id"][~known], f"no value in '{tidy(person)}'")
-    return rows[known].reset_index(drop=True), skipped
+    numbers = pd.factorize(people[rows.index])[0] + 1
+    rows = rows.assign(id="row " + rows.index.astype(str), person=[f"person {n}" for n in numbers])
+    skipped = dict.fromkeys(rows["id"][numbers == 0], f"no value in '{tidy(str(people.name))}'")
+    return rows[numbers > 0].reset_index(drop=True), skipped
 
 
 def _refuse_repeats(values: pd.Series, table: UserTable, advice: str) -> None:
@@ -162,20 +213,35 @@ def _refuse_repeats(values: pd.Series, table: UserTable, advice: str) -> None:
         raise table.fault(row, str(values.name), problem)
 
 
-def _locate(names: pd.Series, folder: Path) -> pd.Series:
+def _locate(names: pd.Series, folder: Path, manifest: Path) -> pd.Series:
     """Each name's picture, relative to the folder. Its ending and sub-folder may be left off."""
-    found = [p.relative_to(folder) for p in folder.rglob("*") if p.suffix.lower() in SUFFIXES]
+    found = [p.relative_to(folder) for p in files_under(folder) if p.suffix.lower() in SUFFIXES]
     exact = {file.as_posix() for file in found}
     by_path, by_name = defaultdict(list), defaultdict(list)
     for file in found:
         for form in (file, file.with_suffix("")):
             by_path[matching_key(form.as_posix())].append(file.as_posix())
             by_name[matching_key(form.name)].append(file.as_posix())
+    own_names = {matching_key(folder.absolute().name), matching_key(folder.resolve().name)}
+
+    @cache
+    def by_target() -> dict[str, str]:
+        return {os.path.realpath(folder / file): file.as_posix() for file in found}
+
+    def candidates(name: str) -> list[str]:
+        key = matching_key(name)
+        if matches := [name] if name in exact else by_path.get(key) or by_name.get(key):
+            return matches
+        if file := by_target().get(os.path.realpath(manifest.parent / name)):
+            return [file]
+        # Written from a folder above, perhaps on another machine. A file outside the folder is
+        # never read, since editing it would not make a study stale.
+        parts = key.split("/")
+        below = ("/".join(parts[n:]) for n, part in enumerate(parts, 1) if part in own_names)
+        return next((by_path[path] for path in below if path in by_path), [])
 
     def locate(name: str) -> str | None:
-        name = name.replace("\\", "/").removeprefix("./")
-        key = matching_key(name)
-        candidates = [name] if name in exact else by_path.get(key) or by_name.get(key, [])
-        return candidates[0] if len(candidates) == 1 else None
+        matches = candidates(name.replace("\0", "").replace("\\", "/").removeprefix("./"))
+        return matches[0] if len(matches) == 1 else None
 
     return names.map(locate).astype("string[pyarrow]")

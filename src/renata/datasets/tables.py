@@ -1,156 +1,73 @@
-"""Reading any user's table: its cells, its header, and each column as text or numbers."""
+"""Reading any user's table. Every line of it is read, counted in a note, or refused.
+
+`read_table` turns a CSV, Parquet or Excel file into a `UserTable`, whose cells stay text until a
+column is asked for as words or as numbers. Below the class come the steps that make one.
+"""
 
 import re
 import unicodedata
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic import PositiveInt
-from python_calamine import CalamineError, CalamineWorkbook
+from pydantic import BeforeValidator, PositiveInt
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from renata.datasets.csv_cells import MAX_TITLE_ROWS, SEPARATORS, read_csv
 from renata.errors import InputError, nearest
 from renata.spec import Spec
+
+PARQUET, WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+MAX_WORKBOOK_BYTES = 4 * 2**30  # unpacked; a full sheet of 50 columns takes about half of this
+
+# How R, pandas, SQL and spreadsheets write a missing number. In a column of text these are text.
+NO_NUMBER: tuple[str, ...] = ("", "na", "n/a", "nan", "null", "none", "<na>", "?", "-", ".")
+NO_NUMBER += ("#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?")  # empty in a workbook too
+
+_NUMBER = r"[+-]?([0-9]+{0}?[0-9]*|{0}[0-9]+)([eE][+-]?[0-9]+)?"  # {0} is the decimal mark
+_DIGITS = r"[+-]?[0-9.,' \x{a0}\x{202f}]*[0-9]\.?([eE][+-]?[0-9]+)?"  # however they are separated
+_THOUSANDS = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"  # 1,234 has two readings, and 0,234 has one
+_WHOLE_FLOAT = re.compile(r"^([+-]?(?:0|[1-9][0-9]*))[.,]0+$")
+_ID = r"[A-Za-z]+[-_]?[0-9][0-9A-Za-z_-]*|0[0-9]{3,}|[0-9]{7,}|[0-9a-f-]{32,}"
+_ID_HEADING = re.compile(
+    r"[a-z]I[dD]$|(?i:(^|[\W_])(id|mrn|name)$"
+    r"|^(patient|person|subject|participant|customer|user)[\W_]?(id|no|nr|nbr|num|number)?$)"
+)
+
+Values = Annotated[list[str], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
 
 
 class TableOptions(Spec):
     """What a reader cannot tell from the file."""
 
-    decimal: Literal[".", ","] = "."
+    decimal: Literal[".", ","] | None = None
     header_row: PositiveInt | None = None  # counted from 1, as a spreadsheet shows it
     encoding: str = "utf-8"
     sheet: str | None = None
+    missing: dict[str, Values] = {}  # by column, the codes that stand for no value
+    blank: dict[str, str] = {}  # by column, the value that an empty cell stands for
 
 
-MAX_WORKBOOK_BYTES = 4 * 2**30  # unpacked; a full sheet of 50 columns takes about half of this
-PARQUET, WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-
-# No comment character, since "#1" can be an id. Quotes are fixed, since a sample may hold none.
-_READ_CSV = """SELECT * FROM read_csv(
-    ?, header = false, all_varchar = true, comment = '', quote = '"', escape = '"' {})"""
-
-
-def read_cells(path: Path, options: TableOptions) -> tuple[list[str], pd.DataFrame]:
-    """The header, and the rows below it with columns numbered from 0."""
+def read_table(path: Path, options: TableOptions | None = None) -> "UserTable":
+    options = options or TableOptions()
     if not path.is_file():
         raise InputError(f"{path}: there is no such file. Give a CSV, Parquet or Excel file.")
+    suffix = path.suffix.lower()
+    read = _parquet if suffix in PARQUET else _workbook if suffix in WORKBOOKS else _csv
     try:
-        if path.suffix.lower() in PARQUET:
-            return _parquet(path)
-        read = _workbook if path.suffix.lower() in WORKBOOKS else _csv
-        cells = read(path, options)
+        table = read(path, options)
     except (OSError, pa.ArrowException, CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} cannot be read ({error}). Export it again.") from None
-    cells = _without_blank_rows(cells)
-    return (list(cells.iloc[0]) if len(cells) else []), cells.iloc[1:]
-
-
-def _without_blank_rows(cells: pd.DataFrame) -> pd.DataFrame:
-    filled = np.zeros(len(cells), bool)
-    for _, column in cells.items():
-        filled |= (column.str.strip() != "").to_numpy(bool)
-    return cells[filled]
-
-
-def _parquet(path: Path) -> tuple[list[str], pd.DataFrame]:
-    with path.open("rb") as stream:
-        table = pq.ParquetFile(stream).read()
-    numbered = table.rename_columns([str(n) for n in range(table.num_columns)])
-    return table.column_names, numbered.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
-
-
-def _workbook(path: Path, options: TableOptions) -> pd.DataFrame:
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
-                limit = f"{MAX_WORKBOOK_BYTES / 2**30:g} GB"
-                raise InputError(f"{path} unpacks to over {limit}. Save it as CSV or Parquet.")
-    with CalamineWorkbook.from_path(path) as workbook:
-        names = workbook.sheet_names
-        wanted = (options.sheet or names[0]).strip().casefold()
-        name = next((name for name in names if name.strip().casefold() == wanted), None)
-        if name is None:
-            raise InputError(
-                f"{path} has no sheet '{options.sheet}'. Its sheets are {', '.join(names)}: "
-                f"name one with `sheet: NAME`."
-            )
-        rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
-
-    def as_text(cell: object) -> str:
-        is_number = isinstance(cell, float)
-        return (
-            str(cell).removesuffix(".0").replace(".", options.decimal) if is_number else str(cell)
-        )
-
-    below_title = rows[(options.header_row or 1) - 1 :]
-    return pd.DataFrame([list(map(as_text, row)) for row in below_title], dtype="string[pyarrow]")
-
-
-def _csv(path: Path, options: TableOptions) -> pd.DataFrame:
-    offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    with TemporaryDirectory() as folder, duckdb.connect(config={**offline}) as database:
-        # DuckDB reads a copy: alone it knows three encodings and takes `*` in a name as a pattern.
-        copy = Path(folder) / "table.csv"
-        _copy_as_utf8(path, copy, options)
-        try:
-            query = _READ_CSV.format(", skip = 0" if options.header_row else "")
-            table = pa.table(database.sql(query, params=[str(copy)]))
-            if table.num_columns == 1 or table.num_rows == 1:  # what a ragged file comes out as
-                _refuse_ragged_rows(database, copy, path, options)
-        except duckdb.Error as error:
-            cause = " ".join(str(error).replace(str(copy), str(path)).splitlines()[:3])
-            raise InputError(
-                f"{path} cannot be read as CSV. Check that quotes are closed and that every row "
-                f"has as many cells as the header. ({cause})"
-            ) from None
-    return table.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow")).fillna("")
-
-
-def _copy_as_utf8(path: Path, copy: Path, options: TableOptions) -> None:
-    try:
-        with (
-            path.open(encoding=options.encoding) as source,
-            copy.open("w", encoding="utf-8") as out,
-        ):
-            lines = islice(source, (options.header_row or 1) - 1, None)
-            out.writelines("\n" if line.isspace() else line for line in lines)
-    except (UnicodeError, LookupError):
-        raise InputError(
-            f"{path} is not text in the encoding '{options.encoding}'. Save it as UTF-8 CSV, or "
-            f"name its encoding: `encoding: cp1252` for Excel's plain CSV in "
-            "Western Europe and the Americas, or utf-16 for its Unicode text."
-        ) from None
-
-
-def _refuse_ragged_rows(
-    database: duckdb.DuckDBPyConnection, copy: Path, path: Path, options: TableOptions
-) -> None:
-    database.execute(_READ_CSV.format(", store_rejects = true"), [str(copy)]).fetchall()
-    faults = database.execute("SELECT line, error_type FROM reject_errors").fetchall()
-    if faults:
-        line, fault = min(faults)
-        raise InputError(
-            f"{path}, line {line + (options.header_row or 1) - 1}: {fault.lower()}. Every "
-            "row needs as many cells as the header, with quotes round any cell that holds the "
-            f"separator. To skip lines above the header, set `header_row: N`."
-        )
-
-
-# How R, pandas, SQL and spreadsheets write a missing number. In a column of text these are text.
-NO_NUMBER: tuple[str, ...] = ("", "na", "n/a", "nan", "null", "none", "<na>", "?", "-", ".")
-NO_NUMBER += ("#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?")  # empty in a workbook too
-_TITLE_ROWS = 30  # how far down an error message looks for the real header
-_NUMBER = r"[+-]?([0-9]+{0}?[0-9]*|{0}[0-9]+)([eE][+-]?[0-9]+)?"
+    if table.cells.empty:
+        raise InputError(f"{path} has no rows below a header.{_sheet_advice(path)}")
+    return table.recoded(options.missing, options.blank)
 
 
 def tidy(text: str) -> str:
@@ -167,69 +84,183 @@ class UserTable:
     """Rows are indexed from 1, below the header and without blank rows: the "data row"."""
 
     path: Path
-    options: TableOptions
     names: list[str]  # "" for a column without a heading
     cells: pd.DataFrame
+    decimal: str = "."
+    title: tuple[str, ...] = ()  # the lines above the header
+    notes: tuple[str, ...] = ()  # whatever was not read as a plain row or cell
 
     def __len__(self) -> int:
         return len(self.cells)
 
     def __contains__(self, name: str) -> bool:
-        return matching_key(name) in map(matching_key, self.names)
+        return bool(self._positions(name))
 
     def heading(self, name: str) -> str:
         """The column's name as the file spells it."""
         return self.names[self._position(name)]
 
+    def verbatim(self, name: str) -> pd.Series:
+        """The cells as text, with only the spaces round them removed; "" where empty."""
+        return self._text_at(self._position(name))
+
     def text(self, name: str) -> pd.Series:
-        """Only an empty cell is missing. Spellings of one value all become its commonest."""
+        """Only an empty cell is missing. Spellings of one value all become its commonest.
+
+        A column with a gap in it is often saved as floats, so 7.0 is 7. But 07 is another code.
+        """
         codes, distinct = pd.factorize(self.verbatim(name))
-        spellings = [tidy(spelling) for spelling in distinct.tolist()]
+        spellings = [_WHOLE_FLOAT.sub(r"\1", tidy(spelling)) for spelling in distinct.tolist()]
         commonest: dict[str, str] = {}
         for code in np.argsort(-np.bincount(codes), kind="stable"):
             commonest.setdefault(spellings[code].casefold(), spellings[code])
         values = np.array([commonest[s.casefold()] or None for s in spellings], dtype=object)
         return pd.Series(values[codes], self.cells.index, "string[pyarrow]", name)
 
-    def numbers(self, name: str, advice: str = "Correct or empty that cell.") -> pd.Series:
+    def numbers(self, name: str, advice: str = "") -> pd.Series:
         """Floats, NaN where missing. Anything else in the column is an error."""
-        cells = self.verbatim(name)
-        present = cells[~cells.str.lower().isin(NO_NUMBER)]
-        readable = present.str.fullmatch(_NUMBER.format(re.escape(self.options.decimal)))
+        present = self._present(name)
+        readable = _are_numbers(present, self.decimal)
         if readable.all():
             values = present.str.replace(",", ".").astype("float64[pyarrow]").astype(float)
             if (readable := np.isfinite(values)).all():
-                return values.reindex(cells.index).rename(name)
+                return values.reindex(self.cells.index).rename(name)
         row = readable.idxmin()
-        fix = self._separator_advice(cells[row]) or advice
-        raise self.fault(row, name, f"'{cells[row]}' is not a number. {fix}")
+        fix = self._separator_advice(present[row]) or advice
+        fix = fix or "Correct that cell, or name the value with `missing`."
+        raise self.fault(row, name, f"'{present[row]}' is not a number. {fix}")
 
-    def verbatim(self, name: str) -> pd.Series:
-        """The cells as text, with only the spaces round them removed; "" where empty."""
-        cells = self.cells.iloc[:, self._position(name)]
-        if isinstance(cells.dtype, pd.ArrowDtype):
-            cells = self._typed_as_text(cells, name)
-        return cells.str.strip()
+    def holds_numbers(self, name: str) -> bool:
+        """Most cells decide, so that one typing slip cannot turn a number into a category."""
+        present = self._present(name)
+        if 2 * present.str.fullmatch(_DIGITS).sum() <= len(present):
+            return False
+        # A float would lose the zeros of 02139, or the end of a long code. But 05 may be an age.
+        if present.str.fullmatch(r"0[0-9]{3,}|[0-9]{16,}").any():
+            return False
+        padded = present[present.str.fullmatch(r"0[0-9]+")].nunique()
+        return bool(padded < 2 or 4 * padded < present.nunique())
+
+    def values(self, name: str) -> pd.Series:
+        """Numbers if the column holds nothing else, and otherwise text."""
+        if self.holds_numbers(name) and _are_numbers(self._present(name), self.decimal).all():
+            return whole_if_possible(self.numbers(name))
+        return self.text(name)
+
+    def first_twins(self) -> pd.Series:
+        """For each row, the first data row that is identical to it in every column."""
+        kinds = np.zeros(len(self), np.int64)
+        for _, column in self.cells.items():
+            try:
+                codes = pd.factorize(column, use_na_sentinel=False)[0]
+            except pa.ArrowException:  # a Parquet column of lists
+                codes = pd.factorize(column.map(str))[0]
+            kinds = pd.factorize(kinds * len(self) + codes)[0]
+            if kinds.max() + 1 == len(self):
+                break
+        return self.cells.index.to_series().groupby(kinds).transform("first")
+
+    def person_warnings(self, but: Collection[str]) -> list[str]:
+        """For a table with no declared person: the columns that look as if they name one."""
+        warnings, others = [], set(map(matching_key, but))
+        for position, name in enumerate(self.names):
+            if name.casefold() in others:
+                continue
+            with suppress(InputError):  # a column of lists
+                cells = self._text_at(position)
+                cells = cells[cells != ""]
+                count = cells.nunique()
+                is_named = count >= 10 and _ID_HEADING.search(name)
+                is_coded = count >= max(20, len(cells) / 20) and cells.str.fullmatch(_ID).all()
+                if count < len(cells) and (is_named or is_coded):
+                    warnings.append(
+                        f"Warning: '{name}' looks like repeated ids, {count:,} in {len(cells):,} "
+                        "rows, and each row counts as a person of its own. If it names people, "
+                        f"set `person: {name}`."
+                    )
+        return warnings
+
+    def recoded(self, missing: dict[str, list[str]], blank: dict[str, str]) -> Self:
+        """With the `missing` codes emptied, and `blank` in the cells that the file left empty."""
+        cells, notes = self.cells.copy(deep=False), list(self.notes)
+        codes_of = {self.heading(name): codes for name, codes in missing.items()}
+        filling_of = {self.heading(name): value for name, value in blank.items()}
+        for name in {**codes_of, **filling_of}:
+            old = new = self.verbatim(name)
+            if name in codes_of:
+                keys = {self._code_key(code) for code in codes_of[name]}
+                is_code = old.isin([cell for cell in old.unique() if self._code_key(cell) in keys])
+                new = new.mask(is_code, "")
+                listed = " or ".join(f"'{code}'" for code in codes_of[name])
+                notes.append(f"In '{name}', {listed} is read as missing ({is_code.sum():,}).")
+            if name in filling_of:
+                value, is_empty = filling_of[name], old == ""
+                is_number = re.fullmatch(_NUMBER.format(r"\."), value)
+                new = new.mask(is_empty, value.replace(".", self.decimal) if is_number else value)
+                notes.append(f"In '{name}', a blank is read as '{value}' ({is_empty.sum():,}).")
+            for position in self._positions(name):
+                cells[cells.columns[position]] = new
+        return replace(self, cells=cells, notes=tuple(notes))
 
     def fault(self, row: object, name: str, problem: str) -> InputError:
         return InputError(f"{self.path}, data row {row}, column '{name}': {problem}")
 
+    def _present(self, name: str) -> pd.Series:
+        cells = self.verbatim(name)
+        return cells[~cells.str.lower().isin(NO_NUMBER)]
+
+    def _code_key(self, code: str) -> float | str:
+        plain = code.replace(self.decimal, ".")
+        return float(plain) if re.fullmatch(_NUMBER.format(r"\."), plain) else matching_key(code)
+
+    def _positions(self, name: str) -> list[int]:
+        key = matching_key(name)
+        return [n for n, heading in enumerate(self.names) if heading.casefold() == key]
+
     def _position(self, name: str) -> int:
-        keys = [matching_key(heading) for heading in self.names]
-        if keys.count(matching_key(name)) == 1:
-            return keys.index(matching_key(name))
-        if name in self:
-            raise InputError(f"{self.path} has several columns named '{name}'. Rename all but one.")
-        raise InputError(f"{self.path} has no column '{name}'. {self._column_advice(name)}")
+        if name not in self:
+            raise InputError(f"{self.path} has no column '{name}'. {self._column_advice(name)}")
+        first, *others = self._positions(name)
+        for other in others:
+            if (differs := self._text_at(first) != self._text_at(other)).any():
+                raise InputError(
+                    f"{self.path} has several columns named '{name}', which differ in data row "
+                    f"{differs.idxmax()}. Rename all but one."
+                )
+        return first
+
+    def _text_at(self, position: int) -> pd.Series:
+        cells = self.cells.iloc[:, position]
+        if not isinstance(cells.dtype, pd.ArrowDtype):
+            return cells.str.strip()
+        # Parquet's columns have types. Arrow prints a float so that it reads back exactly.
+        values = pa.array(cells)
+        is_number = pa.types.is_floating(values.type) or pa.types.is_decimal(values.type)
+        try:
+            text = (values.cast(pa.float64()) if is_number else values).cast(pa.string())
+        except pa.ArrowException:
+            raise InputError(
+                f"{self.path}, column '{self.names[position]}' holds {values.type}, not one number "
+                "or text per row. Export it so."
+            ) from None
+        column = pd.Series(pd.array(text, "string[pyarrow]"), cells.index).fillna("").str.strip()
+        return column.replace("nan", "").str.replace(".", self.decimal) if is_number else column
 
     def _column_advice(self, name: str) -> str:
-        first_cells = self.cells.head(_TITLE_ROWS).to_numpy().ravel()
-        if matching_key(name) in (matching_key(str(cell)) for cell in first_cells):
+        key = matching_key(name)
+        for line in self.title:
+            if key in map(matching_key, re.split(f'[{SEPARATORS}"]', line)):
+                return (
+                    f"The line '{line}' was taken for a title, since the rows below it have more "
+                    "cells. Give every column a heading."
+                )
+        first_cells = self.cells.head(MAX_TITLE_ROWS).to_numpy().ravel()
+        if key in (matching_key(str(cell)) for cell in first_cells):
             return (
                 "That name stands lower down, so the header seems to have a title above it. Give "
                 "the header's row with `header_row: N`."
             )
-        if len(self.names) == 1 and self.path.suffix.lower() not in WORKBOOKS:
+        if len(self.names) == 1 and self.path.suffix.lower() not in PARQUET + WORKBOOKS:
             return (
                 f"It reads as the one column '{self.names[0]}'. Check that every row has as many "
                 "cells as the header, separated by commas, semicolons, tabs or bars."
@@ -240,22 +271,8 @@ class UserTable:
             + _sheet_advice(self.path)
         )
 
-    def _typed_as_text(self, cells: pd.Series, name: str) -> pd.Series:
-        """Parquet's columns. Arrow prints a float so that it reads back exactly."""
-        values = pa.array(cells)
-        is_number = pa.types.is_floating(values.type) or pa.types.is_decimal(values.type)
-        try:
-            text = (values.cast(pa.float64()) if is_number else values).cast(pa.string())
-        except pa.ArrowException:
-            problem = f"holds {values.type}, not one number or text per row"
-            raise InputError(f"{self.path}, column '{name}' {problem}. Export it so.") from None
-        column = pd.Series(pd.array(text, "string[pyarrow]"), cells.index).fillna("")
-        if is_number:
-            return column.replace("nan", "").str.replace(".", self.options.decimal)
-        return column
-
     def _separator_advice(self, cell: str) -> str:
-        other = "," if self.options.decimal == "." else "."
+        other = "," if self.decimal == "." else "."
         if re.fullmatch(_NUMBER.format(re.escape(other)), cell):
             return (
                 f"If '{other}' is the decimal mark, set `decimal: '{other}'`. "
@@ -265,68 +282,133 @@ class UserTable:
         return "Save the numbers without thousands separators." if grouped else ""
 
 
+def whole_if_possible(numbers: pd.Series) -> pd.Series:
+    """So that a group coded 1 is called "1", not "1.0"."""
+    is_whole = ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all()
+    return numbers.astype("int64") if is_whole else numbers
+
+
+def _are_numbers(cells: pd.Series, decimal: str) -> pd.Series:
+    return cells.str.fullmatch(_NUMBER.format(re.escape(decimal)))
+
+
 def _sheet_advice(path: Path) -> str:
     advice = " If the table is on another sheet, set `sheet: NAME`."
     return advice if path.suffix.lower() in WORKBOOKS else ""
 
 
-def read_table(path: Path, options: TableOptions | None = None) -> UserTable:
-    options = options or TableOptions()
-    header, cells = read_cells(path, options)
-    if cells.empty:
-        raise InputError(f"{path} has no rows below a header.{_sheet_advice(path)}")
-    numbered = cells.set_axis(pd.RangeIndex(1, len(cells) + 1))
-    return UserTable(path, options, [tidy(name) for name in header], numbered)
+def _parquet(path: Path, options: TableOptions) -> UserTable:
+    with path.open("rb") as stream:
+        table = pq.ParquetFile(stream).read()
+    numbered = table.rename_columns([str(n) for n in range(table.num_columns)])
+    cells = numbered.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+    cells.index += 1
+    return UserTable(path, [*map(tidy, table.column_names)], cells, options.decimal or ".")
 
 
-MAX_CATEGORIES = 1000  # of one feature: each becomes an input of the network
-_DIGITS = r"[+-]?[0-9.,' \x{a0}\x{202f}]*[0-9]\.?([eE][+-]?[0-9]+)?"  # however they are separated
-_CODE = r"0[0-9]+|[0-9]{16,}"  # a float would lose its leading zeros, or its last digits
+def _workbook(path: Path, options: TableOptions) -> UserTable:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
+                limit = f"{MAX_WORKBOOK_BYTES / 2**30:g} GB"
+                raise InputError(f"{path} unpacks to over {limit}. Save it as CSV or Parquet.")
+    with CalamineWorkbook.from_path(path) as workbook:
+        name = _sheet(workbook, path, options.sheet)
+        rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        has_others = len(workbook.sheet_names) > 1
+    decimal = options.decimal or "."
+
+    def as_text(cell: object) -> str:
+        is_number = isinstance(cell, float)
+        return str(cell).removesuffix(".0").replace(".", decimal) if is_number else str(cell)
+
+    from_header = rows[(options.header_row or 1) - 1 :]
+    grid = pd.DataFrame([list(map(as_text, row)) for row in from_header], dtype="string[pyarrow]")
+    table = replace(_under_its_header(path, grid, options, []), decimal=decimal)
+    return _noted(table, f"Read the sheet '{name}'.") if has_others else table
 
 
-def typed_columns(
-    table: UserTable, features: Sequence[str], categories: Sequence[str]
-) -> pd.DataFrame:
-    """Every column that a study could name. Only a fault in a feature is an error."""
-    inputs, codes = set(map(table.heading, features)), set(map(table.heading, categories))
-    columns = {}
-    for name in table.names:
-        if name in inputs:
-            columns[name] = _feature(table, name, is_code=name in codes)
-        elif matching_key(name) not in ("", "id", "person"):
-            with suppress(InputError):  # a repeated heading, or a column of lists
-                columns[name] = table.text(name)
-                if name not in codes and holds_numbers(table, name):
-                    columns[name] = _whole_if_possible(table.numbers(name))
-    return pd.DataFrame(columns, table.cells.index)
+def _sheet(workbook: CalamineWorkbook, path: Path, wanted: str | None) -> str:
+    for sheet in workbook.sheets_metadata:
+        is_shown = (sheet.visible, sheet.typ) == (SheetVisibleEnum.Visible, SheetTypeEnum.WorkSheet)
+        if matching_key(sheet.name) == matching_key(wanted) if wanted else is_shown:
+            return sheet.name
+    lacking = f"sheet '{wanted}'" if wanted else "visible sheet"
+    raise InputError(
+        f"{path} has no {lacking}. Its sheets are {', '.join(workbook.sheet_names)}: "
+        "name one with `sheet: NAME`."
+    )
 
 
-def _feature(table: UserTable, name: str, is_code: bool) -> pd.Series:
-    if not is_code and holds_numbers(table, name):
-        advice = "Correct or empty that cell, or list the column under `categories`."
-        return _whole_if_possible(table.numbers(name, advice))
-    values = table.text(name)
-    count, where = values.nunique(), f"{table.path}, column '{name}'"
-    if count == 0:
-        raise InputError(f"{where} is empty. Fill it, or remove it from `features`.")
-    if count > min(MAX_CATEGORIES, max(20, len(values) / 2)):
-        raise InputError(
-            f"{where} has {count:,} different values in {len(values):,} rows, like an id, a date "
-            f"or free text ('{values.dropna().iloc[0]}'). Remove it from `features`, or recode it "
-            "as a number or as fewer categories."
-        )
-    return values
+def _csv(path: Path, options: TableOptions) -> UserTable:
+    grid, separator, above = read_csv(path, options.encoding, options.header_row)
+    table = _under_its_header(path, grid, options, [*filter(None, map(tidy, above))])
+    decimal = "," if separator != "," and _has_decimal_commas(table) else "."
+    # Two stray quotes make one cell of all the lines between them, and that is valid CSV.
+    if breaks := sum(column.str.count("\n").sum() for _, column in grid.items()):
+        table = _noted(table, f"Lines that continue a quoted cell, and are no rows: {breaks:,}.")
+    return replace(table, decimal=options.decimal or decimal)
 
 
-def holds_numbers(table: UserTable, name: str) -> bool:
-    """Most cells decide, so that one typing slip cannot turn a number into a category."""
-    cells = table.verbatim(name)
-    present = cells[~cells.str.lower().isin(NO_NUMBER)]
-    mostly_digits = 2 * present.str.fullmatch(_DIGITS).sum() > len(present)
-    return bool(mostly_digits and not present.str.fullmatch(_CODE).any())
+def _has_decimal_commas(table: UserTable) -> bool:
+    """Whether some number has no other reading, while none needs a decimal point."""
+    columns = [column.str.strip() for _, column in table.cells.head(1000).items()]
+
+    def is_needed(mark: str) -> bool:
+        cells = pd.concat(columns)
+        fractions = cells[_are_numbers(cells, mark) & cells.str.contains(mark, regex=False)]
+        return not fractions.str.fullmatch(_THOUSANDS).all()
+
+    return bool(columns) and is_needed(",") and not is_needed(".")
 
 
-def _whole_if_possible(numbers: pd.Series) -> pd.Series:
-    """So that a group coded 1 is called "1", not "1.0"."""
-    is_whole = ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all()
-    return numbers.astype("int64") if is_whole else numbers
+def _under_its_header(
+    path: Path, grid: pd.DataFrame, options: TableOptions, title: list[str]
+) -> UserTable:
+    """`grid` holds text. `title` holds any lines that stood above it."""
+    filled = pd.DataFrame({n: column.str.strip() != "" for n, column in grid.items()})
+    filled = filled[filled.any(axis=1)]
+    if filled.empty:
+        return UserTable(path, [], pd.DataFrame())
+    grid = grid.loc[filled.index]
+    start = 0 if options.header_row else _title_rows(filled[: MAX_TITLE_ROWS + 1].to_numpy(bool))
+    title = title + [tidy(" ".join(row)) for row in grid[:start].to_numpy()]
+    cells = grid[start + 1 :].set_axis(pd.RangeIndex(1, len(grid) - start))
+    table = UserTable(path, [*map(tidy, grid.iloc[start])], cells, title=(*title,))
+    if title:
+        table = _noted(table, f"Lines left out as a title: {len(title)}, from '{title[0][:60]}'.")
+    return _without_repeated_headers(table)
+
+
+def _title_rows(filled: np.ndarray) -> int:
+    """A title fills one cell of its row. So does the header of an index and one column."""
+    is_index_header = filled.shape[1] == 2 and not filled[0, 0]
+    return 0 if is_index_header else int(np.argmax(filled.sum(axis=1) > 1))
+
+
+def _without_repeated_headers(table: UserTable) -> UserTable:
+    """Exports that were joined end to end each bring their header."""
+    keys = [name.casefold() for name in table.names]
+    if len(keys) == 1:
+        return table
+    named = next(n for n, key in enumerate(keys) if key)
+    first_cells = table.cells.iloc[:, named].str.strip(" \ufeff").str.lower()
+    suspects = first_cells.isin([name.lower() for name in table.names if name])
+    repeats = []
+    for row, *cells in table.cells[suspects].itertuples(name=None):
+        found = [matching_key(cell.lstrip("\ufeff")) for cell in cells]
+        if found == keys:
+            repeats.append(row)
+        elif sorted(found) == sorted(keys):
+            raise InputError(
+                f"{table.path}, data row {row} is a second header, with the columns in another "
+                "order. Give all rows the same columns."
+            )
+    if not repeats:
+        return table
+    note = f"Rows left out that repeat the header: {len(repeats):,}."
+    return _noted(replace(table, cells=table.cells.drop(repeats)), note)
+
+
+def _noted(table: UserTable, note: str) -> UserTable:
+    return replace(table, notes=(*table.notes, note))

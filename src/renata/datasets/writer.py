@@ -28,6 +28,9 @@ class Contents:
     synthetic: bool = False
     shareable: bool = False
     skipped: dict[str, str] = field(default_factory=dict)  # what the reader left out, and why
+    # For the terminal alone, since they may name people:
+    notes: list[str] = field(default_factory=list)  # how the source was read
+    names: dict[str, str] = field(default_factory=dict)  # the file behind each id
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +65,8 @@ def write_dataset(contents: TableContents | Pictures, dataset: Dataset) -> Datas
         facts.credit, facts.synthetic = contents.credit, contents.synthetic
         facts.shareable, facts.skipped = contents.shareable, contents.skipped | facts.skipped
         if rows.empty:
-            raise InputError("\n".join(["no usable rows.", *_skipped_lines(facts.skipped)]))
+            lines = _skipped_lines(facts.skipped, contents.names)
+            raise InputError("\n".join(["no usable rows.", *lines]))
         # Text, unlike parquet's bytes, does not change with the version of a library.
         text = f"{facts.features}\n{rows.to_csv(index=False, lineterminator=';')}"
         facts.digest = hashlib.sha256(text.encode() + pixels).hexdigest()
@@ -71,22 +75,23 @@ def write_dataset(contents: TableContents | Pictures, dataset: Dataset) -> Datas
     return facts
 
 
-def summary(dataset: Dataset) -> str:
+def summary(dataset: Dataset, names: dict[str, str] | None = None) -> str:
     """The size of a written data set and what was left out of it, for the terminal."""
     rows, facts = dataset.rows(), dataset.facts()
     skipped = facts.skipped
     size = f"{len(rows):,} rows of {rows['person'].nunique():,} people, {len(skipped):,} skipped"
-    lines = [size, *_skipped_lines(skipped)]
+    lines = [size, *_skipped_lines(skipped, names or {})]
     if len(skipped) > NAMED_PER_REASON:
         lines.append(f"  All are listed in {dataset.folder / 'about.json'}")
     return "\n".join(filter(None, [*lines, facts.credit]))
 
 
-def _skipped_lines(skipped: dict[str, str]) -> Iterator[str]:
+def _skipped_lines(skipped: dict[str, str], names: dict[str, str]) -> Iterator[str]:
     reasons = pd.Series(skipped, dtype=object)
-    for reason, names in reasons.groupby(reasons).groups.items():
-        more = ", ..." if len(names) > NAMED_PER_REASON else ""
-        yield f"  {len(names):,} × {reason}: {', '.join(names[:NAMED_PER_REASON])}{more}"
+    for reason, ids in reasons.groupby(reasons).groups.items():
+        first = [f"{names[i]} ({i})" if i in names else i for i in ids[:NAMED_PER_REASON]]
+        more = ", ..." if len(ids) > NAMED_PER_REASON else ""
+        yield f"  {len(ids):,} × {reason}: {', '.join(first)}{more}"
 
 
 def _with_identity(rows: pd.DataFrame) -> pd.DataFrame:

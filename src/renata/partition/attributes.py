@@ -19,7 +19,7 @@ MAX_GROUPS = 200
 # What stands for no value in a label or a number. In a column of groups these are groups.
 _NO_VALUE = {"", "na", "n/a", "nan", "null", "<na>", "?", "-", ".", "unknown"}
 _NO_VALUE |= {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
-TRUTH = {"1": 1, "yes": 1, "true": 1, "0": 0, "no": 0, "false": 0}
+TRUTH: dict[float | str, int] = {1: 1, "yes": 1, "true": 1, 0: 0, "no": 0, "false": 0}
 
 
 class Attribute(Spec):
@@ -76,16 +76,27 @@ class Classes:
     notes: tuple[str, ...] = ()  # what went into each class, so that a wrong reading shows
 
     def code_of(self, name: str, where: str) -> int:
-        for normal in (key, _meaning):
+        for normal in (key, number_key, _meaning):
             matches = [i for i, known in enumerate(self.names) if normal(known) == normal(name)]
             if matches:
                 return matches[0]
-        raise InputError(f"{where}: '{name}' is not one of {_listed(self.names)}")
+        raise InputError(f"{where}: '{name}' is not one of {listed(self.names)}")
 
 
 def key(value: object) -> str:
     """What decides whether two spellings are one value: neither case nor stray spaces do."""
     return _text(value).casefold()
+
+
+def number_key(value: object) -> float | str:
+    """Looser than `key`: 1, 01 and 1.0 are one number."""
+    text = key(value)
+    is_number = re.fullmatch(r"[+-]?[0-9]{1,15}([.,][0-9]+)?", text)
+    return float(text.replace(",", ".")) if is_number else text
+
+
+def listed(names: list[str]) -> str:
+    return _first_few([f"'{name}'" for name in names])
 
 
 def find_column(rows: pd.DataFrame, name: str) -> pd.Series:
@@ -169,7 +180,7 @@ def _unruled(labels: pd.Series) -> Classes:
         return _merged(labels, found, [int(meaning) for meaning in meanings], ["no", "yes"])
     if len(meanings) <= 2:  # several metrics would turn on a guess
         raise _no_positive_class(str(labels.name), found.names)
-    if all(isinstance(meaning, float) for meaning in meanings):
+    if not any(isinstance(meaning, str) for meaning in meanings):
         order = np.argsort(meanings, kind="stable")
         return _recoded(found, np.argsort(order).tolist(), [found.names[i] for i in order])
     return found
@@ -177,7 +188,7 @@ def _unruled(labels: pd.Series) -> Classes:
 
 def _no_positive_class(column: str, values: list[str]) -> InputError:
     return InputError(
-        f"the label column '{column}' holds {_listed(values)}. "
+        f"the label column '{column}' holds {listed(values)}. "
         "Name the values that count as positive with `positive`, or give a `cutoff`."
     )
 
@@ -250,11 +261,8 @@ def _text(value: object) -> str:
 
 
 def _meaning(value: str) -> float | str:
-    """Looser than `key`: 1, 01, 1.0, yes and true all mean the number 1."""
-    text = key(value)
-    if text in TRUTH:
-        return float(TRUTH[text])
-    return float(text) if re.fullmatch(r"[+-]?[0-9]{1,15}(\.[0-9]+)?", text) else text
+    """Looser still: yes and true mean 1."""
+    return TRUTH.get(number_key(value), number_key(value))
 
 
 def _counts(classes: Classes) -> dict[str, int]:
@@ -265,10 +273,6 @@ def _counts(classes: Classes) -> dict[str, int]:
 def _counted(counts: dict[str, int]) -> str:
     commonest = sorted(counts, key=lambda value: -counts[value])
     return _first_few([f"'{value}' ({counts[value]:,})" for value in commonest])
-
-
-def _listed(names: list[str]) -> str:
-    return _first_few([f"'{name}'" for name in names])
 
 
 def _first_few(items: list[str], most: int = 12) -> str:
