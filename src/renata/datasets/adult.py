@@ -56,6 +56,7 @@ class Adult(Reader):
             rows=known[["id", "income", "sex", "race", *NUMERIC]].assign(**indicators),
             features=[*NUMERIC, *indicators],
             credit="Adult, Becker and Kohavi, UCI, doi:10.24432/C5XW20, CC BY 4.0.",
+            shareable=True,
             skipped=dict.fromkeys(people["id"][unknown], "an unknown value"),
         )
 

@@ -23,6 +23,9 @@ from renata.errors import InputError
 MAX_FILE_BYTES = 256 * 2**20  # of one picture or label file, and of one inflated block
 BLOCK_BYTES = 8 * 2**20  # a compressed archive is resumable at every block, for 40 kB each
 LOCAL_HEADER = struct.Struct("<4s22xHH")  # signature, length of the name, length of the extras
+MAX_NESTING = 3  # Kaggle's deepest is 2: a zip, cut in parts, inside another zip
+HIDDEN = re.compile(r"(^|/)(\.[^./]|__MACOSX/)")
+PART = re.compile(r"([^/]+\.zip)\.(\d{3})$", re.IGNORECASE)
 
 
 class BadFile(InputError):
@@ -177,11 +180,6 @@ def members(archive: File) -> list[File]:
     if any(info.header_offset < 0 for info in entries):
         raise BadFile("not a whole zip archive: a part is missing or cut short")
     return [Member(archive, info) for info in entries]
-
-
-MAX_NESTING = 3  # Kaggle's deepest is 2: a zip, cut in parts, inside another zip
-HIDDEN = re.compile(r"(^|/)(\.[^./]|__MACOSX/)")
-PART = re.compile(r"([^/]+\.zip)\.(\d{3})$", re.IGNORECASE)
 
 
 def data_folder(reader: str, root: Path) -> Path:

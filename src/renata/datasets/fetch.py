@@ -19,6 +19,7 @@ from renata.datasets.reader import Reader, Source, google_drive, kaggle
 from renata.errors import InputError
 
 WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype|html|head|\?xml)", re.IGNORECASE)
+TIMEOUT_S = (5, 60)  # to connect, and between two pieces of a file
 
 
 @dataclass(frozen=True)
@@ -89,9 +90,6 @@ def describe(source: Source, files: Files, official: bool | None) -> dict[str, A
 
 def _digest(file: File, algorithm: str) -> str:
     return hashlib.file_digest(Stream(file), algorithm).hexdigest()
-
-
-TIMEOUT_S = (5, 60)  # to connect, and between two pieces of a file
 
 
 def obtain(reader: Reader, folder: Path) -> list[dict[str, Any]]:

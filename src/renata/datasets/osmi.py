@@ -81,6 +81,7 @@ class Osmi(Reader):
             rows=rows[~odd_age & ~other],
             features=list(features),
             credit="Mental Health in Tech Survey 2016, Open Sourcing Mental Illness, CC BY-SA 4.0.",
+            shareable=True,
             skipped=dict.fromkeys(rows["id"][other], "gender is not one of the paper's two groups")
             | dict.fromkeys(rows["id"][odd_age], f"age is outside {YOUNGEST} to {OLDEST}"),
         )

@@ -1,8 +1,6 @@
 """Drawn retinas whose pigment and lesions are known, and independent of each other.
 
 Positions and widths are in half-widths of the picture, so an eye is the same at every size.
-
-Nothing here is learned, so no edit can have been steered by it.
 """
 
 from dataclasses import asdict, dataclass
@@ -22,6 +20,7 @@ FIELD_RADIUS = 0.96
 DISC_OFFSET = 0.6  # from the centre, to the left or right
 DISC_CLEARANCE = 0.36  # no lesion lies this near to either place where a disc can be
 LESION_REACH = 0.72
+LESION_THRESHOLD = 10.0  # of lesion_score: about one drawn healthy eye in a hundred scores higher
 
 _LIGHTEST = np.array([205.0, 118.0, 66.0])
 _DARKEST = np.array([88.0, 47.0, 30.0])
@@ -29,6 +28,7 @@ _DISC = np.array([240.0, 205.0, 140.0])
 _VESSEL_ABSORPTION = np.array([0.28, 0.55, 0.5])
 # Exudates add the same light to every eye, so that no pigment is harder to grade by design.
 _EXUDATE = np.array([0.85, 1.0, 0.4])
+_SCORED_PX = 32
 
 
 @dataclass(frozen=True)
@@ -149,24 +149,16 @@ def _exudates(eye: Eye, rng: np.random.Generator, size: int) -> np.ndarray:
     return eye.contrast * np.minimum(spots, 1)
 
 
-LESION_THRESHOLD = 10.0  # about one drawn healthy eye in a hundred scores higher
-
-_SIZE = 32
-_REGION = can_hold_lesion(pixel_positions(_SIZE))
-
-
 def lesion_score(images: np.ndarray) -> np.ndarray:
     """The white top-hat of green, in levels of 255: the mean of its 8 highest pixels.
 
-    `images` is uint8, shaped (n, size, size, 3).
+    `images` is uint8, shaped (n, size, size, 3). Nothing here is learned, so no edit can have
+    been steered by it.
     """
-    green = _green(images)
+    green = images[..., 1].astype(np.float32)
+    green = resize_local_mean(green, (_SCORED_PX,) * 2, preserve_range=True, channel_axis=0)
     # Closing first fills the vessels, or the retina between two of them would count as a spot.
     filled = ndimage.grey_closing(green, size=(1, 3, 3))
     top_hat = green - ndimage.grey_opening(filled, size=(1, 5, 5))
-    return np.sort(top_hat[:, _REGION], axis=1)[:, -8:].mean(axis=1)
-
-
-def _green(images: np.ndarray) -> np.ndarray:
-    green = images[..., 1].astype(np.float32)
-    return resize_local_mean(green, (_SIZE, _SIZE), preserve_range=True, channel_axis=0)
+    region = can_hold_lesion(pixel_positions(_SCORED_PX))
+    return np.sort(top_hat[:, region], axis=1)[:, -8:].mean(axis=1)

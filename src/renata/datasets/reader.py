@@ -1,4 +1,7 @@
-"""The interface of a built-in data set: datasets/<name>.py sets READER to a subclass of Reader."""
+"""What the built-in data sets share: their interface, their label files and their pictures.
+
+datasets/<name>.py sets READER to a subclass of Reader.
+"""
 
 import io
 from abc import abstractmethod
@@ -16,6 +19,8 @@ from renata.datasets.writer import Pictures, TableContents
 from renata.errors import InputError, nearest
 from renata.pictures import FULL_RANGE, BadPicture, open_picture
 from renata.spec import Kind, Spec
+
+SUBSET_SHARE = 0.01  # more absent pictures than this make a subset; fewer are faults, each named
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,9 +75,6 @@ def load_reader(values: Any, where: str) -> Reader:
         hint = f"did you mean '{nearest(str(name), names)}'? " if name else ""
         raise InputError(f"params.yaml, {where}.reader: {hint}It is one of {', '.join(names)}")
     return import_module(f"renata.datasets.{name}").READER.parse(values, where)
-
-
-SUBSET_SHARE = 0.01  # more absent pictures than this make a subset; fewer are faults, each named
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ from torch import Tensor
 
 from renata.training.device import send
 
+SMALLEST_TILE_PX = 96
+
 
 def to_tensor(pictures: np.ndarray, device: torch.device) -> Tensor:
     return send(torch.tensor(pictures), device).permute(0, 3, 1, 2) / 127.5 - 1
@@ -18,9 +20,6 @@ def to_tensor(pictures: np.ndarray, device: torch.device) -> Tensor:
 def to_pictures(images: Tensor) -> np.ndarray:
     levels = ((images.detach().float() + 1) * 127.5).round().clamp(0, 255)
     return levels.to(torch.uint8).permute(0, 2, 3, 1).contiguous().cpu().numpy()
-
-
-SMALLEST_TILE_PX = 96
 
 
 def save_sheet(pictures: np.ndarray, columns: int, path: Path) -> None:

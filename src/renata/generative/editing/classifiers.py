@@ -1,4 +1,8 @@
-"""The classifiers that steer an edit: C1 reads images, and C2 reads styles."""
+"""The classifiers that steer an edit, one of each for the label and for the group.
+
+C1 learns from real images, and labels generated ones. C2 learns those labels from the styles that
+made the images, so that its gradient says how to move a style.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,10 +22,13 @@ from renata.training.networks import Classifier
 from renata.training.recipe import Recipe
 
 FACTORS: tuple[Factor, Factor] = ("label", "group")
+WIDTH, BATCH, EPOCHS = 128, 128, 20  # of C2
 
 
 @dataclass(frozen=True)
 class ImageClassifiers:
+    """C1."""
+
     networks: dict[Factor, Classifier]
 
     def __call__(self, images: np.ndarray) -> dict[Factor, np.ndarray]:
@@ -38,23 +45,21 @@ def fit_image_classifiers(
 
     `unconfounded` prevents that: each factor is learnt only where the other says nothing about it.
     """
-    facts, images = partition.facts, partition.dataset.images()
+    cells, images = partition.facts.cells, partition.dataset.images()
     train, validation = partition.part(TRAIN), partition.part(VALIDATION)
     if unconfounded:
         recipe = recipe.model_copy(update={"sampling": "cells"})
     networks = {}
     for factor, other in (FACTORS, FACTORS[::-1]):
         strata = complete_strata(train, factor, other) if unconfounded else train[other].unique()
-        parts = [
-            _examples(images, rows[rows[other].isin(strata)], factor, other)
-            for rows in (train, validation)
-        ]
+        chosen = [rows[rows[other].isin(strata)] for rows in (train, validation)]
+        parts = [Examples.of_images(images, r["row"], r[factor], r[other]) for r in chosen]
         if not all(parts):
             raise InputError(
                 f"`hold` needs a {other} in which every {factor} has training and validation "
                 "rows, and the exclusions leave none. Thin a cell with `keep`, or remove `hold`"
             )
-        classes = len(facts.cells.labels if factor == "label" else facts.cells.groups)
+        classes = cells.shape[FACTORS.index(factor)]
         networks[factor] = fit_classifier(
             recipe, parts[0], parts[1], seed, classes, work and work / factor
         )
@@ -67,16 +72,9 @@ def complete_strata(rows: pd.DataFrame, factor: Factor, other: Factor) -> list[i
     return present.index[present.all(axis="columns")].tolist()
 
 
-def _examples(images: np.ndarray, rows: pd.DataFrame, factor: Factor, other: Factor) -> Examples:
-    # Batches are balanced over 2 · groups + labels, so the spacing keeps many classes apart.
-    spacing = int(rows[factor].max()) + 1 if len(rows) else 1
-    return Examples.of_images(images, rows["row"], rows[factor], rows[other] * spacing)
-
-
-WIDTH, BATCH, EPOCHS = 128, 128, 20
-
-
 class StyleClassifier(nn.Module):
+    """C2."""
+
     mean: Tensor
     deviation: Tensor
 

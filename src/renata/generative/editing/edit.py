@@ -1,4 +1,4 @@
-"""Gradient descent in style space (RENATA, Eq. 3).
+"""Editing generated images into a cell, by gradient descent in style space (RENATA, Eq. 3).
 
 w_i ← w_i − γ ∇_{w_i} L(C2({w_i}), y)   for the chosen scales i
 
@@ -20,6 +20,14 @@ from renata.generative.images import to_pictures
 from renata.generative.stylegan.networks import Generator
 
 LogOdds = Callable[[Tensor], Tensor]  # from styles to one value per row
+Cell = dict[Factor, int]
+Classify = Callable[[np.ndarray], dict[Factor, np.ndarray]]
+
+BATCH = 64
+# Unmixed samples have one w at every scale, from which C2 couldn't tell which scale does what.
+MIXING = 0.9
+CANDIDATES_PER_SOURCE = 64
+SHARPNESS = 4  # an edit can't repair the factor that it doesn't change, so that one counts more
 
 
 def log_odds(classifier: Callable[[Tensor], Tensor], wanted: int) -> LogOdds:
@@ -35,6 +43,8 @@ def log_odds(classifier: Callable[[Tensor], Tensor], wanted: int) -> LogOdds:
 
 @dataclass(frozen=True)
 class Descent:
+    """Moves styles until C2 gives the wanted class the softmax value."""
+
     changed: LogOdds
     held: LogOdds | None  # the path stays on this one's level set
     movable: Tensor  # one flag per scale
@@ -84,16 +94,6 @@ def _is_shorter(a: Tensor, b: Tensor) -> Tensor:
     return _dot(a, a) < _dot(b, b)
 
 
-Cell = dict[Factor, int]
-Classify = Callable[[np.ndarray], dict[Factor, np.ndarray]]
-
-BATCH = 64
-# Unmixed samples have one w at every scale, from which C2 couldn't tell which scale does what.
-MIXING = 0.9
-CANDIDATES_PER_SOURCE = 64
-SHARPNESS = 4  # an edit can't repair the factor that it doesn't change, so that one counts more
-
-
 @dataclass(frozen=True)
 class Edits:
     before: np.ndarray
@@ -103,6 +103,8 @@ class Edits:
 
 
 class Editor:
+    """Fits C2 to a generator, then draws styles beside a cell and descends into it."""
+
     def __init__(self, generator: Generator, c1: Classify, spec: Augment) -> None:
         self.generator, self.c1, self.spec = generator, c1, spec
         self.mean_style = generator.draw_styles(spec.samples).mean(dim=0)

@@ -16,6 +16,8 @@ from renata.generative.editing.spec import Augment
 from renata.generative.images import save_sheet
 from renata.partition.store import TRAIN, Partition
 
+PAIRS_FOR_THE_JUDGE, PAIRS_ON_THE_SHEET, SHEET_COLUMNS = 512, 24, 8
+
 
 class CellEdits(BaseModel):
     label: str
@@ -45,20 +47,16 @@ def pairs_path(folder: Path, cell: int) -> Path:
     return folder / f"pairs-{cell}.npy"
 
 
-PAIRS_FOR_THE_JUDGE, PAIRS_ON_THE_SHEET, SHEET_COLUMNS = 512, 24, 8
-
-
 def wanted_counts(partition: Partition, spec: Augment) -> list[int]:
     """Per excluded cell, enough to match the largest of the cells that its edits start from."""
-    train, facts, counts = partition.part(TRAIN), partition.facts, []
+    train, cells, counts = partition.part(TRAIN), partition.facts.cells, []
     for cell in _excluded_cells(partition):
         sizes = train.loc[train[spec.other] == cell[spec.other], spec.change].value_counts()
         sources = sizes.drop(cell[spec.change], errors="ignore")
         if sources.empty:
             raise InputError(
-                f"no training row differs from {facts.cells.labels[cell['label']]} / "
-                f"{facts.cells.groups[cell['group']]} in its {spec.change} alone, so there is "
-                f"nothing to edit. Set `change: {spec.other}`"
+                f"no training row differs from {cells.name(cell['label'], cell['group'])} in its "
+                f"{spec.change} alone, so there is nothing to edit. Set `change: {spec.other}`"
             )
         counts.append(spec.count or max(1, int(sources.max() - sizes.get(cell[spec.change], 0))))
     return counts
@@ -66,26 +64,21 @@ def wanted_counts(partition: Partition, spec: Augment) -> list[int]:
 
 def fill_cells(editor: Editor, partition: Partition, augmented: Path, edits: Path) -> EditRecord:
     """Write the synthetic rows to `augmented`, and how they came about to `edits`."""
-    facts, spec = partition.facts, editor.spec
-    cells, tallies, images, shown = _excluded_cells(partition), [], [], []
+    names, spec = partition.facts.cells, editor.spec
+    cells, counts = _excluded_cells(partition), wanted_counts(partition, spec)
+    shown_per_cell = math.ceil(PAIRS_ON_THE_SHEET / len(cells))
+    tallies, images, shown = [], [], []
     for folder in (augmented, edits):
         folder.mkdir(parents=True, exist_ok=True)
-    for number, (cell, wanted) in enumerate(
-        zip(cells, wanted_counts(partition, spec), strict=True)
-    ):
-        names = {
-            "label": facts.cells.labels[cell["label"]],
-            "group": facts.cells.groups[cell["group"]],
-        }
-        tally = CellEdits(**names, wanted=wanted)
+    for number, (cell, wanted) in enumerate(zip(cells, counts, strict=True)):
+        label, group = names.labels[cell["label"]], names.groups[cell["group"]]
+        tally = CellEdits(label=label, group=group, wanted=wanted)
         tried: list[np.ndarray] = []
         kept_pairs: list[np.ndarray] = []
         for pairs, kept in _edit_until_full(editor, cell, tally):
             images.append(pairs[kept, 1])
             tried += list(pairs[: PAIRS_FOR_THE_JUDGE - len(tried)])
-            kept_pairs += list(
-                pairs[kept][: math.ceil(PAIRS_ON_THE_SHEET / len(cells)) - len(kept_pairs)]
-            )
+            kept_pairs += list(pairs[kept][: shown_per_cell - len(kept_pairs)])
         if not tally.kept:
             raise InputError(
                 f"none of {tally.tried:,} edits landed in {tally.label} / {tally.group}. Train "

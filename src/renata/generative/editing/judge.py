@@ -25,6 +25,8 @@ from renata.training.networks import Classifier
 from renata.training.recipe import Recipe
 
 SEED = 1000  # neither C1's nor a run's
+MOST_IMAGES = 256  # whose ITA is averaged
+
 Measure = Callable[[np.ndarray], float]  # one figure for a set of images, from a fixed rule
 
 
@@ -46,20 +48,17 @@ class Judgement(BaseModel):
 
 
 def fit_judge(partition: Partition, recipe: Recipe, work: Path | None = None) -> Classifier:
-    """A classifier of cells, numbered 2 · group + label."""
-    images = partition.dataset.images()
+    """A classifier of cells, in the order of `Cells.index`."""
+    cells, images = partition.facts.cells, partition.dataset.images()
 
     def examples(part: str) -> Examples:
         rows = partition.part(part)
-        cells = 2 * rows["group"] + rows["label"]
-        return Examples.of_images(images, rows["row"], cells, np.zeros(len(rows)))
+        targets = cells.index(rows["label"].astype(int), rows["group"].astype(int))
+        return Examples.of_images(images, rows["row"], targets, np.zeros(len(rows)))
 
-    recipe, cells = (
-        recipe.model_copy(update={"sampling": "cells"}),
-        2 * len(partition.facts.cells.groups),
-    )
+    recipe = recipe.model_copy(update={"sampling": "cells"})
     return fit_classifier(
-        recipe, examples(CEILING_TRAIN), examples(CEILING_VALIDATION), SEED, cells, work
+        recipe, examples(CEILING_TRAIN), examples(CEILING_VALIDATION), SEED, cells.size, work
     )
 
 
@@ -71,8 +70,8 @@ def judge_edits(
     measures: Mapping[str, Measure],
 ) -> Judgement:
     """`synthetic` holds each kept image's (label, group), and the images."""
-    facts, test, verdicts = partition.facts, partition.part(MAIN_TEST), []
-    for number, (label, group) in enumerate(facts.cells.missing):
+    cells, test, verdicts = partition.facts.cells, partition.part(MAIN_TEST), []
+    for number, (label, group) in enumerate(cells.missing):
         pairs = np.load(pairs_path(edits, number))
         real = test.loc[(test["label"] == label) & (test["group"] == group), "row"]
         sets = {
@@ -86,13 +85,13 @@ def judge_edits(
                 continue
             unknown = np.zeros(len(images))
             chances = probabilities(judge, Examples.of_inputs(images, unknown, unknown))
-            chances = chances.reshape(len(images), -1, 2)
+            chances = chances.reshape(len(images), len(cells.groups), cells.classes)
             has_label = chances.sum(axis=1).argmax(axis=1) == label
             has_group = chances.sum(axis=2).argmax(axis=1) == group
             verdicts.append(
                 Landing(
-                    label=facts.cells.labels[label],
-                    group=facts.cells.groups[group],
+                    label=cells.labels[label],
+                    group=cells.groups[group],
                     images=name,
                     count=len(images),
                     in_label=has_label.mean(),
@@ -102,9 +101,6 @@ def judge_edits(
                 )
             )
     return Judgement(verdicts=verdicts)
-
-
-MOST_IMAGES = 256
 
 
 def fixed_measures(study: Study, ita: Ita | None, is_phantom: bool) -> dict[str, Measure]:

@@ -1,8 +1,6 @@
-"""StyleGAN's layers, generator and discriminator.
+"""StyleGAN2 (Karras et al., 2020) in plain PyTorch: its layers, generator and discriminator.
 
-In a few minutes of training, plain noise inputs do not learn to draw such marks. This layer is
-given their round shape and their size. Their colour, where they may lie and the styles that show
-them are learned, from the discriminator alone.
+Weights are stored at unit variance and scaled when used, so that all layers learn equally fast.
 """
 
 import json
@@ -22,6 +20,15 @@ from renata.generative.stylegan.spec import Architecture, scale_sizes
 
 SLOPE = 0.2
 GAIN = math.sqrt(2)  # keeps the variance through a leaky ReLU
+MAPPING_SPEED = 0.01
+
+# Slow learning rates, or the spots are switched off while the rest of the picture is still wrong.
+SPOT_COLOUR_SPEED, SPOT_AMOUNT_SPEED = 0.1, 0.05
+SPOT_RADIUS = 1 / 32  # of the side. A learned one shrinks until the spots are gone.
+SPOT_PLACE_GRID = 8
+
+DISCRIMINATOR_INPUTS = 6  # RGB and its detail
+DETAIL_GAIN = 3
 
 
 def scale_widths(size: int, architecture: Architecture) -> list[int]:
@@ -114,22 +121,21 @@ class ToRgb(nn.Module):
         return pixels.unflatten(1, x.shape[2:]).permute(0, 3, 1, 2)
 
 
-# Slow learning rates, or the marks are switched off while the rest of the picture is still wrong.
-COLOUR_SPEED, AMOUNT_SPEED = 0.1, 0.05
-RADIUS = 1 / 32  # of the side. A learned one shrinks until the marks are gone.
-PLACE_GRID = 8
-
-
 class Spots(nn.Module):
-    """image + σ(a(w)) · colour · Σ_k place(p_k) exp(−‖p − p_k‖² / 2r²), p_k the noise's peaks."""
+    """image + σ(a(w)) · colour · Σ_k place(p_k) exp(−‖p − p_k‖² / 2r²), p_k the noise's peaks.
+
+    In a few minutes of training, plain noise inputs do not learn to draw small isolated marks. This
+    layer is given their round shape and their size. Their colour, where they may lie and the styles
+    that show them are learned, from the discriminator alone.
+    """
 
     def __init__(self, size: int, architecture: Architecture) -> None:
         super().__init__()
         self.threshold = NormalDist().inv_cdf(1 - architecture.spots / size**2)
-        self.radius_px = RADIUS * size
-        self.amount = Dense(architecture.style_width, 1, gain=4, speed=AMOUNT_SPEED)
-        self.place = nn.Parameter(torch.zeros(1, 1, PLACE_GRID, PLACE_GRID))
-        self.colour = nn.Parameter(torch.full([3, 1, 1], 1 / COLOUR_SPEED))
+        self.radius_px = SPOT_RADIUS * size
+        self.amount = Dense(architecture.style_width, 1, gain=4, speed=SPOT_AMOUNT_SPEED)
+        self.place = nn.Parameter(torch.zeros(1, 1, SPOT_PLACE_GRID, SPOT_PLACE_GRID))
+        self.colour = nn.Parameter(torch.full([3, 1, 1], 1 / SPOT_COLOUR_SPEED))
 
     def forward(self, image: Tensor, style: Tensor, noise: Tensor) -> Tensor:
         reach = round(3 * self.radius_px)
@@ -142,10 +148,9 @@ class Spots(nn.Module):
         return image + amount * marks * functional.normalize(self.colour, dim=0)
 
 
-MAPPING_SPEED = 0.01
+class SynthesisBlock(nn.Module):
+    """One scale of the generator: its features, and what it adds to the picture."""
 
-
-class Scale(nn.Module):
     def __init__(self, inputs: int, outputs: int, architecture: Architecture) -> None:
         super().__init__()
         self.convs = nn.ModuleList(
@@ -161,6 +166,8 @@ class Scale(nn.Module):
 
 
 class Generator(nn.Module):
+    """z → w by the mapping network, then one w per scale → a picture, from coarse to fine."""
+
     def __init__(self, size: int, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
@@ -172,7 +179,8 @@ class Generator(nn.Module):
         )
         self.start = nn.Parameter(torch.randn(1, widths[0], self.sizes[0], self.sizes[0]))
         self.scales = nn.ModuleList(
-            Scale(widths[max(i - 1, 0)], widths[i], architecture) for i in range(len(widths))
+            SynthesisBlock(widths[max(i - 1, 0)], widths[i], architecture)
+            for i in range(len(widths))
         )
         self.spots = Spots(size, architecture) if architecture.spots else None
 
@@ -218,15 +226,13 @@ class Generator(nn.Module):
         return generator.requires_grad_(False)
 
 
-INPUTS = 6  # RGB and its detail
-DETAIL_GAIN = 3
-
-
 class Discriminator(nn.Module):
+    """Strided convolutions. It judges the coarsest map's layout and every scale's mean texture."""
+
     def __init__(self, size: int, architecture: Architecture) -> None:
         super().__init__()
         widths = scale_widths(size, architecture)[::-1]
-        self.scales, inputs = nn.ModuleList(), INPUTS
+        self.scales, inputs = nn.ModuleList(), DISCRIMINATOR_INPUTS
         for width, coarser in pairwise(widths):
             convs = nn.Sequential()
             for _ in range(architecture.layers_per_scale - 1):

@@ -17,7 +17,7 @@ class Architecture(Spec):
     layers_per_scale: PositiveInt = 1
     style_width: PositiveInt = 128
     mapping_layers: PositiveInt = 2
-    spots: int = Field(0, ge=0, le=500)  # mean marks per picture, for lesions: see spots.py
+    spots: int = Field(0, ge=0, le=500)  # mean marks per picture, for lesions: see networks.Spots
 
 
 class Gan(Architecture):

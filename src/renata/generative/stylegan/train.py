@@ -1,4 +1,7 @@
-"""Training a StyleGAN on chosen rows of a packed array, with its sheets and its curve."""
+"""Training a StyleGAN on chosen rows of a packed array, with its sheets and its curve.
+
+`Game` takes one step, `Trainer` feeds it and can be resumed, and `train_gan` is the loop.
+"""
 
 import copy
 import json
@@ -11,6 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 from tqdm import tqdm
 
 from renata.errors import InputError
@@ -25,6 +29,8 @@ from renata.training.device import has_fast_bfloat16, mixed_precision, training_
 
 R1_INTERVAL = 16
 EMA_RAMP = 0.05  # early on, the average's half-life is this share of the images seen
+STEPS_PER_CHECK = 100  # reading a loss waits for the GPU
+SHEET_COLUMNS, SHEET_PICTURES = 8, 48
 
 
 def r1_penalty(logits: Tensor, real: Tensor) -> Tensor:
@@ -34,6 +40,8 @@ def r1_penalty(logits: Tensor, real: Tensor) -> Tensor:
 
 
 class Game(nn.Module):
+    """The two players, and the running average of the generator, which is what is kept."""
+
     def __init__(self, size: int, spec: Gan, device: torch.device) -> None:
         super().__init__()
         self.spec, self.device = spec, device
@@ -86,14 +94,13 @@ class Game(nn.Module):
     @torch.no_grad()
     def _update_average(self, seen: int) -> None:
         half_life = min(self.spec.ema_kimg * 1000, EMA_RAMP * seen)
-        share = 1 - 0.5 ** (self.spec.batch / half_life)
-        torch._foreach_lerp_([*self.average.parameters()], [*self.generator.parameters()], share)
-
-
-STEPS_PER_CHECK = 100  # reading a loss waits for the GPU
+        update = get_ema_multi_avg_fn(decay=0.5 ** (self.spec.batch / half_life))
+        update([*self.average.parameters()], [*self.generator.parameters()], None)
 
 
 class Trainer:
+    """A game, its batches, and all the state that resuming needs."""
+
     def __init__(self, game: Game, images: np.ndarray, rows: np.ndarray) -> None:
         self.game, self.images, self.rows = game, images, rows
         self.steps = 0
@@ -141,9 +148,6 @@ class Trainer:
             optimizer.load_state_dict(state["optimizers"][name])
         self._random.bit_generator.state = state["numpy"]
         restore_torch_random_state(state["torch"], self.game.device)
-
-
-SHEET_COLUMNS, SHEET_PICTURES = 8, 48
 
 
 def train_gan(images: np.ndarray, rows: np.ndarray, spec: Gan, out: Path, work: Path) -> None:
