@@ -1,23 +1,10 @@
 # Change a value, run `dvc repro`, and only what depends on it is recomputed.
 # docs/studies.md lists every key.
 
-root: .  # the folder that holds src/, stages/ and reports/
-
 report:
   alphas: [0.5, 0.75]  # CAI's α: the weight of the gap against accuracy
 
-datasets:
-  phantom: {reader: phantom, size: 32, count: 6000}
-  osmi: {reader: osmi}
-  adult: {reader: adult}
-  fairface: {reader: fairface, size: 64}
-
-user_data: {}  # your own tables and image folders: docs/own-data.md
-
-ita:  # measured once per image, in both colour scales; each study applies its own cutoff
-  phantom: {kind: fundus}
-  fairface: {kind: face, alignment: fairface, compare: {column: race, light: white, dark: black}}
-
+# Under `methods`, beta is the adversary's weight β. A list is a sweep, settled on validation data.
 studies:
   osmi_gender:
     dataset: osmi
@@ -30,6 +17,16 @@ studies:
     # The paper says "treated", but its test sizes fit the untreated cell: docs/studies.md.
     exclude: [{label: untreated, group: female}]
     split: {splits: 20}
+    methods:
+      baseline: {}
+      cat: {method: baseline, ablation: true, train: {network: concat}}
+      noise: {sigma: 1.0}
+      freeze_addp: {method: ad, beta: 1.0, sees_label: false, take_turns: true, ablation: true}
+      cat_addp: {method: ad, beta: 1.0, sees_label: false, ablation: true, train: {network: concat}}
+      addp: {method: ad, beta: 1.0, sees_label: false, ablation: true}
+      ad: {beta: 1.0}
+      blind: {}
+      groupmixnorm: {alpha: 0.1}
 
   osmi_age:
     dataset: osmi
@@ -41,6 +38,16 @@ studies:
     protected: {column: age, cutoff: 40, names: [younger, older]}
     exclude: [{label: untreated, group: older}]
     split: {splits: 20}
+    methods:
+      baseline: {}
+      cat: {method: baseline, ablation: true, train: {network: concat}}
+      noise: {sigma: 1.0}
+      freeze_addp: {method: ad, beta: 1.0, sees_label: false, take_turns: true, ablation: true}
+      cat_addp: {method: ad, beta: 1.0, sees_label: false, ablation: true, train: {network: concat}}
+      addp: {method: ad, beta: 1.0, sees_label: false, ablation: true}
+      ad: {beta: 1.0}
+      blind: {}
+      groupmixnorm: {alpha: 0.1}
 
   phantom:
     dataset: phantom
@@ -51,16 +58,15 @@ studies:
     protected: {ita: cielab, quantile: 0.5}
     exclude: [{label: diseased, group: dark}]
     split: {train_rows: 2000, test_per_cell: 300}
-
-  adult:
-    dataset: adult
-    preset: census
-    seeds: 10
-    selection: {rule: tradeoff, gap: dpd}
-    label: {column: income, values: [low, high]}
-    protected: {column: sex}
-    exclude: []
-    split: {test_share: 0.2, validation_share: 0.25, splits: 10}
+    methods:
+      baseline: {}
+      ad: {beta: [0.1, 0.5]}
+      ia: {method: baseline, data: augmented}
+      renata: {method: ad, data: augmented, beta: [0.1, 0.5]}
+      renata_filter: {method: ad, data: augmented, beta: [0.1, 0.5], filtered: true}
+      renata_plus: {data: augmented}
+      groupmixnorm: {alpha: 0.1}
+      ceiling: {}
 
   fairface_gender:
     dataset: fairface
@@ -83,58 +89,51 @@ studies:
     transfer:
       race: {protected: {column: race, values: [black, white]}, test_per_cell: 200}
 
+  adult:
+    dataset: adult
+    preset: census
+    seeds: 10
+    selection: {rule: tradeoff, gap: dpd}
+    label: {column: income, values: [low, high]}
+    protected: {column: sex}
+    exclude: []
+    split: {test_share: 0.2, validation_share: 0.25, splits: 10}
+    # Strengths are listed weakest first. docs/methods.md gives the reason for each `train` override.
+    methods:
+      baseline: {}
+      groupmixnorm: {alpha: [0.1, 0.4, 1.0], placement: [every, last], train: {epochs: 5}}
+      groupmixnorm_long: {method: groupmixnorm, alpha: 0.1}
+      zhang: {alpha: [0.01, 0.1, 1.0], train: {schedule: one_cycle}}
+      fair_mixup_dp: {method: fair_mixup, criterion: dp, strength: [0.1, 0.3, 0.7]}
+      fair_mixup_eo: {method: fair_mixup, criterion: eo, strength: [0.5, 5.0], train: {sampling: cells, batch_size: 2000}}
+      fair_mixup_dp_manifold: {method: fair_mixup, criterion: dp, space: manifold, strength: [0.1, 0.7]}
+      fair_mixup_eo_manifold: {method: fair_mixup, criterion: eo, space: manifold, strength: [0.5, 5.0], train: {sampling: cells, batch_size: 2000}}
+      rnf: {alpha: [0.0005, 0.005, 0.035], train: {epochs: 10}}
+      ad: {beta: [1.0, 4.0], train: {schedule: one_cycle, adversary: {reads: softmax, hidden: [16], lr: 0.01}}}
+      balanced: {}
+      gap_penalty: {criterion: dp, strength: [0.2, 0.5]}
+      group_dro: {eta: 0.01}
+      thresholds: {criterion: eo}
+
+datasets:
+  phantom: {reader: phantom, size: 32, count: 6000}
+  osmi: {reader: osmi}
+  adult: {reader: adult}
+  fairface: {reader: fairface, size: 64}
+
+user_data: {}  # your own tables and image folders: docs/own-data.md
+
+ita:  # measured once per image, in both colour scales; each study applies its own cutoff
+  phantom: {kind: fundus}
+  fairface: {kind: face, alignment: fairface, compare: {column: race, light: white, dark: black}}
+
 augment:  # the studies that get a GAN, and how its samples are edited into the excluded cell
   phantom: {change: label, hold: true, check: true}
   fairface_gender: {change: label, hold: true, check: true, truncation: 0.7, jitter: 1.0}
   fairface_ita: {change: label, hold: true, check: true, truncation: 0.7, jitter: 1.0}
 
-# One line per training, named <study>-<run>. A list is a sweep, settled on validation data.
+# Slow runs, named <study>-<run>. Each is a stage of its own, which a GPU or a worker can take.
 runs:
-  osmi_gender-baseline:    {study: osmi_gender, data: real, method: baseline}
-  osmi_gender-cat:         {study: osmi_gender, data: real, method: baseline, train: {network: concat}}
-  osmi_gender-noise:       {study: osmi_gender, data: real, method: noise, sigma: 1.0}
-  osmi_gender-freeze_addp: {study: osmi_gender, data: real, method: ad, beta: 1.0, sees_label: false, take_turns: true}
-  osmi_gender-cat_addp:    {study: osmi_gender, data: real, method: ad, beta: 1.0, sees_label: false, train: {network: concat}}
-  osmi_gender-addp:        {study: osmi_gender, data: real, method: ad, beta: 1.0, sees_label: false}
-  osmi_gender-ad:          {study: osmi_gender, data: real, method: ad, beta: 1.0}
-  osmi_gender-blind:       {study: osmi_gender, data: real, method: blind}
-  osmi_gender-groupmixnorm: {study: osmi_gender, data: real, method: groupmixnorm, alpha: 0.1}
-
-  osmi_age-baseline:    {study: osmi_age, data: real, method: baseline}
-  osmi_age-cat:         {study: osmi_age, data: real, method: baseline, train: {network: concat}}
-  osmi_age-noise:       {study: osmi_age, data: real, method: noise, sigma: 1.0}
-  osmi_age-freeze_addp: {study: osmi_age, data: real, method: ad, beta: 1.0, sees_label: false, take_turns: true}
-  osmi_age-cat_addp:    {study: osmi_age, data: real, method: ad, beta: 1.0, sees_label: false, train: {network: concat}}
-  osmi_age-addp:        {study: osmi_age, data: real, method: ad, beta: 1.0, sees_label: false}
-  osmi_age-ad:          {study: osmi_age, data: real, method: ad, beta: 1.0}
-  osmi_age-blind:       {study: osmi_age, data: real, method: blind}
-  osmi_age-groupmixnorm: {study: osmi_age, data: real, method: groupmixnorm, alpha: 0.1}
-
-  phantom-baseline:      {study: phantom, data: real, method: baseline}
-  phantom-ad:            {study: phantom, data: real, method: ad, beta: [0.1, 0.5]}
-  phantom-ia:            {study: phantom, data: augmented, method: baseline}
-  phantom-renata:        {study: phantom, data: augmented, method: ad, beta: [0.1, 0.5]}
-  phantom-renata_filter: {study: phantom, data: augmented, method: ad, beta: [0.1, 0.5], filtered: true}
-  phantom-renata_plus:   {study: phantom, data: augmented, method: renata_plus}
-  phantom-groupmixnorm:  {study: phantom, data: real, method: groupmixnorm, alpha: 0.1}
-  phantom-ceiling:       {study: phantom, data: real, method: ceiling}
-
-  # Strengths are listed weakest first. docs/methods.md gives the reason for each `train` override.
-  adult-baseline:               {study: adult, data: real, method: baseline}
-  adult-groupmixnorm:           {study: adult, data: real, method: groupmixnorm, alpha: [0.1, 0.4, 1.0], placement: [every, last], train: {epochs: 5}}
-  adult-groupmixnorm_long:      {study: adult, data: real, method: groupmixnorm, alpha: 0.1}
-  adult-zhang:                  {study: adult, data: real, method: zhang, alpha: [0.01, 0.1, 1.0], train: {schedule: one_cycle}}
-  adult-fair_mixup_dp:          {study: adult, data: real, method: fair_mixup, criterion: dp, strength: [0.1, 0.3, 0.7]}
-  adult-fair_mixup_eo:          {study: adult, data: real, method: fair_mixup, criterion: eo, strength: [0.5, 5.0], train: {sampling: cells, batch_size: 2000}}
-  adult-fair_mixup_dp_manifold: {study: adult, data: real, method: fair_mixup, criterion: dp, space: manifold, strength: [0.1, 0.7]}
-  adult-fair_mixup_eo_manifold: {study: adult, data: real, method: fair_mixup, criterion: eo, space: manifold, strength: [0.5, 5.0], train: {sampling: cells, batch_size: 2000}}
-  adult-rnf:                    {study: adult, data: real, method: rnf, alpha: [0.0005, 0.005, 0.035], train: {epochs: 10}}
-  adult-ad:                     {study: adult, data: real, method: ad, beta: [1.0, 4.0], train: {schedule: one_cycle, adversary: {reads: softmax, hidden: [16], lr: 0.01}}}
-  adult-balanced:               {study: adult, data: real, method: balanced}
-  adult-gap_penalty:            {study: adult, data: real, method: gap_penalty, criterion: dp, strength: [0.2, 0.5]}
-  adult-group_dro:              {study: adult, data: real, method: group_dro, eta: 0.01}
-  adult-thresholds:             {study: adult, data: real, method: thresholds, criterion: eo}
-
   fairface_gender-baseline:      {study: fairface_gender, data: real, method: baseline}
   fairface_gender-ad:            {study: fairface_gender, data: real, method: ad, beta: 0.5}
   fairface_gender-ia:            {study: fairface_gender, data: augmented, method: baseline}
@@ -155,19 +154,16 @@ runs:
   fairface_ita-ceiling:       {study: fairface_ita, data: real, method: ceiling}
 
   # renata_plus with one part left out: docs/renata-plus.md.
-  phantom-plus_no_synthetic: {study: phantom, data: real, method: renata_plus}
-  phantom-plus_no_weights:   {study: phantom, data: augmented, method: renata_plus, weigh: false}
-  phantom-plus_no_colour:    {study: phantom, data: augmented, method: renata_plus, recolour: false}
-  phantom-plus_no_threshold: {study: phantom, data: augmented, method: renata_plus, move_threshold: false}
-  fairface_gender-plus_no_synthetic: {study: fairface_gender, data: real, method: renata_plus}
-  fairface_gender-plus_no_weights:   {study: fairface_gender, data: augmented, method: renata_plus, weigh: false}
-  fairface_gender-plus_no_colour:    {study: fairface_gender, data: augmented, method: renata_plus, recolour: false}
-  fairface_gender-plus_no_threshold: {study: fairface_gender, data: augmented, method: renata_plus, move_threshold: false}
+  fairface_gender-plus_no_synthetic: {study: fairface_gender, data: real, method: renata_plus, ablation: true}
+  fairface_gender-plus_no_weights:   {study: fairface_gender, data: augmented, method: renata_plus, weigh: false, ablation: true}
+  fairface_gender-plus_no_colour:    {study: fairface_gender, data: augmented, method: renata_plus, recolour: false, ablation: true}
+  fairface_gender-plus_no_threshold: {study: fairface_gender, data: augmented, method: renata_plus, move_threshold: false, ablation: true}
 
 presets:
   survey:  # RENATA's OSMI protocol
     train:
       network: embedding
+      equal_priors: false
       numbers: categories
       lr: 0.01
       schedule: plateau
@@ -179,6 +175,7 @@ presets:
   census:  # Fair Mixup's Adult protocol
     train:
       network: mlp
+      equal_priors: false
       hidden: [200, 200]
       numbers: shared_deciles
       lr: 0.001
@@ -222,5 +219,3 @@ presets:
 
 runner:
   quick: [osmi_gender, osmi_age, phantom]  # what plain ./run builds, in this order
-  # Rough minutes on 2 cores, for ./run's estimate.
-  minutes: {osmi_gender: 2, osmi_age: 2, phantom: 9, adult: 40, fairface_gender: 70, fairface_ita: 70}

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.measure import REPO, Result, seconds
 from renata.datasets.archives import data_folder
-from renata.pipeline.job import dvc_command
+from renata.pipeline.project import dvc_command
 
 STUDIES = ("osmi_gender", "osmi_age")
 

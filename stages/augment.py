@@ -8,23 +8,24 @@ from renata.generative.editing.edit import Editor
 from renata.generative.editing.fill import fill_cells, wanted_counts
 from renata.generative.editing.spec import Augment
 from renata.generative.stylegan.networks import Generator
-from renata.pipeline.paths import load_partition, study_folder
+from renata.pipeline.paths import study_folder
 from renata.pipeline.stage import running
-from renata.pipeline.work import checked_recipe, work_folder
+from renata.pipeline.work import data_digest, training_partition, work_folder
 from renata.training.device import best_device
+from renata.training.recipe import Recipe
 
 
 def main() -> None:
-    with running() as stage:
+    with running("augment") as stage:
         where, folder = f"augment.{stage.key}", study_folder(stage.key)
-        spec = Augment.parse(stage.params("augment", stage.key), where)
-        partition = load_partition(stage.key)
+        spec = Augment.parse(stage.settings["augment"], where)
+        partition = training_partition(stage, stage.key)
         generator = Generator.load(folder / "gan/generator.safetensors").to(best_device())
         try:
             wanted_counts(partition, spec)  # refuses a hopeless edit before anything is trained
             print("Training C1 on real images", flush=True)
-            recipe = checked_recipe(stage.key)
-            with work_folder(f"{stage.key}/augment", partition, (recipe, spec)) as work:
+            recipe, data = Recipe.model_validate(stage.settings["recipe"]), data_digest(partition)
+            with work_folder(stage, f"{stage.key}/augment", stage.settings, data) as work:
                 c1 = fit_image_classifiers(partition, recipe, spec.hold, spec.seed, work)
                 torch.manual_seed(spec.seed)
                 editor = Editor(generator, c1, spec)

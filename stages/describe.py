@@ -6,10 +6,10 @@ from renata.pipeline.stage import running
 
 
 def main() -> None:
-    with running() as stage:
-        study = Study.parse(stage.params("studies", stage.key), f"studies.{stage.key}")
+    with running("describe") as stage:
+        study = Study.parse(stage.settings["study"], f"studies.{stage.key}")
         target = stage.root / "reports" / stage.key / "context"
-        write_context(stage.key, study, stage.key in (stage.params("augment") or {}), target)
+        write_context(stage.key, study, target, **stage.settings["parts"])
 
 
 if __name__ == "__main__":

@@ -7,8 +7,8 @@ from renata.reporting.study import StudyResults
 
 
 def main() -> None:
-    with running() as stage:
-        report = Report.parse(stage.params("report"), "report")
+    with running("figures") as stage:
+        report = Report.parse(stage.settings["report"], "report")
         study = StudyResults.load(stage.root / "reports" / stage.key, report.alphas)
         write_figures(study)
 

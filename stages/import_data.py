@@ -7,9 +7,10 @@ from renata.pipeline.stage import running
 
 
 def main() -> None:
-    with running() as stage:
-        spec = UserData.parse(stage.params("user_data", stage.key), f"user_data.{stage.key}")
-        contents = read_user_data(spec)
+    with running("import_data") as stage:
+        spec = UserData.parse(stage.settings["dataset"], f"user_data.{stage.key}")
+        stage.watch(spec.path)
+        contents = read_user_data(spec, stage.settings["used"])
         dataset = dataset_named(stage.key)
         write_dataset(contents, dataset)
         print(f"{stage.key}: {summary(dataset, contents.names)}")

@@ -10,9 +10,9 @@ from renata.pipeline.stage import running
 
 
 def main() -> None:
-    with running() as stage:
+    with running("ita") as stage:
         where = f"ita.{stage.key}"
-        spec = Ita.parse(stage.params("ita", stage.key), where)
+        spec = Ita.parse(stage.settings["ita"], where)
         dataset = dataset_named(stage.key)
         if dataset.facts().kind != "images":
             raise InputError(f"params.yaml, {where}: a table has no images to measure. Remove it")

@@ -6,21 +6,22 @@ from renata.partition.store import load_synthetic
 from renata.partition.study import Study
 from renata.pipeline.paths import load_partition, study_folder
 from renata.pipeline.stage import running
-from renata.pipeline.work import checked_recipe, work_folder
+from renata.pipeline.work import data_digest, work_folder
+from renata.training.recipe import Recipe
 
 
 def main() -> None:
-    with running() as stage:
-        study = Study.parse(stage.params("studies", stage.key), f"studies.{stage.key}")
-        ita = stage.params("ita").get(study.dataset)
+    with running("judge") as stage:
+        study = Study.parse(stage.settings["study"], f"studies.{stage.key}")
+        ita = stage.settings["ita"]
         partition, folder = load_partition(stage.key), study_folder(stage.key)
         is_phantom = partition.dataset.facts().synthetic
         measures = fixed_measures(study, ita and Ita.parse(ita, f"ita.{study.dataset}"), is_phantom)
         rows, images = load_synthetic(folder / "augmented")
 
         print("Training the judge on real images of every cell", flush=True)
-        recipe = checked_recipe(stage.key)
-        with work_folder(f"{stage.key}/judge", partition, recipe) as work:
+        recipe, data = Recipe.model_validate(stage.settings["recipe"]), data_digest(partition)
+        with work_folder(stage, f"{stage.key}/judge", stage.settings, data) as work:
             judge = fit_judge(partition, recipe, work)
         synthetic = (rows[["label", "group"]].to_numpy(), images)
         judgement = judge_edits(judge, partition, synthetic, folder / "edits", measures)

@@ -6,8 +6,8 @@ from renata.reporting.spec import Report
 
 
 def main() -> None:
-    with running() as stage:
-        report = Report.parse(stage.params("report"), "report")
+    with running("overview", keyed=False) as stage:
+        report = Report.parse(stage.settings["report"], "report")
         write_overview(stage.root / "reports", report.alphas)
 
 

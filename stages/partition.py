@@ -8,9 +8,9 @@ from renata.pipeline.stage import running
 
 
 def main() -> None:
-    with running() as stage:
+    with running("partition") as stage:
         where = f"studies.{stage.key}"
-        study = Study.parse(stage.params("studies", stage.key), where)
+        study = Study.parse(stage.settings["study"], where)
         try:
             dataset = dataset_named(study.dataset)
             rows = study_rows(study, dataset, ita_folder(study.dataset))

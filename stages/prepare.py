@@ -10,9 +10,11 @@ from renata.pipeline.stage import running
 
 
 def main() -> None:
-    with running() as stage:
-        reader = load_reader(stage.params("datasets", stage.key), f"datasets.{stage.key}")
-        found = survey(reader, Files(data_folder(reader.reader, stage.root)))
+    with running("prepare") as stage:
+        reader = load_reader(stage.settings["dataset"], f"datasets.{stage.key}")
+        folder = data_folder(reader.reader, stage.root)
+        stage.watch(folder)
+        found = survey(reader, Files(folder))
         if found.missing:
             raise InputError(f"{stage.key} lacks files. {found.advice()}")
         for name, reason in found.files.broken.items():

@@ -12,8 +12,8 @@ from renata.reporting.study_page import study_page
 
 
 def main() -> None:
-    with running() as stage:
-        report = Report.parse(stage.params("report"), "report")
+    with running("report") as stage:
+        report = Report.parse(stage.settings["report"], "report")
         study = StudyResults.load(stage.root / "reports" / stage.key, report.alphas)
         page = study_page(study)
         write_pages(page, study.folder)

@@ -8,8 +8,8 @@ from renata.reporting.terminal import headline_of
 
 
 def main() -> None:
-    with running() as stage:
-        report = Report.parse(stage.params("report"), "report")
+    with running("tables") as stage:
+        report = Report.parse(stage.settings["report"], "report")
         study = StudyResults.load(stage.root / "reports" / stage.key, report.alphas)
         write_tables(study)
         print(headline_of(study))

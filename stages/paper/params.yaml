@@ -13,8 +13,6 @@ datasets:
   celeba_64: {reader: celeba, size: 64}
   aptos: {reader: aptos, size: 64}
 
-user_data: {}
-
 ita:
   eyepacs: {kind: fundus}
   celeba: {kind: face, alignment: celeba, compare: {column: Pale_Skin, light: 1, dark: 0}}
@@ -206,6 +204,7 @@ presets:
   paper:  # RENATA's protocol for images
     train:
       network: resnet50.a1_in1k
+      equal_priors: false
       image_size: 224
       flip: false
       optimizer: sgd
@@ -227,6 +226,7 @@ presets:
   paper_mixup:  # Fair Mixup's CelebA protocol, for GroupMixNorm's Figure 4
     train:
       network: resnet18.a1_in1k
+      equal_priors: false
       hidden: [512]
       image_size: 224
       lr: 0.001

@@ -1,6 +1,5 @@
 """`renata predict` on the user's own files gives the scores that the pipeline recorded."""
 
-import json
 import runpy
 import shutil
 import sys
@@ -22,17 +21,19 @@ user_data:
   eyes: {path: in/eyes, manifest: labels.csv, size: 16, crop: fundus}
 studies:
   clinic:
-    {dataset: clinic, preset: p, label: {column: referred}, protected: {column: sex},
+    {dataset: clinic, preset: table, seeds: 2, label: {column: referred}, protected: {column: sex},
      split: {test_per_cell: 20}}
   eyes:
-    {dataset: eyes, preset: p, label: {column: sick}, protected: {column: side},
+    {dataset: eyes, preset: images, seeds: 2, label: {column: sick}, protected: {column: side},
      split: {test_per_cell: 3}}
 runs:
   clinic-ad: {study: clinic, data: real, method: ad, beta: [0.5, 2.0]}
   clinic-thresholds: {study: clinic, data: real, method: thresholds}
   eyes-baseline: {study: eyes, data: real, method: baseline}
+presets:
+  table: {train: {network: mlp, epochs: 1, batch_size: 256, lr: 0.01, mixed_precision: false}}
+  images: {train: {network: small_cnn, epochs: 1, lr: 0.01, mixed_precision: false}}
 """
-NETWORKS = {"clinic": "mlp", "eyes": "small_cnn"}
 
 
 @pytest.fixture(scope="module")
@@ -46,12 +47,9 @@ def trained(tmp_path_factory):
 
         patch.chdir(folder)
         write_inputs()
-        for study, network in NETWORKS.items():
+        for study in ("clinic", "eyes"):
             stage("import_data", study)
             stage("partition", study)
-            recipe = {"network": network, "epochs": 1, "batch_size": 256, "lr": 0.01}
-            checked = {"preset": "p", "seeds": 2, "recipe": recipe | {"mixed_precision": False}}
-            write(f"data/checked/{study}/train.json", json.dumps(checked))
         for run in ("clinic-ad", "clinic-thresholds", "eyes-baseline"):
             stage("train", run)
         header = "run,setting,selected\n"

@@ -97,9 +97,13 @@ def test_what_is_undefined_or_collapsed_in_one_seed_is_said_and_saved(tmp_path):
 def test_the_stage_writes_the_same_bytes_in_any_row_order(aggregates, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.argv", ["evaluate.py", "toy"])
-    Path("params.yaml").write_text("{root: ., studies: {toy: {selection: {rule: accuracy}}}}")
-    Path("data/checked/toy").mkdir(parents=True)
-    Path("data/checked/toy/runs.json").write_text('["toy-baseline", "toy-ad"]')
+    Path("params.yaml").write_text("""
+        user_data: {toy: {path: toy.csv, features: [x]}}
+        studies: {toy: {dataset: toy, label: {column: y}, protected: {column: g}}}
+        runs:
+          toy-baseline: {study: toy, data: real, method: baseline}
+          toy-ad: {study: toy, data: real, method: ad}
+    """)
     Partition(FACTS, BASELINE.predictions).save(study_folder("toy") / "real")
     for name, run in {"baseline": BASELINE, "ad": AD, "removed": AD}.items():
         folder = study_folder("toy") / "runs" / f"toy-{name}"

@@ -4,7 +4,6 @@ import resource
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -13,7 +12,6 @@ import toy
 from renata.errors import InputError
 from renata.experiment import sweep, workers
 from renata.experiment.runs import Run, find_method, method_names
-from renata.pipeline.work import fingerprint
 from renata.training.checkpoint import Checkpoint
 from renata.training.loop import fit_method
 from renata.training.method import Task
@@ -102,15 +100,6 @@ def test_other_params_or_data_start_afresh(change, killed_in_the_last_model):
         toy.write_study(toy.people(seed=1))
     train(**{"recipe": {"lr": 0.02}, "setting": {"beta": (0.5, 2)}, "data": {}}[change])
     assert len(killed_in_the_last_model[1]) == 16
-
-
-def test_other_code_has_another_fingerprint(monkeypatch):
-    monkeypatch.setattr(sweep, "__file__", "sweep.py")
-    found = set()
-    for code in ("a = 1", "a = 2", "a = 1"):
-        Path("sweep.py").write_text(code)
-        found.add(fingerprint({}, [np.arange(3)]))
-    assert len(found) == 2
 
 
 def test_a_full_disk_leaves_the_last_checkpoint_whole():

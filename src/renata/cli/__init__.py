@@ -7,6 +7,7 @@ import typer
 
 from renata.cli import audit, ita, predict, project
 from renata.errors import InputError
+from renata.pipeline.reading import use_own_methods
 
 app = typer.Typer(
     help="Which debiasing method helps when a subpopulation is missing from the training data?",
@@ -18,6 +19,7 @@ app = typer.Typer(
 app.command()(project.init)
 app.command()(project.run)
 app.command()(project.check)
+app.command()(project.stage)
 app.command()(project.report)
 app.command()(audit.audit)
 app.command()(ita.ita)
@@ -28,6 +30,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Results are UTF-8 in any locale, and a file's name goes out as the bytes that came in.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    use_own_methods()
     try:
         app(prog_name="renata")
     except InputError as error:

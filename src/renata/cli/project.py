@@ -1,4 +1,4 @@
-"""renata init, run, check and report: the commands for a whole pipeline project."""
+"""renata init, run, check, stage and report: the commands for a whole pipeline project."""
 
 import signal
 import sys
@@ -28,7 +28,7 @@ def run(
         list[str] | None, Argument(help="Or `all`. By default, those under runner.quick.")
     ] = None,
     jobs: Annotated[
-        int | None, Option("--jobs", "-j", min=1, help="Run up to this many stages at once.")
+        int | None, Option("--jobs", "-j", min=1, help="Divide the cores among this many stages.")
     ] = None,
     ray: Annotated[
         str | None, Option(metavar="HOST:PORT", help="Send GPU stages to this Ray cluster.")
@@ -36,13 +36,12 @@ def run(
 ) -> None:
     """Build studies: run the stages that DVC finds stale."""
     from renata.pipeline import runner
-    from renata.pipeline.placement import Placement
+    from renata.pipeline.scheduler import Placement
 
-    placement = Placement.here(jobs, ray) if jobs or ray else None
-    if placement:  # jobs have sessions of their own, so these signals would not reach them
-        for number in (signal.SIGTERM, signal.SIGHUP):
-            if signal.getsignal(number) != signal.SIG_IGN:
-                signal.signal(number, signal.default_int_handler)
+    placement = Placement.here(jobs, ray)
+    for number in (signal.SIGTERM, signal.SIGHUP):  # these would not reach the jobs' own groups
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     try:
         sys.exit(0 if runner.run(studies or [], placement=placement) else 1)
     except KeyboardInterrupt:
@@ -56,6 +55,16 @@ def check(
     from renata.pipeline import preflight
 
     preflight.check(studies or [])
+
+
+def stage(
+    name: Annotated[str, Argument(help="As in dvc.yaml, such as `train`.")],
+    key: Annotated[str | None, Argument(help="Its data set, study or run.")] = None,
+) -> None:
+    """Run one stage of the pipeline. This is the command that DVC calls."""
+    from renata.pipeline.stage import run_script
+
+    run_script(name, key)
 
 
 def report(

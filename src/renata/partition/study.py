@@ -55,7 +55,8 @@ class Transfer(Spec):
 
 class Study(Spec):
     dataset: str
-    preset: str
+    preset: str | None = None  # unset is the built-in one for its kind of data
+    methods: dict[str, dict[str, Any] | None] | None = None  # typed by pipeline.params
     label: Attribute
     protected: Intersection
     exclude: list[Exclusion] = []

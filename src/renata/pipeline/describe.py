@@ -13,25 +13,29 @@ from renata.files import replacing
 from renata.partition.attributes import Attribute, Classes
 from renata.partition.store import PartitionFacts
 from renata.partition.study import Study
-from renata.pipeline.paths import dataset_named, study_folder
+from renata.pipeline.paths import dataset_named, ita_folder, study_folder
 from renata.reporting.context import FILE, Context, Excluded
 from renata.reporting.published import paper_tables
 
 LARGEST_SHEET = (1200, 1200)  # pixels; this keeps a study's report near 1.5 MB
 
 
-def write_context(name: str, study: Study, is_augmented: bool, target: Path) -> None:
-    """A GAN's files stay on disk after its study leaves `augment`, hence `is_augmented`."""
+def write_context(
+    name: str, study: Study, target: Path, *, has_ita: bool, is_augmented: bool, is_built_in: bool
+) -> None:
+    """The outputs of stages that params no longer give stay on disk, so params say what to read."""
     dataset, folder = dataset_named(study.dataset), study_folder(name)
     context, sheets = _context(name, study), {}
+    is_shareable = dataset.facts().shareable
+    if has_ita:
+        context = context.model_copy(update={"ita": _about(ita_folder(study.dataset))})
+        if is_shareable:  # only this sheet shows real images
+            sheets["masks.jpg"] = ita_folder(study.dataset) / "sheet.jpg"
     if is_augmented:
         context = context.model_copy(update=_generated(folder))
-        sheets = {
-            "samples.jpg": folder / "gan/samples.jpg",
-            "pairs.jpg": folder / "edits/pairs.jpg",
-        }
-    if context.ita and dataset.facts().shareable:  # only this sheet shows real images
-        sheets["masks.jpg"] = dataset.folder.with_name("ita") / "sheet.jpg"
+        if is_shareable or is_built_in:  # a GAN can learn private pictures by heart
+            sheets["samples.jpg"] = folder / "gan/samples.jpg"
+            sheets["pairs.jpg"] = folder / "edits/pairs.jpg"
     with replacing(target) as draft:
         (draft / FILE).write_text(context.model_dump_json(indent=1) + "\n", "utf-8", newline="\n")
         for sheet, source in sheets.items():
@@ -50,7 +54,6 @@ def _context(name: str, study: Study) -> Context:
     facts, cells = dataset.facts(), json.loads((folder / "cells.json").read_bytes())
     if facts.skipped:
         cells["left_out"]["skipped when the data was prepared"] = len(facts.skipped)
-    ita = dataset.folder.with_name("ita")
     return Context(
         dataset=study.dataset,
         credit=facts.credit,
@@ -61,7 +64,6 @@ def _context(name: str, study: Study) -> Context:
         protected=[_named(attribute) for attribute in study.protected],
         excluded=_excluded(study, folder),
         **cells,
-        ita=_about(ita) if ita.is_dir() else {},
     )
 
 

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
-from pydantic import PositiveFloat
+from dvc.utils.serialize import load_yaml
 
 from renata.datasets.own import UserData
 from renata.datasets.reader import Reader, load_reader
@@ -19,12 +19,32 @@ from renata.generative.editing.spec import Augment
 from renata.generative.stylegan.spec import Gan, check_size
 from renata.ita.spec import Ita
 from renata.partition.study import Study
-from renata.pipeline.reading import read_params
+from renata.pipeline.paths import study_folder
+from renata.pipeline.reading import read_params, use_own_methods
 from renata.reporting.spec import FINDINGS, Report
 from renata.spec import Spec
 from renata.training.recipe import Recipe
 
 Entry = TypeVar("Entry")
+
+# A study that names no preset takes the one named after its kind of data.
+BUILT_IN_PRESETS = yaml.safe_load("""
+table:
+  train: {network: mlp, hidden: [32], lr: 0.01, batch_size: 128, epochs: 30, patience: 5}
+images:
+  train:
+    network: resnet18.a1_in1k
+    optimizer: adamw
+    schedule: one_cycle
+    epochs: 3
+    adversary: {reads: features, hidden: [512, 512, 512], optimizer: adamw, lr: 0.005}
+  gan: {learning_rate: 0.008, mirror: true}
+""")
+# For a study with neither `methods` nor `runs`. Each works with an excluded cell and many classes.
+RECOMMENDED: dict[str, dict[str, Any]] = {
+    "table": {"balanced": {}, "ad": {"beta": [0.5, 1.0]}, "groupmixnorm": {}},
+    "images": {"balanced": {}, "ad": {"beta": 0.5}},
+}
 
 
 class Preset(Spec):
@@ -34,27 +54,26 @@ class Preset(Spec):
 
 class Runner(Spec):
     quick: list[str] = []  # what plain ./run builds; empty means every study
-    minutes: dict[str, PositiveFloat] = {}  # only for the estimate
+    minutes: dict[str, float] = {}  # ignored
 
 
 class _Sections(Spec):
-    """DVC needs each of the sections that it loops over, even if that is empty."""
-
-    root: Path
-    report: Report
-    datasets: dict[str, Any]
-    user_data: dict[str, Any]
-    ita: dict[str, Any]
-    studies: dict[str, Any]
-    augment: dict[str, Any]
-    runs: dict[str, Any]
-    presets: dict[str, Any]
+    root: Path = Path()
+    report: Report = Report()
+    datasets: dict[str, Any] = {}
+    user_data: dict[str, Any] = {}
+    ita: dict[str, Any] = {}
+    studies: dict[str, Any] = {}
+    augment: dict[str, Any] = {}
+    runs: dict[str, Any] = {}
+    presets: dict[str, Any] = {}
     runner: Runner = Runner()
 
 
 @dataclass(frozen=True)
 class Params:
-    root: Path
+    folder: Path  # holds params.yaml and data/
+    root: Path  # holds reports/
     report: Report
     runner: Runner
     datasets: dict[str, Reader]
@@ -62,33 +81,74 @@ class Params:
     ita: dict[str, Ita]
     studies: dict[str, Study]
     augment: dict[str, Augment]
-    runs: dict[str, Run]
+    runs: dict[str, Run]  # by <study>-<name>: each study's `methods`, then the lines of `runs`
     presets: dict[str, Preset]
+    fitted: frozenset[str] = frozenset()  # the runs that are no line of `runs`
 
     def dataset_of(self, study: str) -> Reader | UserData:
         name = self.studies[study].dataset
         return self.datasets.get(name) or self.user_data[name]
 
+    def preset_name(self, study: str) -> str:
+        return self.studies[study].preset or self.dataset_of(study).kind
+
     def preset_of(self, study: str) -> Preset:
-        return self.presets[self.studies[study].preset]
+        return self.presets[self.preset_name(study)]
 
     def runs_of(self, study: str) -> dict[str, Run]:
         return {key: run for key, run in self.runs.items() if run.study == study}
 
+    def used_columns(self, dataset: str) -> list[str]:
+        """Those that a study or an ITA comparison reads, beside the model's features."""
+        studies = [study for study in self.studies.values() if study.dataset == dataset]
+        columns = {a.column for study in studies for a in study.attributes if a.column}
+        compare = self.ita[dataset].compare if dataset in self.ita else None
+        return sorted(columns | {compare.column} if compare else columns)
+
+    def name_of(self, key: str) -> str:
+        return key.removeprefix(f"{self.runs[key].study}-")
+
+    def place_of(self, key: str) -> str:
+        """The run's dotted key in params.yaml."""
+        if key in self.fitted:
+            return f"studies.{self.runs[key].study}.methods.{self.name_of(key)}"
+        return f"runs.{key}"
+
     def recipe_of(self, key: str) -> Recipe:
         run = self.runs[key]
-        return run.recipe(self.preset_of(run.study).train.model_dump(), f"runs.{key}")
+        return run.recipe(self.preset_of(run.study).train.model_dump(), self.place_of(key))
+
+    def stage_of(self, key: str) -> str:
+        if key not in self.fitted:
+            return "train"
+        return "fit" if self.runs[key].data == "real" else "fit_augmented"
+
+    def run_folder(self, key: str) -> Path:
+        """Its models and predictions, relative to the pipeline's folder."""
+        runs = study_folder(self.runs[key].study) / "runs"
+        return runs / self.stage_of(key) / key if key in self.fitted else runs / key
 
 
 def load(path: Path = Path("params.yaml")) -> Params:
     """Raises one InputError that lists every fault found."""
+    params = parse(path)
+    _refuse(list(_misread_names(load_yaml(path))))
+    _refuse([fault for study in params.studies for fault in unworkable(params, study)])
+    return params
+
+
+def parse(path: Path = Path("params.yaml")) -> Params:
+    """As `load`, less what the methods themselves refuse. It imports none of them, nor torch."""
     values = read_params(path)
     _refuse(list(_repeated_keys(yaml.compose(path.read_bytes(), yaml.BaseLoader))))
+    use_own_methods(path.parent)
     sections = _Sections.parse(values, "")
+    sections = sections.model_copy(update={"presets": BUILT_IN_PRESETS | sections.presets})
     faults: list[str] = []
     parsed = partial(_parse_entries, sections, faults)
     params = Params(
-        root=sections.root,
+        folder=path.parent,
+        root=path.parent / sections.root,
         report=sections.report,
         runner=sections.runner,
         datasets=parsed("datasets", load_reader),
@@ -100,8 +160,30 @@ def load(path: Path = Path("params.yaml")) -> Params:
         presets=parsed("presets", Preset.parse),
     )
     _refuse(faults)
-    _refuse(list(reference_faults(params)))
+    # The later checks follow references, so they wait until every reference leads somewhere.
+    _refuse_at(*_bad_names(params), *_unknown_names(params))
+    params = _with_methods(params)
+    _refuse_at(*_study_faults(params), *_augment_faults(params), *_run_faults(params))
     return params
+
+
+def _with_methods(params: Params) -> Params:
+    """Each entry of a study's `methods` as one more run. A study always has a baseline."""
+    fitted: dict[str, Run] = {}
+    for name, study in params.studies.items():
+        methods = study.methods
+        if methods is None:
+            methods = {} if params.runs_of(name) else RECOMMENDED[params.dataset_of(name).kind]
+        if f"{name}-baseline" not in params.runs:
+            methods = {"baseline": {}} | methods
+        for run, given in methods.items():
+            key, where, values = f"{name}-{run}", f"studies.{name}.methods.{run}", given or {}
+            if key in params.runs or key in fitted:
+                _refuse_at((where, f"there is another run called '{key}': remove or rename one"))
+            if "study" in values:
+                _refuse_at((where, "remove `study`, which only a line of `runs` needs"))
+            fitted[key] = Run.parse({"study": name, "data": "real", "method": run} | values, where)
+    return replace(params, runs=fitted | params.runs, fitted=frozenset(fitted))
 
 
 def _parse_entries(
@@ -144,26 +226,22 @@ def _refuse(faults: list[str]) -> None:
         raise InputError("\n".join(faults))
 
 
-# Names become folders and DVC stages. A dot breaks `dvc exp run -S`, and DVC skips a number.
-NAME = re.compile(r"[^\W\d_][\w-]*")
 Fault = tuple[str, str]  # the dotted key, and what is wrong there
 
 
-def reference_faults(params: Params) -> Iterator[str]:
-    """The later checks follow references, so they wait until every reference leads somewhere."""
-    faults = [*_bad_names(params), *_unknown_names(params)] or [
-        *_study_faults(params),
-        *_augment_faults(params),
-        *_run_faults(params),
-    ]
-    yield from (f"params.yaml, {where}: {message}" for where, message in faults)
-    if not faults:
-        yield from _unworkable(params)
+def _refuse_at(*faults: Fault) -> None:
+    _refuse([f"params.yaml, {where}: {message}" for where, message in faults])
+
+
+# Names become folders and DVC stages. A dot breaks `dvc exp run -S`, and DVC skips a number.
+NAME = re.compile(r"[^\W\d_][\w-]*")
 
 
 def _bad_names(params: Params) -> Iterator[Fault]:
-    for section in ("datasets", "user_data", "studies", "runs"):
-        for name in getattr(params, section):
+    named = {s: getattr(params, s) for s in ("datasets", "user_data", "studies", "runs")}
+    named |= {f"studies.{n}.methods": study.methods or {} for n, study in params.studies.items()}
+    for section, names in named.items():
+        for name in names:
             if not NAME.fullmatch(name):
                 yield f"{section}.{name}", "a name is a letter, then letters, digits, _ or -"
     for name in sorted(params.datasets.keys() & params.user_data.keys()):
@@ -172,20 +250,36 @@ def _bad_names(params: Params) -> Iterator[Fault]:
         yield f"studies.{FINDINGS}", "reports use this name for a page of their own: choose another"
 
 
+def _misread_names(values: dict[str, Any]) -> Iterator[str]:
+    """Of the params as DVC reads them. It builds stages and paths from these keys and values."""
+    in_paths = {"user_data": "path", "studies": "dataset", "runs": "study"}
+    for section in ("datasets", "user_data", "ita", "studies", "augment", "runs"):
+        for name, entry in values.get(section, {}).items():
+            texts = {section: name}
+            if key := in_paths.get(section):
+                texts[f"{section}.{name}.{key}"] = entry[key]
+            for where, text in texts.items():
+                if not isinstance(text, str):
+                    yield (
+                        f"params.yaml, {where}: DVC reads a name here as the value {text}, and "
+                        "not as text. Put it in quotes, or choose another"
+                    )
+
+
 def _unknown_names(params: Params) -> Iterator[Fault]:
     datasets = [*params.datasets, *params.user_data]
     for name in params.ita:
         yield from _unknown("ita", "data set", name, datasets)
     for name, study in params.studies.items():
         yield from _unknown(f"studies.{name}.dataset", "data set", study.dataset, datasets)
-        yield from _unknown(f"studies.{name}.preset", "preset", study.preset, params.presets)
+        if study.preset:
+            yield from _unknown(f"studies.{name}.preset", "preset", study.preset, params.presets)
     for name in params.augment:
         yield from _unknown("augment", "study", name, params.studies)
     for name in params.runner.quick:
         yield from _unknown("runner.quick", "study", name, params.studies)
     for key, run in params.runs.items():
         yield from _unknown(f"runs.{key}.study", "study", run.study, params.studies)
-        yield from _unknown(f"runs.{key}.method", "method", run.method, method_names())
 
 
 def _unknown(where: str, what: str, name: str, known: Collection[str]) -> Iterator[Fault]:
@@ -202,9 +296,6 @@ def _study_faults(params: Params) -> Iterator[Fault]:
         where = f"studies.{name}"
         if any(attribute.ita for attribute in study.attributes) and study.dataset not in params.ita:
             yield where, f"it reads ITA: add `{study.dataset}: {{kind: ...}}` under `ita`"
-        if f"{name}-baseline" not in params.runs:
-            line = f"{name}-baseline: {{study: {name}, data: real, method: baseline}}"
-            yield where, f"it has no baseline to compare with: add `{line}` under `runs`"
 
 
 def _augment_faults(params: Params) -> Iterator[Fault]:
@@ -213,7 +304,7 @@ def _augment_faults(params: Params) -> Iterator[Fault]:
         if params.dataset_of(name).kind != "images":
             yield where, "only images can be generated: remove this entry"
         elif params.preset_of(name).gan is None:
-            yield where, f"it needs a GAN: add `gan: {{}}` to presets.{study.preset}"
+            yield where, f"it needs a GAN: add `gan: {{}}` to presets.{params.preset_name(name)}"
         if not study.exclude:
             yield where, f"there is no cell to fill: remove this, or set studies.{name}.exclude"
         if study.split.splits > 1:
@@ -221,8 +312,10 @@ def _augment_faults(params: Params) -> Iterator[Fault]:
 
 
 def _run_faults(params: Params) -> Iterator[Fault]:
+    methods = method_names()
     for key, run in params.runs.items():
-        where, name = f"runs.{key}", key.removeprefix(f"{run.study}-")
+        where, name = params.place_of(key), params.name_of(key)
+        yield from _unknown(f"{where}.method", "method", run.method, methods)
         if name in (key, ""):
             yield where, f"a run's key is <study>-<name>, so this one starts with '{run.study}-'"
         if name == "constant":
@@ -231,18 +324,26 @@ def _run_faults(params: Params) -> Iterator[Fault]:
             yield where, f"`data: augmented` needs an entry for '{run.study}' under `augment`"
 
 
-def _unworkable(params: Params) -> Iterator[str]:
-    """What the methods and the GAN themselves refuse."""
-    for key, run in params.runs.items():
+def unworkable(params: Params, name: str, classes: int | None = None) -> Iterator[str]:
+    """What a study's methods, rule and GAN refuse. `classes` is the number found in its data."""
+    study, dataset = params.studies[name], params.dataset_of(name)
+    classes = classes or study.label.classes
+    for key, run in params.runs_of(name).items():
         try:
-            kind = params.dataset_of(run.study).kind
-            run.check(params.studies[run.study], params.recipe_of(key), kind, f"runs.{key}")
+            run.check(study, params.recipe_of(key), dataset.kind, params.place_of(key), classes)
         except InputError as error:
             yield str(error)
-    for name, augment in params.augment.items():
+    if augment := params.augment.get(name):
         try:
-            size = params.dataset_of(name).model_dump()["size"]
-            check_size(size, params.studies[name].dataset)
+            size = dataset.model_dump()["size"]
+            check_size(size, study.dataset)
             augment.edited_scales(size)
         except InputError as error:
             yield f"params.yaml, augment.{name}: {error}"
+    if classes and classes > 2:
+        needs = f"needs a label of two classes, and this one has {classes}"
+        fix = f"Name the positive ones with studies.{name}.label.positive"
+        if Selection.parse(study.selection, "").rule == "tradeoff":
+            yield f"params.yaml, studies.{name}.selection: `tradeoff` {needs}. {fix}"
+        if augment:
+            yield f"params.yaml, augment.{name}: the edit {needs}. {fix}"

@@ -5,17 +5,14 @@ from collections.abc import Sequence
 from contextlib import chdir
 from pathlib import Path
 
-import torch
-
 from renata.datasets.archives import Files, data_folder
 from renata.datasets.fetch import Survey, survey
 from renata.datasets.own import UserData, read_user_data
 from renata.errors import InputError
 from renata.partition.split import build_partition, study_rows
-from renata.pipeline.params import Params
+from renata.pipeline.params import Params, load, unworkable
 from renata.pipeline.paths import dataset_named, ita_folder
 from renata.pipeline.project import Pipeline, find_studies
-from renata.training.networks import build_classifier
 from renata.training.recipe import Recipe
 
 COPIES = 2  # DVC keeps each output in the workspace and in its cache
@@ -37,6 +34,10 @@ def model_bytes(params: Params, study: str) -> int:
 def _weight_bytes(recipe: Recipe) -> int:
     if recipe.kind == "table":
         return 0  # kilobytes
+    import torch
+
+    from renata.training.networks import build_classifier
+
     with torch.device("meta"):
         network = build_classifier(recipe.model_copy(update={"pretrained": False}), ())
     return sum(tensor.nbytes for tensor in network.state_dict().values())
@@ -65,7 +66,10 @@ def check(studies: Sequence[str], folder: Path = Path()) -> None:
     """Check these studies, or all at the folder's root. Nothing is downloaded or trained."""
     short = []
     names = studies or list(Pipeline.at(folder).params.studies)
-    for study, pipeline in find_studies(names, folder).items():
+    studies_found = find_studies(names, folder)
+    for pipeline in dict.fromkeys(studies_found.values()):
+        load(pipeline.folder / "params.yaml")
+    for study, pipeline in studies_found.items():
         print(f"\n== {study}")
         try:
             check_study(pipeline, study)
@@ -85,8 +89,8 @@ def check_study(pipeline: Pipeline, study: str) -> None:
 
 def files_to_fetch(pipeline: Pipeline, study: str) -> Survey | None:
     """What must be downloaded first, if anything. Raises if there is no room for it."""
-    found = _survey(pipeline, study)
-    if not found or not found.missing or _is_prepared(pipeline, study):
+    found = None if _is_prepared(pipeline, study) else _survey(pipeline, study)
+    if not found or not found.missing:
         return None
     fix = f"point RENATA_DATA at a larger disk. {found.advice()}"
     require_space(found.files.folder, {"the download": found.download_bytes}, fix)
@@ -147,12 +151,15 @@ def _check_cells(pipeline: Pipeline, study: str) -> None:
     """Cells can only be counted once broken images are skipped and ITA is measured."""
     params, spec = pipeline.params, pipeline.params.studies[study]
     first = "import_data" if spec.dataset in params.user_data else "prepare"
+    pipeline.validate()
     pipeline.repro(f"{'ita' if spec.dataset in params.ita else first}@{spec.dataset}")
     with chdir(pipeline.folder):
         try:
             dataset = dataset_named(spec.dataset)
             rows = study_rows(spec, dataset, ita_folder(spec.dataset))
-            _, cells = build_partition(rows, dataset.facts(), spec)
+            partition, cells = build_partition(rows, dataset.facts(), spec)
         except InputError as error:
             raise InputError(f"studies.{study}: {error}") from None
+    if faults := list(unworkable(params, study, partition.facts.cells.classes)):
+        raise InputError("\n".join(faults))
     print(f"Rows available in each cell, and the rows that {study} takes:\n{cells}")

@@ -1,11 +1,16 @@
-"""params.yaml as plain values."""
+"""A project as plain values: its params.yaml, its pipelines and its own methods."""
 
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+import renata.methods
 from renata.errors import InputError
+
+OWN_METHODS = Path("methods")  # beside params.yaml
+CHECKED = Path("data/checked")  # the stamps
+SOURCES_DIGEST = CHECKED / "sources"
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -22,3 +27,22 @@ def read_params(path: Path = Path("params.yaml")) -> dict[str, Any]:
             return yaml.load(stream, _TextLoader) or {}
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"cannot read {path}: {error}") from None
+
+
+def pipeline_folders(root: Path) -> list[Path]:
+    """The project's root, and any folder under stages/ that holds a second pipeline."""
+    return [root, *sorted(path.parent for path in root.glob("stages/*/dvc.yaml"))]
+
+
+def current_studies(root: Path) -> list[str]:
+    """Those of all of a project's pipelines, which share one reports folder."""
+    files = filter(Path.is_file, (folder / "params.yaml" for folder in pipeline_folders(root)))
+    return sorted(str(name) for file in files for name in read_params(file).get("studies") or {})
+
+
+def use_own_methods(folder: Path = Path()) -> None:
+    """Make the files in a pipeline's methods/ importable as `renata.methods.<name>`."""
+    own = (folder / OWN_METHODS).resolve()
+    is_pipeline = (folder / "params.yaml").is_file()
+    if is_pipeline and own.is_dir() and str(own) not in renata.methods.__path__:
+        renata.methods.__path__.append(str(own))

@@ -1,7 +1,7 @@
 """Run a stage script on a GPU worker of a Ray cluster that shares this file system.
 
-`python -m renata.pipeline.remote SCRIPT NAME` stands in for `python SCRIPT NAME`. Ray places the
-task, starts it again if its worker dies, and ends it if this process ends.
+`python -m renata.pipeline.remote ARGUMENTS` stands in for `python ARGUMENTS`. Ray places the task,
+starts it again if its worker dies, and ends it if this process ends.
 """
 
 import logging
@@ -43,9 +43,10 @@ def run_stage(command: list[str], folder: Path, variables: dict[str, str]) -> in
 def main() -> None:
     ray.init(os.environ["RAY_ADDRESS"], log_to_driver=False, logging_level=logging.WARNING)
     print(f"Waiting for a GPU. The cluster has {ray.cluster_resources().get('GPU', 0):g}.")
-    variables = {n: v for n, v in os.environ.items() if n.startswith(("RENATA_", "PYTHON"))}
+    passed_on = ("RENATA_", "PYTHON", "DVC_STAGE")
+    variables = {name: value for name, value in os.environ.items() if name.startswith(passed_on)}
     retried = run_stage.options(max_retries=RETRIES, retry_exceptions=[StageKilled])
-    task = retried.remote([sys.executable, *sys.argv[1:]], Path.cwd(), variables)
+    task = retried.remote([sys.executable, "-P", *sys.argv[1:]], Path.cwd(), variables)
     try:
         sys.exit(ray.get(task))
     except ray.exceptions.RayError as error:

@@ -1,17 +1,14 @@
 """./run: build studies, and show each one's table as soon as it is there."""
 
 import os
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Sequence
 from pathlib import Path
 
 from renata.datasets.fetch import obtain
 from renata.errors import InputError
-from renata.pipeline.dag import Dag, address
-from renata.pipeline.placement import Placement
 from renata.pipeline.preflight import check_study, files_to_fetch
-from renata.pipeline.project import Pipeline, find_studies
-from renata.pipeline.scheduler import run_stages
+from renata.pipeline.project import Dag, Pipeline, address, find_studies
+from renata.pipeline.scheduler import Placement, run_stages
 from renata.reporting.terminal import headline
 
 
@@ -21,124 +18,106 @@ def run(
     """Whether all went well. A study that lacks its data fails only if it was asked for by name."""
     is_named = list(arguments) not in ([], ["all"])
     studies = find_studies(arguments, project) if is_named else _root_studies(project, arguments)
-    print(plan(studies))
+    print(plan(studies), flush=True)
     build = _Build(studies, project.resolve())
-    if placement:
-        build.side_by_side(placement)
-    else:
-        build.one_by_one()
-    built = {s: p for s, p in studies.items() if s not in build.skipped | build.failed}
-    for pipeline in dict.fromkeys(built.values()):
-        if build.is_stale(pipeline, "overview", alone=True):
-            pipeline.repro("--single-item", "overview")  # every study lies upstream of it
-    print(_summary(built, build.skipped, build.failed))
+    build.fetch()
+    if build.studies:
+        build.check()
+    if build.studies:
+        build.run(placement or Placement.here())
+    print(_summary(build.studies, build.skipped, build.failed))
     return not build.failed and not (is_named and build.skipped)
 
 
 class _Build:
+    """A study leaves `studies` when it is skipped or fails."""
+
+    dag: Dag
+
     def __init__(self, studies: dict[str, Pipeline], root: Path) -> None:
-        self.studies, self.root = studies, root
+        self.studies, self.root = dict(studies), root
         self.skipped: dict[str, str] = {}
         self.failed: dict[str, str] = {}
 
-    @cached_property
-    def dag(self) -> Dag:
-        return Dag(self.root)
+    @property
+    def pipelines(self) -> list[Pipeline]:
+        return list(dict.fromkeys(self.studies.values()))
 
-    def is_stale(self, pipeline: Pipeline, stage: str, alone: bool = False) -> bool:
-        if not (pipeline.folder / "dvc.lock").exists():
-            return True
-        target = address(pipeline.folder, stage, self.root)
-        return any(map(self.dag.is_stale, [target] if alone else self.dag.upstream([target])))
-
-    def one_by_one(self) -> None:
-        for study, pipeline in self._stale_studies():
+    def fetch(self) -> None:
+        """Ahead of DVC, whose exit code wouldn't tell a missing file from any other failure."""
+        for study, pipeline in list(self.studies.items()):
             try:
-                pipeline.repro(f"report@{study}")
+                if lacking := files_to_fetch(pipeline, study):
+                    reader = pipeline.params.datasets[pipeline.params.studies[study].dataset]
+                    obtain(reader, lacking.files.folder)
             except InputError as error:
-                self._fail(study, str(error))
-            else:
-                self._show(study)
+                print(f"Skipping {study}, for want of its data.", flush=True)
+                self.skipped[study] = str(error)
+                del self.studies[study]
 
-    def side_by_side(self, placement: Placement) -> None:
-        studies = {
-            address(pipeline.folder, f"report@{study}", self.root): study
-            for study, pipeline in self._stale_studies()
-        }
+    def check(self) -> None:
+        """The params, and before a long run its data, its cells and the room for it."""
+        for pipeline in self.pipelines:
+            pipeline.validate()
+        self._read_dag()
+        slow = [
+            study
+            for study, pipeline in self.studies.items()
+            if study not in pipeline.params.runner.quick
+            and any(map(self.dag.is_stale, self.dag.upstream([self._stage("evaluate", study)])))
+        ]
+        for study in slow:
+            print(f"\n== {study}", flush=True)
+            try:
+                check_study(self.studies[study], study)
+            except InputError as error:
+                print(error)
+                self.failed[study] = str(error)
+                del self.studies[study]
+        if slow:
+            self._read_dag()  # checking a study runs its first stages
 
-        def show_if_a_report(stage: str) -> None:
-            if stage in studies:
-                self._show(studies[stage])
+    def run(self, placement: Placement) -> None:
+        reports = {self._stage("report", study): study for study in self.studies}
+        tables = {self._stage("tables", study): study for study in self.studies}
 
-        dag = Dag(self.root)  # read anew, since checking a study runs its first stages
-        logs = run_stages(dag, list(studies), placement, show_if_a_report)
-        for target, study in studies.items():
-            if failed := [stage for stage in dag.upstream([target]) if stage in logs]:
+        def show_if_a_table(stage: str) -> None:
+            if study := tables.get(stage):
+                pipeline = self.studies[study]
+                shown = headline(pipeline.reports / study, pipeline.params.report.alphas)
+                print(f"\n{shown}\n", flush=True)
+
+        logs = run_stages(self.dag, list(reports), placement, show_if_a_table)
+        for report, study in reports.items():
+            if failed := [stage for stage in self.dag.upstream([report]) if stage in logs]:
                 reasons = (f"{stage}, see {os.path.relpath(logs[stage])}" for stage in failed)
                 self.failed[study] = "; ".join(reasons)
+                del self.studies[study]
+        for pipeline in self.pipelines:
+            if self.dag.is_stale(address(pipeline.folder, "overview", self.root)):
+                pipeline.repro("--quiet", "--single-item", "overview")  # all studies lie upstream
 
-    def _stale_studies(self) -> Iterator[tuple[str, Pipeline]]:
-        """Those that have work to do, and the data and the room for it."""
-        for study, pipeline in self.studies.items():
-            print(f"\n== {study}", flush=True)
-            if not self.is_stale(pipeline, f"report@{study}"):
-                self._show(study)
-                continue
-            try:
-                _fetch(pipeline, study)
-            except InputError as error:
-                print("Skipped, for want of its data.")
-                self.skipped[study] = str(error)
-                continue
-            try:
-                if study not in pipeline.params.runner.quick:
-                    check_study(pipeline, study)
-            except InputError as error:
-                self._fail(study, str(error))
-                continue
-            yield study, pipeline
+    def _read_dag(self) -> None:
+        self.dag = Dag(self.root, [pipeline.folder for pipeline in self.pipelines])
 
-    def _show(self, study: str) -> None:
-        pipeline = self.studies[study]
-        print(
-            f"\n{headline(pipeline.reports / study, pipeline.params.report.alphas)}\n", flush=True
-        )
-
-    def _fail(self, study: str, reason: str) -> None:
-        print(reason)
-        self.failed[study] = reason
+    def _stage(self, name: str, study: str) -> str:
+        return address(self.studies[study].folder, f"{name}@{study}", self.root)
 
 
 def plan(studies: dict[str, Pipeline]) -> str:
-    minutes = {study: p.params.runner.minutes.get(study) for study, p in studies.items()}
     width = max(map(len, studies), default=0)
     lines = [
         f"  {study:{width}}  {len(pipeline.params.runs_of(study)):2} runs × "
-        f"{pipeline.params.studies[study].seeds:2} seeds  {_duration(minutes[study])}"
+        f"{pipeline.params.studies[study].seeds:2} seeds"
         for study, pipeline in studies.items()
     ]
-    timed = [value for value in minutes.values() if value]
-    total = f", in {_duration(sum(timed))} on 2 cores" if len(timed) == len(studies) else ""
-    return "\n".join([f"Building{total}. Stages that are up to date are skipped.", *lines])
+    return "\n".join(["Building these studies. Stages that are up to date are skipped.", *lines])
 
 
 def _root_studies(project: Path, arguments: Sequence[str]) -> dict[str, Pipeline]:
     pipeline = Pipeline.at(project)
     quick, every = pipeline.params.runner.quick, list(pipeline.params.studies)
     return dict.fromkeys([*quick, *every] if arguments else quick or every, pipeline)
-
-
-def _duration(minutes: float | None) -> str:
-    if minutes is None:
-        return "not timed"
-    return f"about {minutes:.0f} min" if minutes < 120 else f"about {minutes / 60:.1f} hours"
-
-
-def _fetch(pipeline: Pipeline, study: str) -> None:
-    """Ahead of DVC, whose exit code wouldn't tell a missing file from any other failure."""
-    if lacking := files_to_fetch(pipeline, study):
-        params = pipeline.params
-        obtain(params.datasets[params.studies[study].dataset], lacking.files.folder)
 
 
 def _summary(built: dict[str, Pipeline], skipped: dict[str, str], failed: dict[str, str]) -> str:

@@ -1,16 +1,178 @@
-"""Run stale stages side by side, each as soon as its parents are done."""
+"""Run stale stages side by side, each in a DVC process of its own, once its parents are done."""
 
+import os
+import signal
+import socket
+import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
 from graphlib import TopologicalSorter
+from importlib.util import find_spec
 from pathlib import Path
+from urllib.parse import urlsplit
 
-from renata.pipeline.board import Board
-from renata.pipeline.dag import Dag
-from renata.pipeline.job import Job, stop
-from renata.pipeline.placement import Placement
+from joblib import cpu_count
+from rich.console import Group
+from rich.live import Live
+from rich.text import Text
 
-POLL_SECONDS = 0.1
+from renata.errors import InputError
+from renata.pipeline.project import Dag, dvc_command, kind_of, stage_environment
+
+USE_A_GPU = {"gan", "augment", "judge", "fit", "fit_augmented", "train"}
+REMOTE = "RENATA_REMOTE"  # in each stage's command
+GPU, CORES = "CUDA_VISIBLE_DEVICES", "LOKY_MAX_CPU_COUNT"  # joblib's cpu_count() obeys the second
+POLL_SECONDS, GRACE_SECONDS = 0.05, 5
+LINES_OF_A_FAILURE = 12
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a job runs: on a share of this machine, or on a Ray cluster."""
+
+    jobs: int
+    cores: int
+    ray: str | None = None
+    divides_cores: bool = True
+
+    @classmethod
+    def here(cls, jobs: int | None = None, ray: str | None = None) -> "Placement":
+        """By default two jobs may each use every core, so that one fills what the other leaves."""
+        if ray:
+            _check_cluster(ray)
+        cores = cpu_count()
+        if jobs or ray:
+            return cls(jobs or cores, cores, ray)
+        return cls(min(2, cores), cores, divides_cores=False)
+
+    @cached_property
+    def gpus(self) -> tuple[str, ...]:
+        import torch
+
+        count = torch.cuda.device_count()
+        names = os.environ[GPU].split(",") if GPU in os.environ else map(str, range(count))
+        return tuple(names)[:count]
+
+    def variables(
+        self, uses_gpu: bool, log: Path, running: Collection[dict[str, str]], waiting: int
+    ) -> dict[str, str] | None:
+        """The environment for one of the waiting jobs, or None while there is no room for it."""
+        if len(running) >= self.jobs:
+            return None
+        if uses_gpu and self.ray:
+            remote = {REMOTE: "-mrenata.pipeline.remote", "RENATA_LOG": str(log)}
+            return remote | {"RAY_ADDRESS": self.ray, "RAY_USAGE_STATS_ENABLED": "0"}
+        at_once = min(self.jobs, sum(REMOTE not in other for other in running) + waiting)
+        share = {CORES: str(max(1, self.cores // at_once) if self.divides_cores else self.cores)}
+        if not (uses_gpu and self.gpus):
+            return share
+        free = [gpu for gpu in self.gpus if all(gpu != other.get(GPU) for other in running)]
+        return share | {GPU: free[0]} if free else None
+
+
+def _check_cluster(address: str) -> None:
+    """Ray itself would try a wrong address for minutes, once for every stage."""
+    if not find_spec("ray"):
+        raise InputError("--ray needs Ray: install renata with its `ray` extra")
+    try:
+        place = urlsplit(f"//{address}")
+        if not (place.hostname and place.port):
+            raise ValueError("it is not HOST:PORT")
+        socket.create_connection((place.hostname, place.port), timeout=10).close()
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"no Ray cluster at {address}: {error}. Give the address of its head node"
+        ) from None
+
+
+class Job:
+    """One stage, with its output in a log."""
+
+    def __init__(
+        self, stage: str, root: Path, log: Path, variables: dict[str, str], niceness: int
+    ) -> None:
+        self.stage, self.log, self.variables = stage, log, variables
+        self._started = time.monotonic()
+        log.parent.mkdir(parents=True, exist_ok=True)
+        log.write_bytes(b"")
+        with log.open("ab") as output:  # a worker on another machine appends to it too
+            self.process = subprocess.Popen(
+                dvc_command("--wait-for-lock", "repro", "--single-item", stage),
+                cwd=root,
+                env=stage_environment() | variables | {"PYTHONUNBUFFERED": "1"},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                process_group=0,
+            )
+        niceness += os.getpriority(os.PRIO_PROCESS, 0)
+        with suppress(ProcessLookupError):
+            os.setpriority(os.PRIO_PGRP, self.process.pid, niceness)
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    def last_lines(self, count: int) -> list[str]:
+        with self.log.open("rb") as log:
+            log.seek(max(0, self.log.stat().st_size - 4096))
+            lines = log.read().decode(errors="replace").splitlines()
+        return [line for line in lines if line.strip()][-count:]
+
+    def signal(self, number: int) -> None:
+        """To DVC, the stage and its workers."""
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, number)
+
+
+def stop(jobs: Collection[Job]) -> None:
+    """Interrupt them as a terminal would, so that DVC frees its locks. Then end what is left."""
+    deadline = time.monotonic() + GRACE_SECONDS
+    try:
+        for job in jobs:
+            job.signal(signal.SIGINT)
+        for job in jobs:
+            with suppress(subprocess.TimeoutExpired):
+                job.process.wait(deadline - time.monotonic())
+    finally:
+        for job in jobs:
+            job.signal(signal.SIGKILL)
+            job.process.wait()
+
+
+class Board(Live):
+    """A line as each stage starts and ends, and on a terminal what each is doing now."""
+
+    def __init__(self) -> None:
+        super().__init__(auto_refresh=False, transient=True)
+
+    def show(self, running: Collection[Job], settled: int, total: int) -> None:
+        if not self.console.is_terminal:
+            return
+        width = max((len(job.stage) for job in running), default=0)
+        lines = [f"{settled} of {total} stages"] + [
+            f"  {job.stage:{width}}  {_elapsed(job)}  {''.join(job.last_lines(1))}"
+            for job in running
+        ]
+        self.update(Group(*(Text(line, no_wrap=True) for line in lines)), refresh=True)
+
+    def started(self, job: Job) -> None:
+        print(f"started  {job.stage}, log in {os.path.relpath(job.log)}", flush=True)
+
+    def ended(self, job: Job) -> None:
+        if job.process.returncode == 0:
+            print(f"done     {job.stage} in {_elapsed(job)}", flush=True)
+        else:
+            lines = job.last_lines(LINES_OF_A_FAILURE)
+            print(f"FAILED   {job.stage}", *lines, sep="\n    ", flush=True)
+
+
+def _elapsed(job: Job) -> timedelta:
+    return timedelta(seconds=round(job.seconds))
 
 
 def run_stages(
@@ -20,7 +182,7 @@ def run_stages(
     stages = dag.upstream(targets)
     order = TopologicalSorter({stage: dag.parents(stage) for stage in stages})
     order.prepare()
-    chain = _chain_lengths(dag, stages)
+    chain, niceness = _chain_lengths(dag, stages), _niceness(dag, targets)
     waiting: list[str] = []
     running: list[Job] = []
     current: list[str] = []
@@ -40,12 +202,13 @@ def run_stages(
                 if not (waiting or running):
                     return failed
 
-                for stage in sorted(waiting, key=lambda s: (-chain[s], stages.index(s))):
+                for stage in sorted(waiting, key=lambda s: (niceness[s], -chain[s])):
                     log = dag.folder(stage) / "data/logs" / f"{stage.rpartition(':')[2]}.log"
                     others = [job.variables for job in running]
-                    variables = placement.variables(dag.uses_gpu(stage), log, others, len(waiting))
+                    uses_gpu = kind_of(stage) in USE_A_GPU
+                    variables = placement.variables(uses_gpu, log, others, len(waiting))
                     if variables:
-                        running.append(Job(stage, dag.root, log, variables))
+                        running.append(Job(stage, dag.root, log, variables, niceness[stage]))
                         waiting.remove(stage)
                         board.started(running[-1])
 
@@ -63,8 +226,19 @@ def run_stages(
         stop(running)
 
 
+def _niceness(dag: Dag, targets: Sequence[str]) -> dict[str, int]:
+    """The first study goes first, so that a finding comes early. Then a GAN and its edits, which
+    take long and use one core. The other studies follow in order, on the time that is left.
+    """
+    found: dict[str, int] = {}
+    for place, target in reversed(list(enumerate(targets))):
+        found |= dict.fromkeys(dag.upstream([target]), 9 + place if place else 0)
+    slow = dag.upstream(stage for stage in found if kind_of(stage) == "augment")
+    return found | {stage: min(found[stage], 3) for stage in slow}
+
+
 def _chain_lengths(dag: Dag, stages: list[str]) -> dict[str, int]:
-    """How many stages must follow each, one after another. A GAN's chain is long: it goes first."""
+    """How many stages must follow each, one after another."""
     lengths = dict.fromkeys(stages, 0)
     for stage in reversed(stages):
         for parent in dag.parents(stage):

@@ -1,73 +1,127 @@
-"""What every stage script shares: its params, plain errors, and a guard against edits."""
+"""What every stage script shares: its stamp, plain errors, and a guard against edits.
 
+DVC records a stage's inputs when the stage ends, so an edit while it ran would count as done.
+The modules that type params reach the whole package, so they are imported only when needed.
+"""
+
+import json
+import os
+import runpy
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from renata.errors import InputError
-from renata.pipeline.reading import read_params
+from renata.errors import InputError, nearest
+from renata.pipeline.fingerprint import listing_digest, script, sources_digest, stage_names
+from renata.pipeline.reading import CHECKED, SOURCES_DIGEST, read_params, use_own_methods
 
-_STARTED = time.time()
+REVALIDATE = "dvc repro --force --single-item validate"
 
 
 class Stage:
     """One run of a stage script. Paths are relative to the folder that holds params.yaml."""
 
-    def __init__(self) -> None:
-        self._params = read_params()
-        self._used: list[tuple[str, ...]] = []
+    def __init__(self, name: str, key: str) -> None:
+        self.name, self.key = name, key  # the key is a data set, a study or a run
+        self.root = Path(read_params().get("root", "."))  # holds reports/
+        self._path = Path(name, key).as_posix()
+        self._sources = sources_digest()
+        self._watched: dict[Path, str] = {}
+        use_own_methods()
+        stamp = self._validated() if "DVC_STAGE" in os.environ else self._by_hand()
+        self.settings: dict[str, Any] = stamp["settings"]
+        self.code: str = stamp["code"]
 
-    @property
-    def key(self) -> str:
-        """The data set, study or run that the script was called for."""
-        if len(sys.argv) != 2:
-            raise InputError(f"usage: python {sys.argv[0]} NAME")
-        return sys.argv[1]
+    def watch(self, path: Path) -> None:
+        """Call it before reading a file or folder that the user could edit meanwhile."""
+        self._watched[path] = listing_digest(path)
 
-    @property
-    def root(self) -> Path:
-        """The folder that holds src/ and reports/."""
-        return Path(self.params("root"))
+    def refuse_edits(self) -> None:
+        edited = [str(path) for path, seen in self._watched.items() if listing_digest(path) != seen]
+        if sources_digest() != self._sources:
+            edited += _differences({"settings": self.settings, "code": self.code}, self._current())
+        if edited:
+            raise InputError(f"{' and '.join(edited)} changed while this stage ran. Run it again.")
 
-    def params(self, *keys: str) -> Any:
-        self._used.append(keys)
-        return _section(self._params, keys)
+    def refuse_unworkable(self, study: str, classes: int) -> None:
+        """What `validate` would have refused, had the params shown the label's classes."""
+        if classes > 2:
+            from renata.pipeline.params import parse, unworkable
 
-    def edited_inputs(self) -> list[str]:
-        now = read_params()
-        params = [".".join(k) for k in self._used if _section(now, k) != _section(self._params, k)]
-        edited = [f.name for f in loaded_code() if _STARTED < f.stat().st_mtime <= time.time()]
-        return params + edited
+            if faults := list(unworkable(parse(), study, classes)):
+                raise InputError("\n".join(faults))
+
+    def _validated(self) -> dict[str, Any]:
+        """DVC will record the stamp on the disk, so the stage may run with no other."""
+        file = CHECKED / self._path
+        stamp = json.loads(file.read_bytes()) if file.is_file() else {}
+        if stamp and SOURCES_DIGEST.read_text("utf-8") == self._sources:
+            return stamp
+        if changed := _differences(stamp, self._current()):
+            raise InputError(
+                f"{' and '.join(changed)} changed since `validate` ran. "
+                f"Run `{REVALIDATE}`, then this again."
+            )
+        return stamp
+
+    def _current(self) -> dict[str, Any]:
+        from renata.pipeline.params import parse
+        from renata.pipeline.stamps import stamps
+
+        return stamps(parse()).get(self._path, {})
+
+    def _by_hand(self) -> dict[str, Any]:
+        """The params as they are now, unless an earlier stage has yet to follow them."""
+        from renata.pipeline.params import load
+        from renata.pipeline.stamps import overtaken, stamps
+
+        params = load()
+        current = stamps(params)
+        if self._path not in current:
+            keys = [Path(path).name for path in current if path.startswith(f"{self.name}/")]
+            hint = f": did you mean '{nearest(self.key, keys)}'?" if keys else ""
+            if self.key in params.fitted:
+                study = params.runs[self.key].study
+                hint = f". That run belongs to `{params.stage_of(self.key)} {study}`."
+            raise InputError(f"params.yaml gives no stage {self.name}@{self.key}{hint}")
+        if stale := overtaken(params, self.name, self.key):
+            raise InputError(
+                f"its input comes from {stale[0].replace('/', '@')}, whose params or code have "
+                f"changed. Run `dvc repro {self._path.replace('/', '@')}` instead."
+            )
+        return current[self._path]
 
 
-def loaded_code() -> list[Path]:
-    """The files of the script, and of the package's modules that it has imported."""
-    files = (
-        getattr(module, "__file__", None)
-        for name, module in sorted(sys.modules.items())
-        if name.partition(".")[0] in ("renata", "__main__")
-    )
-    return [Path(file) for file in files if file and Path(file).is_file()]
-
-
-def _section(params: dict[str, Any], keys: tuple[str, ...]) -> Any:
-    try:
-        return reduce(lambda section, key: section[key], keys, params)
-    except (KeyError, TypeError):
-        raise InputError(f"params.yaml has no {'.'.join(keys)}") from None
+def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    words = {"settings": "its params", "code": "its code"}
+    if old.get("settings", {}).get("runs"):
+        words["settings"] = "its params or its method"
+    return [what for part, what in words.items() if old.get(part) != new.get(part)]
 
 
 @contextmanager
-def running() -> Iterator[Stage]:
+def plain_errors() -> Iterator[None]:
     try:
-        stage = Stage()
-        yield stage
-        # DVC records params and code as they are when a stage ends, so an edit would count as run.
-        if edited := stage.edited_inputs():
-            raise InputError(f"{', '.join(edited)} changed while this stage ran. Run it again.")
+        yield
     except InputError as error:
         sys.exit(f"error: {error}")
+
+
+@contextmanager
+def running(name: str, keyed: bool = True) -> Iterator[Stage]:
+    with plain_errors():
+        if keyed and len(sys.argv) != 2:
+            raise InputError(f"usage: python {sys.argv[0]} NAME")
+        stage = Stage(name, sys.argv[1] if keyed else "")
+        yield stage
+        stage.refuse_edits()
+
+
+def run_script(name: str, key: str | None = None) -> None:
+    """As `python stages/<name>.py <key>`, wherever the package keeps its scripts."""
+    if name not in (names := stage_names()):
+        raise InputError(f"there is no stage '{name}': did you mean '{nearest(name, names)}'?")
+    sys.argv = [str(script(name)), *([key] if key else [])]
+    runpy.run_path(sys.argv[0], run_name="__main__")

@@ -6,21 +6,17 @@ import pandas as pd
 
 from renata.errors import InputError, nearest
 from renata.experiment.models import model_path
-from renata.pipeline.paths import study_folder
-from renata.pipeline.reading import read_params
+from renata.pipeline.params import parse
 
 
 def find_model(run: str, seed: int) -> Path:
-    """The weights of a run's selected setting. `run` is a key under `runs` in params.yaml."""
-    params = read_params()
-    runs = params.get("runs") or {}
-    if run not in runs:
-        hint = f": did you mean '{nearest(run, runs)}'?" if runs else ""
+    """The weights of a run's selected setting. `run` is <study>-<name>."""
+    params = parse()
+    if run not in params.runs:
+        hint = f": did you mean '{nearest(run, params.runs)}'?" if params.runs else ""
         raise InputError(f"'{run}' is neither a model file nor a run in params.yaml{hint}")
-    study = runs[run]["study"]
-    results = Path(params["root"], "reports", study, "results.csv")
-    folder = study_folder(study) / "runs" / run
-    path = model_path(folder, _selected_setting(results, run.removeprefix(f"{study}-")), seed)
+    results = params.root / "reports" / params.runs[run].study / "results.csv"
+    path = model_path(params.run_folder(run), _selected_setting(results, params.name_of(run)), seed)
     if not path.is_file():
         seeds = len(list(path.parent.glob("seed*")))
         fix = f"Its seeds are 0 to {seeds - 1}." if seeds else "Train it with `dvc repro`."

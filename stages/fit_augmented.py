@@ -1,0 +1,13 @@
+"""Train all of a study's `methods` that use synthetic images, in one pool on all cores."""
+
+from renata.pipeline.stage import running
+from renata.pipeline.work import fit_study
+
+
+def main() -> None:
+    with running("fit_augmented") as stage:
+        fit_study(stage)
+
+
+if __name__ == "__main__":
+    main()
