@@ -2,13 +2,14 @@
 
 from renata.pipeline.stage import running
 from renata.reporting.overview import write_overview
+from renata.reporting.papers.hook import Papers
 from renata.reporting.spec import Report
 
 
 def main() -> None:
     with running("overview", keyed=False) as stage:
         report = Report.parse(stage.settings["report"], "report")
-        write_overview(stage.root / "reports", report.alphas)
+        write_overview(stage.root / "reports", report.alphas, Papers())
 
 
 if __name__ == "__main__":

@@ -5,17 +5,18 @@ import json
 from pathlib import Path
 
 from renata.pipeline.stage import running
+from renata.reporting.page import study_page
+from renata.reporting.papers.hook import Papers
 from renata.reporting.render import write_pages
 from renata.reporting.spec import Report
 from renata.reporting.study import StudyResults
-from renata.reporting.study_page import study_page
 
 
 def main() -> None:
     with running("report") as stage:
         report = Report.parse(stage.settings["report"], "report")
         study = StudyResults.load(stage.root / "reports" / stage.key, report.alphas)
-        page = study_page(study)
+        page = study_page(study, Papers())
         write_pages(page, study.folder)
 
         # The overview depends on this file, so it is rebuilt whenever a page changes.

@@ -1,17 +1,17 @@
 """Write a study's results and tables, and print its headline."""
 
 from renata.pipeline.stage import running
-from renata.reporting.exports import write_tables
+from renata.reporting.exports import headline_of, write_tables
+from renata.reporting.papers.hook import Papers
 from renata.reporting.spec import Report
 from renata.reporting.study import StudyResults
-from renata.reporting.terminal import headline_of
 
 
 def main() -> None:
     with running("tables") as stage:
         report = Report.parse(stage.settings["report"], "report")
         study = StudyResults.load(stage.root / "reports" / stage.key, report.alphas)
-        write_tables(study)
+        write_tables(study, Papers())
         print(headline_of(study))
 
 

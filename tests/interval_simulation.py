@@ -1,6 +1,6 @@
 """Simulated studies whose true metrics are known, to measure how often the intervals cover them.
 
-`python tests/interval_simulation.py [STUDIES]` prints the table in docs/statistics.md.
+`python tests/interval_simulation.py [STUDIES]` prints the tables in docs/statistics.md.
 
 A row's margin is its cell's skill plus standard normal noise, and it is decided rightly when the
 margin is positive. So a cell's accuracy is Φ(skill). Part of the noise belongs to the person, part
@@ -13,12 +13,22 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
+from renata.evaluation.differences import improvement, paired
 from renata.evaluation.sample import Predictions, Sample
 from renata.evaluation.scoring import score_models
-from renata.evaluation.verdicts import improvement, verdict
+from renata.evaluation.verdicts import Rule, verdicts
 
 PERSON, MODEL, SEED = np.sqrt([0.7, 0.1, 0.2])
 METRICS = ("acc", "auc", "ap", "acc_gap", "acc_min", "auc_gap", "dpd", "eod_sum", "eod_max")
+METRICS += ("cell_min", "cell_mean")
+LAST_CELL = [("positive", "1")]
+CHANGES = ("Δ cell_min", "Δ cell_mean", "Δ cell_acc")
+COLUMNS = (*METRICS, "cell_acc", "cai_0.5", *CHANGES, "better")
+RULES = {
+    "cells": Rule.on_cells(LAST_CELL),
+    "gap": Rule.on_gap(),
+    "trade-off": Rule.on_gap("ap", "dpd"),
+}
 FAIR = (0.7, 0.7)  # the skills in a group's negative and positive cell
 BIASED = (1.0, -0.2)
 
@@ -64,6 +74,16 @@ SCENARIOS = {
 }
 
 
+# Twelve runs and the baseline are all the same method.
+EQUALS = {
+    "One weak cell, 1 seed": Scenario((90, 90), (FAIR, BIASED), (FAIR, BIASED)),
+    "One weak cell, 3 seeds that differ a lot": Scenario(
+        (300, 300), (FAIR, BIASED), (FAIR, BIASED), 3, 0.1, 0.2
+    ),
+    "Equal cells, 1 seed": Scenario((50, 50), (FAIR, FAIR), (FAIR, FAIR)),
+}
+
+
 def skills(scenario: Scenario, mean: tuple, seeds: int, random: np.random.Generator) -> np.ndarray:
     """Indexed by seed, group and label."""
     together = scenario.skill_spread * random.normal(size=(seeds, 1, 1))
@@ -90,12 +110,15 @@ def true_metrics(scenario: Scenario, mean: tuple) -> dict[str, float]:
         "dpd": np.ptp(right[..., 1] - right[..., 0], axis=1) / 2,
         "eod_sum": tpr_gap + tnr_gap,
         "eod_max": np.maximum(tpr_gap, tnr_gap),
+        "cell_min": right.min(axis=(1, 2)),
+        "cell_mean": right.mean(axis=(1, 2)),
+        "cell_acc": right[:, 1, 1],
     }
     return {metric: float(values.mean()) for metric, values in per_seed.items()}
 
 
-def simulate(scenario: Scenario, random: np.random.Generator) -> list:
-    """One study's scorecards: the model's and the baseline's."""
+def simulate(scenario: Scenario, random: np.random.Generator, rivals: int = 1) -> list:
+    """One study's scorecards: those of `rivals` copies of the model, then the baseline's."""
     sizes, rows = np.repeat(scenario.cell_sizes, 2), 2 * sum(scenario.cell_sizes)
     people = 2 * rows if scenario.own_rows else rows
     if scenario.balanced:
@@ -109,7 +132,7 @@ def simulate(scenario: Scenario, random: np.random.Generator) -> list:
 
     person = PERSON * random.normal(size=people)
     models = []
-    for mean in (scenario.model, scenario.baseline):
+    for mean in (*[scenario.model] * rivals, scenario.baseline):
         noise = person + MODEL * random.normal(size=people)
         noise = noise + SEED * random.normal(size=(scenario.seeds, people))
         margins = skills(scenario, mean, scenario.seeds, random)[:, groups, labels] + noise
@@ -122,18 +145,40 @@ def coverage(scenario: Scenario, studies: int) -> dict[str, float]:
     """The share of studies whose interval holds the truth, and the share that say "better"."""
     truth, base = true_metrics(scenario, scenario.model), true_metrics(scenario, scenario.baseline)
     truth["cai_0.5"] = (base["acc_gap"] - truth["acc_gap"] + truth["acc"] - base["acc"]) / 2
+    truth |= {name: truth[name[2:]] - base[name[2:]] for name in CHANGES}
     random, outcomes = np.random.default_rng(1), []
     for _ in range(studies):
         model, baseline = simulate(scenario, random)
         figures = {metric: model.figure(metric) for metric in METRICS}
+        figures["cell_acc"] = model.cell(*LAST_CELL)
         figures["cai_0.5"] = improvement(model, baseline, 0.5)
+        for name, what in zip(CHANGES, ("cell_min", "cell_mean", LAST_CELL), strict=True):
+            figures[name] = paired(model, baseline, what).figure()
         covered = [figures[m].low - 1e-9 <= truth[m] <= figures[m].high + 1e-9 for m in truth]
-        outcomes.append([*covered, verdict(model, baseline, 0.5).outcome == "better"])
+        outcomes.append([*covered, has_winner([model, baseline], RULES["cells"])])
     return dict(zip([*truth, "better"], np.mean(outcomes, axis=0), strict=True))
 
 
+def has_winner(cards: list, rule: Rule) -> bool:
+    return any(found.outcome == "better" for found in verdicts(cards[:-1], cards[-1], rule))
+
+
+def false_winners(scenario: Scenario, studies: int) -> dict[str, float]:
+    """By rule, the share of studies of twelve runs that name a winner."""
+    random = np.random.default_rng(1)
+    simulated = (simulate(scenario, random, rivals=12) for _ in range(studies))
+    named = [[has_winner(cards, rule) for rule in RULES.values()] for cards in simulated]
+    return dict(zip(RULES, np.mean(named, axis=0), strict=True))
+
+
+def print_table(scenarios: dict[str, Scenario], measure, columns, studies: int) -> None:
+    print("\n| Scenario |", " | ".join(columns), "|\n|---|" + "--:|" * len(columns))
+    for name, scenario in scenarios.items():
+        shares = measure(scenario, studies)
+        print(f"| {name} |", " | ".join(f"{100 * shares[c]:.3g}" for c in columns), "|", flush=True)
+
+
 if __name__ == "__main__":
-    print("| Scenario |", " | ".join([*METRICS, "cai_0.5", "better"]), "|")
-    for name, scenario in SCENARIOS.items():
-        shares = coverage(scenario, int(sys.argv[1]) if sys.argv[1:] else 200)
-        print(f"| {name} |", " | ".join(f"{100 * s:.0f}" for s in shares.values()), "|", flush=True)
+    count = int(sys.argv[1]) if sys.argv[1:] else 200
+    print_table(SCENARIOS, coverage, COLUMNS, count)
+    print_table(EQUALS, false_winners, RULES, 2 * count)

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import expit
 
 from renata.cells import Cells
+from renata.evaluation.record import RunRecord
 from renata.evaluation.selection import Selection
 from renata.evaluation.study import TrainedRun, evaluate_study
 from renata.partition.store import PartitionFacts
@@ -52,7 +53,7 @@ def make_study(
     rows = _rows(len(groups), per_cell, seeds, ["validation", *tests])
     made = {name: _run(name, sweep, rows, seeds) for name, sweep in models.items()}
     for name, changes in (runs or {}).items():
-        made[name].about.update(changes)
+        made[name] = TrainedRun(made[name].about.model_copy(update=changes), made[name].predictions)
     evaluate_study(folder.name, facts, made, Selection(rule=rule)).save(folder / "aggregates")
 
     counts = [
@@ -61,15 +62,19 @@ def make_study(
         for label in LABELS
         for group in groups
     ]
+    excluded = [{"label": "ill", "group": groups[0], "keep": 0}]
+    write_context(folder, **{"cells": counts, "excluded": excluded} | context)
+    return StudyResults.load(folder, ALPHAS)
+
+
+def write_context(folder: Path, **context: Any) -> None:
     usual = {
         **{"dataset": "eyes", "credit": "", "synthetic": False, "development": False},
-        **{"label": "disease", "protected": ["tone"], "paper_tables": [], "cells": counts},
+        **{"label": "disease", "protected": ["tone"], "paper_tables": [], "cells": []},
         **{"cutoffs": [], "left_out": {}, "warnings": []},
-        "excluded": [{"label": "ill", "group": groups[0], "keep": 0}],
     }
     (folder / "context").mkdir()
     (folder / "context" / FILE).write_text(Context(**usual | context).model_dump_json(), "utf-8")
-    return StudyResults.load(folder, ALPHAS)
 
 
 def _rows(groups: int, per_cell: int, seeds: int, parts: list[str]) -> pd.DataFrame:
@@ -96,4 +101,4 @@ def _run(name: str, sweep: Sweep, rows: pd.DataFrame, seeds: int) -> TrainedRun:
         **{"sees_excluded": False, "needs_group_at_inference": False, "train_rows": 900},
         **{"synthetic_rows": 0, "provenance": PROVENANCE | {"versions": {"torch": "2"}}},
     }
-    return TrainedRun(about, pd.concat(frames))
+    return TrainedRun(RunRecord(**about), pd.concat(frames))

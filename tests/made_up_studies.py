@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.special import expit
 
 from renata.cells import Cells
+from renata.evaluation.record import RunRecord
 from renata.evaluation.study import TrainedRun
 from renata.partition.store import PartitionFacts
 
@@ -35,6 +36,5 @@ def made_up_run(
                 columns |= {"person": row, "label": label, "group": group}
                 frames.append(pd.DataFrame(columns | {"score": expit(logit)}))
     predictions = pd.concat(frames, ignore_index=True)
-    about = {"method": "ad", "data": "real", "filtered": False, "aims_at": None}
-    about |= {"settings": list(settings), "seeds": seeds}
+    about = RunRecord(run="ad", method="ad", settings=list(settings), seeds=seeds)
     return TrainedRun(about, predictions.assign(decision=(predictions["score"] >= 0.5).astype(int)))

@@ -90,7 +90,7 @@ def test_scores_of_zero_give_no_gap_and_a_note(audit, renata):
 
 
 def test_equally_good_models_are_not_distinguishable(audit, renata):
-    verdict = audit(predictions(), "--score new")["verdicts"]["new"]["cai_0.5"]
+    verdict = audit(predictions(), "--score new")["verdicts"]["new"]
     assert verdict["outcome"] == "not distinguishable"
     assert "not distinguishable" in renata(f"{AUDIT} --score new").out
 
@@ -100,7 +100,7 @@ def test_a_constant_model_is_never_better_than_a_biased_one(audit):
     is_right = np.random.default_rng(1).random(2000) < np.where(table["g"] == "a", 0.85, 0.55)
     result = audit(table.assign(old=table["y"] == is_right, new=0), "--score new")
     assert result["models"]["new"]["cai_0.75"]["ci_low"] > 0
-    assert result["verdicts"]["new"]["cai_0.75"]["outcome"] == "trade"
+    assert result["verdicts"]["new"]["outcome"] == "worse"
 
 
 def test_incomplete_rows_are_counted_and_left_out_for_every_model(audit, renata):

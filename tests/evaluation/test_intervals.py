@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
-from interval_simulation import SCENARIOS, coverage
+from interval_simulation import EQUALS, SCENARIOS, coverage, false_winners
 from scipy import stats
 
 from renata.evaluation import intervals
 from renata.evaluation.audit import audit
+from renata.evaluation.differences import difference
 from renata.evaluation.intervals import Estimate
 from renata.evaluation.sample import Predictions, Sample
 from renata.evaluation.scoring import score_models
-from renata.evaluation.verdicts import difference
 
 
 def limits(figure):
@@ -130,3 +130,8 @@ def test_coverage(name):
     assert min(shares.values()) >= 33 / 40
     assert np.mean(list(shares.values())) >= 0.92
     assert better <= 0.1 or "equal models" not in name
+
+
+@pytest.mark.slow
+def test_twelve_runs_that_equal_the_baseline_seldom_give_a_winner():
+    assert max(false_winners(EQUALS["One weak cell, 1 seed"], studies=60).values()) <= 0.05

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from fairlearn import metrics as fairlearn
+from scipy.special import softmax
 from sklearn.metrics import accuracy_score, average_precision_score, recall_score, roc_auc_score
 
 from renata.evaluation.metrics import GAPS, RateMeter, plain_metrics
@@ -32,6 +33,7 @@ def test_worked_example():
         {
             **{"acc": 5 / 8, "acc_gap": 1 / 4, "acc_min": 1 / 2},
             **{"auc": 12.5 / 16, "auc_gap": 3 / 8, "auc_min": 5 / 8},
+            **{"cell_min": 0, "cell_mean": 5 / 8},
             "ap": (1 + 1 + 3 / 4 + 4 / 7) / 4,
             **{"dpd": 3 / 4, "eop": 1, "eod_sum": 3 / 2, "eod_max": 1},
             **{"dpd_soft": 0.325, "eop_soft": 0.55, "eod_sum_soft": 0.65, "eod_max_soft": 0.55},
@@ -104,3 +106,28 @@ def test_decisions_need_not_follow_the_scores():
     found = plain_metrics(sample_of([1, 0, 1, 0], [0, 0, 1, 1]), predictions)
     assert (found["acc"], found["dpd"], found["auc"]) == (1, 0, 0.75)
     assert found["dpd_soft"] == pytest.approx(0.5)
+
+
+def test_many_classes_agree_with_scikit_learn():
+    random = np.random.default_rng(0)
+    groups, labels = np.divmod(np.arange(600) % 15, 5)
+    scores = softmax(2 * np.eye(5)[labels] + random.normal(size=(600, 5)), axis=1)
+    decisions = scores.argmax(axis=1)
+    sample = Sample(labels, groups, np.arange(600), [*"abc"], label_names=[*"vwxyz"])
+    found = plain_metrics(sample, Predictions(scores, decisions))
+    cells = [recall_score(labels[m], decisions[m], average=None) for m in sample.members[:-1]]
+    expected = {
+        "acc": accuracy_score(labels, decisions),
+        "auc": roc_auc_score(labels, scores, multi_class="ovr"),
+        "ap": average_precision_score(labels, scores),
+        "cell_min": np.min(cells),
+        "cell_mean": np.mean(cells),
+    }
+    assert {metric: found[metric] for metric in expected} == pytest.approx(expected, abs=1e-12)
+    assert np.isnan(found["dpd"])
+
+
+def test_accuracy_can_weigh_the_labels_equally():
+    sample, scores = sample_of([0] * 9 + [1], [0, 1] * 5), np.zeros(10)
+    found = [plain_metrics(sample, Predictions(scores, scores), equal)["acc"] for equal in (0, 1)]
+    assert found == [0.9, 0.5]

@@ -1,5 +1,3 @@
-import json
-import runpy
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,13 +9,12 @@ from sklearn.metrics import roc_auc_score
 
 from renata.errors import InputError
 from renata.evaluation.aggregates import Aggregates
-from renata.evaluation.results import results_table
 from renata.evaluation.selection import Selection
 from renata.evaluation.study import TrainedRun, evaluate_study
-from renata.partition.store import Partition
-from renata.pipeline.paths import study_folder
+from renata.reporting import exports
+from renata.reporting.context import Context, Excluded
+from renata.reporting.study import StudyResults
 
-STAGE = Path(__file__).parents[2] / "stages/evaluate.py"
 BASELINE = made_up_run({"": (1.0, 2.0)})
 AD = made_up_run({"beta=0.5": (1.2, 0.0), "beta=1.0": (0.3, 0.0)})
 
@@ -33,6 +30,11 @@ def changed(run, where, **columns):
     return replace(run, predictions=rows)
 
 
+def results_table(aggregates, alphas):
+    context = Context.model_construct(excluded=[Excluded(label="ill", group="=1+1", keep=0)])
+    return exports.results_table(StudyResults(Path(), aggregates, context, alphas))
+
+
 def files(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
@@ -46,10 +48,10 @@ def test_the_results_table(aggregates):
     table = results_table(aggregates, [0.3])
     assert ",".join(table.columns) == (
         "study,test_set,run,method,data,filtered,setting,selected,metric,group,"
-        "value,ci_low,ci_high,seeds,n_test"
+        "value,ci_low,ci_high,seeds,n_test,label,fold,verdict"
     )
-    assert not table.duplicated(["test_set", "run", "setting", "metric", "group"]).any()
-    assert table.eval("ci_low <= value <= ci_high").all()
+    assert not table.duplicated(["test_set", "run", "setting", "metric", "group", "label"]).any()
+    assert table.query("metric != 'collapsed'").eval("ci_low <= value <= ci_high").all()
     assert set(table.query("test_set == 'race'")["group"]) == {"", "x", "y", "z"}
     assert (set(table["seeds"]), set(table["n_test"])) == ({2}, {240})
 
@@ -62,6 +64,11 @@ def test_the_results_table(aggregates):
     assert value["ad"]["cai_0.3"] == pytest.approx(0.7 * change["acc"] - 0.3 * change["acc_gap"])
     assert value["ad"]["cauci_0.3"] == pytest.approx(0.7 * change["auc"] - 0.3 * change["auc_gap"])
     assert value["baseline"]["cai_0.3"] == 0
+    missing = rows.query("label == 1 and group == 1")["decision"].mean()
+    cell = table.query("run == 'ad' and selected and label == 'ill' and group == '=1+1'")
+    assert (*cell["value"], value["ad"]["cell_missing"]) == pytest.approx((missing, missing))
+    judged = main.query("verdict != ''")[["run", "metric", "verdict"]].to_numpy().tolist()
+    assert judged == [["ad", "cell_min", "better"], ["constant", "cell_min", "worse"]]
     assert (value["constant"]["acc"], value["constant"]["acc_gap"]) == (0.5, 0)
 
 
@@ -94,29 +101,6 @@ def test_what_is_undefined_or_collapsed_in_one_seed_is_said_and_saved(tmp_path):
     assert np.isnan(baseline.validation["eop"])
 
 
-def test_the_stage_writes_the_same_bytes_in_any_row_order(aggregates, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sys.argv", ["evaluate.py", "toy"])
-    Path("params.yaml").write_text("""
-        user_data: {toy: {path: toy.csv, features: [x]}}
-        studies: {toy: {dataset: toy, label: {column: y}, protected: {column: g}}}
-        runs:
-          toy-baseline: {study: toy, data: real, method: baseline}
-          toy-ad: {study: toy, data: real, method: ad}
-    """)
-    Partition(FACTS, BASELINE.predictions).save(study_folder("toy") / "real")
-    for name, run in {"baseline": BASELINE, "ad": AD, "removed": AD}.items():
-        folder = study_folder("toy") / "runs" / f"toy-{name}"
-        folder.mkdir(parents=True)
-        (folder / "run.json").write_text(json.dumps(run.about))
-        run.predictions.sample(frac=1, random_state=0).to_parquet(folder / "predictions.parquet")
-    runpy.run_path(str(STAGE))["main"]()
-
-    aggregates.save(tmp_path / "expected")
-    assert files(Path("reports/toy/aggregates")) == files(tmp_path / "expected")
-    assert [path.name for path in Path("reports/toy").iterdir()] == ["aggregates"]
-
-
 @pytest.mark.parametrize(
     ("runs", "message"),
     [
@@ -132,7 +116,7 @@ def test_faults_are_named(runs, message):
 
 
 def test_missing_inputs_name_the_stage_to_run(tmp_path):
-    with pytest.raises(InputError, match="run train@toy-ad"):
+    with pytest.raises(InputError, match="train it first"):
         TrainedRun.load(tmp_path / "toy-ad")
     with pytest.raises(InputError, match="evaluate stage"):
         Aggregates.load(tmp_path)
@@ -140,9 +124,30 @@ def test_missing_inputs_name_the_stage_to_run(tmp_path):
         evaluate_study("toy", FACTS, {"ad": AD}, Selection())
 
 
+def test_the_order_of_the_predictions_changes_no_byte(aggregates, tmp_path):
+    shuffled = replace(AD, predictions=AD.predictions.sample(frac=1, random_state=0))
+    aggregates.save(tmp_path / "expected")
+    evaluate(ad=shuffled).save(tmp_path / "found")
+    assert files(tmp_path / "found") == files(tmp_path / "expected")
+
+
+def test_under_equal_priors_a_setting_is_not_chosen_for_favouring_the_common_label():
+    def rare_positives(run, equal_priors):
+        rows = run.predictions.query("part != 'validation' or label == 0 or row % 20 < 4")
+        return TrainedRun(run.about.model_copy(update={"equal_priors": equal_priors}), rows)
+
+    swept = changed(made_up_run({"even": (0.7, 0), "no": (1, 0)}), "setting == 'no'", decision=0)
+    chosen = [
+        evaluate(baseline=rare_positives(swept, equal)).baseline.setting for equal in (False, True)
+    ]
+    assert chosen == ["no", "even"]
+
+
 def test_the_ceiling_has_validation_rows_of_its_own():
     ceiling = changed(AD, "row == 0", person=9)
-    ceiling = TrainedRun(ceiling.about | {"sees_excluded": True}, ceiling.predictions)
+    ceiling = TrainedRun(
+        ceiling.about.model_copy(update={"sees_excluded": True}), ceiling.predictions
+    )
     runs = {"baseline": made_up_run({"": (1, 1)}), "ceiling": ceiling}
     assert (
         evaluate_study("toy", FACTS, runs, Selection()).selected("ceiling").validation["acc"] > 0.6

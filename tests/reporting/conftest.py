@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 from made_up_reports import ALPHAS, AWKWARD_NAMES, Model, make_study
 
-from renata.reporting.rebuild import rebuild
+from renata.reporting.build import rebuild
+from renata.reporting.papers.hook import Papers
 from renata.reporting.study import StudyResults
 
 
@@ -14,7 +15,7 @@ def reports(tmp_path_factory: pytest.TempPathFactory) -> Path:
     _eyes(folder / "eyes")
     _adult(folder / "adult")
     _awkward(folder / "awkward")
-    rebuild(folder, ALPHAS)
+    rebuild(folder, ALPHAS, Papers())
     return folder
 
 
@@ -70,7 +71,7 @@ def _adult(folder: Path) -> None:
     }
     runs = {name: {"aims_at": "dpd_soft"} for name in ("fair_mixup_dp", "zhang", "rnf")}
     runs |= {name: {"method": "groupmixnorm"} for name in ("costly", "partial")}
-    runs["thresholds"] = {"needs_group_at_inference": True}
+    runs["thresholds"] = {"needs_group_at_inference": True, "ranks_people": False}
     context = {"dataset": "adult", "protected": ["sex"], "excluded": []}
     make_study(folder, models, rule="tradeoff", runs=runs, **context)
 

@@ -59,15 +59,16 @@ def test_the_slider_reorders_the_runs(eyes: StudyResults, tmp_path: Path) -> Non
     });"""
     stops = dict(seen(eyes.folder / "index.html", script, tmp_path))
     assert list(stops) == ["0.5", "0", "1"]
+    outcomes = {entry.name: found.outcome for entry, found in eyes.main.verdicts.items()}
     for alpha, rows in stops.items():
-        found = {e.name: eyes.main.judge(e, float(alpha)) for e in eyes.main.entries[1:]}
-        order = sorted(found, key=lambda run: -found[run].improvement.value)
+        found = {e.name: eyes.main.gain(e, float(alpha)) for e in eyes.main.ranked}
+        order = sorted(found, key=lambda run: -found[run].value)
         assert [run for run, _, _ in rows] == order
         for run, gain, outcome in rows:
-            points = 100 * found[run].improvement.value
+            points = 100 * found[run].value
             assert float(gain.replace("−", "-")) == pytest.approx(points, abs=0.051)
-            assert outcome == found[run].outcome
-    assert stops["0"][-1][0] == stops["1"][0][0] == "constant"
+            assert outcome == outcomes[run]
+    assert stops["0"][-1][0] == stops["1"][0][0] == "renata"
 
 
 @pytest.mark.parametrize("width", [360, 1300])

@@ -1,8 +1,8 @@
 import pytest
 from made_up_reports import Model, make_study
 
-from renata.reporting.claims import claim, claimants, evidence, halving_table
-from renata.reporting.result_figures import tradeoff_panels
+from renata.reporting.figures.results import tradeoff_panels
+from renata.reporting.papers.groupmixnorm import claim, claimants, evidence, halving_table
 from renata.reporting.study import StudyResults
 
 
@@ -52,7 +52,7 @@ def test_guessing_does_not_count_as_halving_a_gap(tmp_path) -> None:
     study = make_study(tmp_path / "toy", models, seeds=1, rule="tradeoff", runs=runs)
     halved = halving_table(study)[0].rows[0].cells[-1]
     assert halved.text == "only by collapsing"
-    assert halved.detail.endswith("not clearly above chance")
+    assert halved.detail.endswith("no better than guessing, in any group")
 
 
 def test_other_studies_make_no_claim(eyes: StudyResults) -> None:

@@ -4,20 +4,20 @@ from dataclasses import replace
 
 import pytest
 
-from renata.reporting.paper_layout import beside_paper, beside_published_mlp
+from renata.reporting.exports import headline
+from renata.reporting.papers.tables import beside_paper, beside_published_mlp
 from renata.reporting.study import StudyResults
-from renata.reporting.study_tables import settings_table
-from renata.reporting.terminal import headline
+from renata.reporting.tables import settings_table
 
 
 def test_results_have_the_fixed_columns_and_every_setting(eyes: StudyResults) -> None:
     lines = (eyes.folder / "results.csv").read_text("utf-8").splitlines()
     assert lines[0] == (
         "study,test_set,run,method,data,filtered,setting,selected,metric,group,value,ci_low,"
-        "ci_high,seeds,n_test"
+        "ci_high,seeds,n_test,label,fold,verdict"
     )
     assert (
-        "eyes,main,constant,constant,real,false,,true,acc,,0.500000,0.500000,0.500000,3,1200"
+        "eyes,main,constant,constant,real,false,,true,acc,,0.500000,0.500000,0.500000,3,1200,,,"
         in lines
     )
     rows = list(csv.DictReader(lines))
@@ -29,14 +29,22 @@ def test_results_have_the_fixed_columns_and_every_setting(eyes: StudyResults) ->
 def test_dvcs_metrics_are_few_and_obey_the_formula(eyes: StudyResults, adult: StudyResults) -> None:
     runs = json.loads((eyes.folder / "metrics.json").read_bytes())["eyes"]
     baseline, ad = runs["baseline"], runs["ad"]
-    assert list(ad) == ["acc", "acc_gap", "cai_0.5", "cai_0.75"]
+    assert list(ad) == [
+        "cell_min",
+        "cell_missing",
+        "cell_mean",
+        "acc",
+        "acc_gap",
+        "cai_0.5",
+        "cai_0.75",
+    ]
     cai = 0.75 * (baseline["acc_gap"] - ad["acc_gap"]) + 0.25 * (ad["acc"] - baseline["acc"])
     assert ad["cai_0.75"] == pytest.approx(cai, abs=2e-4)
     plot = (eyes.folder / "plot.csv").read_text("utf-8").splitlines()
-    assert f"ad,beta=0.5,{ad['acc']:.4f},{ad['acc_gap']:.4f}" in plot
+    assert f"ad,beta=0.5,{ad['acc']:.4f},{ad['acc_gap']:.4f},false" in plot
 
     runs = json.loads((adult.folder / "metrics.json").read_bytes())["adult"]
-    assert list(runs["zhang"]) == ["ap", "dpd", "eop", "eod_sum"]
+    assert list(runs["zhang"]) == ["ap", "dpd", "eop", "eod_sum", "acc", "cell_min"]
 
 
 def test_the_papers_figures_stand_under_ours(eyes: StudyResults) -> None:
@@ -76,6 +84,6 @@ def test_the_headline_fits_a_terminal(eyes: StudyResults, adult: StudyResults) -
     for study in (eyes, adult):
         lines = headline(study.folder, study.alphas).splitlines()
         assert max(map(len, lines)) <= 120
-        quality = study.main.baseline.card.figure(study.main.quality).value
+        quality = study.main.baseline.card.figure("ap" if study.is_tradeoff else "cell_min").value
         [baseline] = [line for line in lines if line.startswith("baseline  ")]
         assert baseline.split()[1] in (f"{100 * quality:.1f}", f"{quality:.3f}")

@@ -1,50 +1,116 @@
-from pathlib import Path
+import csv
+import json
 
-from made_up_reports import Model, make_study
+import numpy as np
+import pandas as pd
+from made_up_reports import Model, make_study, write_context
+from scipy.special import softmax
 
+from renata.cells import Cells
+from renata.evaluation.record import RunRecord
+from renata.evaluation.selection import Selection
+from renata.evaluation.study import TrainedRun, evaluate_study
+from renata.partition.store import PartitionFacts
+from renata.reporting.build import rebuild
+from renata.reporting.exports import headline
 from renata.reporting.finding import finding
-from renata.reporting.study import StudyResults
+from renata.reporting.papers.hook import Papers
 
 
-def test_the_finding_gives_the_method_the_amount_and_the_interval(eyes: StudyResults) -> None:
-    lead, gain, others = finding(eyes.main)
+def test_the_finding_gives_the_method_the_amount_and_who_gains(eyes):
+    lead, gains, missing, mean, others = finding(eyes.main)
     before, after = (
-        eyes.aggregates.selected(run).tests["main"].figure("acc_gap").value
+        eyes.aggregates.selected(run).tests["main"].cell(("ill", "dark")).value
         for run in ("baseline", "renata_filter")
     )
+    moved = f"from {before:.1%} to {after:.1%}"
     assert lead.startswith("renata_filter (conditional on one GAN) is better than baseline: ")
-    assert f"from {before:.1%} to {after:.1%} (−{100 * (before - after):.1f} points, 95%" in lead
-    assert gain.startswith("Its CAI at α = 0.5 is +")
+    assert f"the worst cell goes {moved} (+{100 * (after - before):.1f} points, 95%" in lead
+    assert lead.endswith("No cell clearly loses.")
+    assert gains == f"Who gains: ill / dark, {moved}."
+    assert missing == f"In ill / dark, which training lacks, accuracy goes {moved}."
+    assert mean.startswith("The mean over cells goes from")
     assert others == "Also better than baseline, but behind renata_filter: ad."
 
 
-def test_the_ceiling_never_wins(eyes: StudyResults) -> None:
-    gains = {entry.name: found.improvement.value for entry, found in eyes.main.verdicts.items()}
-    assert max(gains, key=gains.__getitem__) == "ceiling"
+def test_the_ceiling_never_wins(eyes):
+    worst = {entry.name: entry.card.figure("cell_min").value for entry in eyes.main.entries}
+    assert max(worst, key=worst.get) == "ceiling"
     assert [entry.name for entry in eyes.main.ranked] == ["renata_filter", "ad", "renata"]
 
 
-def test_equally_good_methods_have_no_winner(tmp_path: Path) -> None:
+def test_an_ablation_never_leads(tmp_path):
+    models = {"baseline": Model(1, 1.6), "whole": Model(1, 1.5), "part": Model(1, 0)}
+    study = make_study(tmp_path / "s", models, per_cell=100, runs={"part": {"ablation": True}})
+    assert [found.outcome for found in study.main.verdicts.values()][1] == "better"
+    assert finding(study.main)[0].startswith("No whole method is clearly better than baseline.")
+    assert study.main.leader.name == "whole"
+
+
+def test_equally_good_methods_have_no_winner(tmp_path):
     study = make_study(tmp_path / "s", {"baseline": Model(1, 1), "twin": Model(1, 1)}, per_cell=50)
     opening = "Nothing is clearly better than baseline. twin is not distinguishable from it: "
     assert finding(study.main)[0].startswith(opening)
 
 
-def test_a_collapsed_model_is_not_called_better_though_its_cai_is_positive(tmp_path: Path) -> None:
-    models = {"baseline": Model(1, 2.5), "collapsed": Model(0, 0)}
-    lead, gain = finding(make_study(tmp_path / "s", models, per_cell=100).main)
-    assert lead.startswith("Nothing is clearly better")
-    assert "gives everyone the same answer" in lead
-    assert gain.startswith("Its CAI at α = 0.5 is +")
-
-
-def test_a_trade_names_its_cost(tmp_path: Path) -> None:
+def test_a_trade_names_each_cell_that_pays(tmp_path):
     study = make_study(tmp_path / "s", {"baseline": Model(1, 1.6), "ad": Model(0.3, 0)})
-    assert "ad offers a trade, a smaller gap at the cost of accuracy" in finding(study.main)[0]
+    standing, payers = finding(study.main)[0].split("Who pays: ")
+    assert "ad offers a trade (a better worst cell, for a lower mean over cells)" in standing
+    assert {payer.split(",")[0] for payer in payers.split("; ")} == {
+        *("healthy / dark", "healthy / light", "ill / light")
+    }
 
 
-def test_a_baseline_alone(tmp_path: Path) -> None:
+def test_a_collapsed_setting_is_marked_wherever_it_is_listed(tmp_path):
+    models = {"baseline": Model(1, 2.5), "flat": Model(0, 0)}
+    models["ad"] = {"weak": Model(1, 2), "strong": Model(0, 0)}
+    folder = make_study(tmp_path / "s", models, per_cell=50, seeds=1).folder
+    rebuild(tmp_path, [0.5], Papers())
+    for table in ("headline", "metrics", "differences", "groups", "cell_accuracy"):
+        assert "flat<br><sub>collapsed" in (folder / f"tables/{table}.md").read_text("utf-8")
+    assert "*strong*<br><sub>collapsed" in (folder / "tables/settings.md").read_text("utf-8")
+    rows = [*csv.DictReader((folder / "results.csv").read_text("utf-8").splitlines())]
+    marked = {
+        (r["run"], r["setting"]) for r in rows if r["metric"] == "collapsed" and float(r["value"])
+    }
+    assert marked == {("flat", ""), ("ad", "strong"), ("constant", "")}
+    assert "ad,strong,0.5000,0.0000,true" in (folder / "plot.csv").read_text("utf-8")
+    assert json.loads((folder / "metrics.json").read_bytes())["s"]["flat"]["collapsed"]
+    assert "Collapsed: flat." in headline(folder, [0.5])
+
+
+def test_a_baseline_alone(tmp_path):
     study = make_study(tmp_path / "s", {"baseline": Model(9, 0)}, per_cell=10, seeds=1)
     assert finding(study.main) == [
-        "Nothing is compared with baseline, which has accuracy 100.0% and accuracy gap 0.0%."
+        "Nothing is compared with baseline, which has accuracy 100.0%, accuracy gap 0.0% and "
+        "100.0% in its worst cell, healthy / dark."
     ]
+
+
+def test_a_study_of_many_classes_is_reported(tmp_path):
+    cells = Cells(labels=[f"class {n}" for n in range(7)], groups=["a", "b"])
+    facts = PartitionFacts.model_construct(
+        cells=cells, test_sets={"main": cells.groups}, balanced_test=True
+    )
+    levels = {"part": ["validation", "main"], "label": range(7), "group": [0, 1], "n": range(40)}
+    rows = pd.MultiIndex.from_product(levels.values(), names=[*levels]).to_frame(index=False)
+    rows = rows.assign(row=rows.index, person=rows.index, seed=0, setting="")
+    noise, runs = np.random.default_rng(0).normal(size=(len(rows), 7)), {}
+    for name, harm in {"baseline": 3, "mine": 0}.items():
+        skill = 3 - harm * rows.eval("label == 5 and group == 1").to_numpy(int)
+        scores = softmax(skill[:, None] * np.eye(7)[rows["label"]] + noise, axis=1)
+        scored = rows.join(pd.DataFrame(scores).add_prefix("score_"))
+        provenance = {"hardware": "", "threads": 1, "precision": "", "versions": {}}
+        about = RunRecord(run=name, method=name, seeds=1, provenance=provenance)
+        runs[name] = TrainedRun(about, scored.assign(decision=scores.argmax(axis=1)))
+    evaluate_study("s", facts, runs, Selection()).save(tmp_path / "s/aggregates")
+    write_context(tmp_path / "s", excluded=[{"label": "class 5", "group": "b", "keep": 0}])
+    rebuild(tmp_path, [0.5], Papers())
+
+    page = (tmp_path / "s/README.md").read_text("utf-8")
+    assert "mine is better than baseline" in page and "Who gains: class 5 / b" in page
+    assert "DPD" not in page and "TPR" not in page
+    results = pd.read_csv(tmp_path / "s/results.csv").query("run == 'mine'")
+    assert (results["metric"] == "cell_acc").sum() == 14
+    assert "class 5, b (excluded)" in (tmp_path / "s/figures/cells.svg").read_text("utf-8")

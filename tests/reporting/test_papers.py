@@ -5,11 +5,10 @@ import pytest
 from made_up_reports import Model, make_study
 
 from renata.evaluation.intervals import Figure
-from renata.reporting.papers.claim import UNTESTED, Claim
+from renata.reporting.papers.claims import UNTESTED, Claim, claims_of
 from renata.reporting.papers.page import findings_page
-from renata.reporting.papers.renata_claims import claims_of
-from renata.reporting.papers.sizes import sizes_beside_paper
-from renata.reporting.published import paper_tables
+from renata.reporting.papers.published import paper_tables
+from renata.reporting.papers.tables import sizes_beside_paper
 from renata.reporting.study import StudyResults
 
 
@@ -61,7 +60,7 @@ def test_a_collapsed_rival_decides_no_claim(tmp_path):
     rows = findings_page([study]).sections[1].blocks[0].rows
     assert {
         (row.cells[-1].text, row.cells[-1].detail) for row in rows if "rnf" in row.cells[0].text
-    } == {("inconclusive", "everyone gets the same answer from rnf")}
+    } == {("inconclusive", "rnf collapsed")}
 
 
 def test_only_the_papers_studies_get_the_page(reports):
@@ -91,5 +90,5 @@ def test_other_data_is_sized_against_the_nearest_experiment_or_none(eyes):
 
 
 def test_the_size_is_the_classifiers_and_not_the_gans(eyes, monkeypatch):
-    monkeypatch.setitem(eyes.aggregates.runs["baseline"]["recipe"], "image_size", 224)
+    monkeypatch.setitem(eyes.aggregates.runs["baseline"].recipe, "image_size", 224)
     assert size_lines(eyes, gan={"size": 128})[0].endswith("at 224 px.")

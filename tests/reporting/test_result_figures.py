@@ -1,4 +1,4 @@
-from renata.reporting.result_figures import accuracy_against_gap, tradeoff_panels
+from renata.reporting.figures.results import accuracy_against_gap, tradeoff_panels
 from renata.reporting.study import StudyResults
 
 

@@ -75,7 +75,8 @@ def report(
 ) -> None:
     """Rebuild tables, figures and pages from saved results, with no data."""
     from renata.pipeline.reading import read_params
-    from renata.reporting.rebuild import differences, rebuild
+    from renata.reporting.build import differences, rebuild
+    from renata.reporting.papers.hook import Papers
     from renata.reporting.spec import Report
 
     params = read_params()
@@ -83,8 +84,9 @@ def report(
     section = params.get("report") or {}
     spec = Report.parse(section | {"alphas": alphas} if alphas else section, "report")
     if not only_check:
-        print(f"Rebuilt {', '.join(rebuild(reports, spec.alphas))}: see {reports / 'index.html'}")
-    elif changed := differences(reports, spec.alphas):
+        rebuilt = rebuild(reports, spec.alphas, Papers())
+        print(f"Rebuilt {', '.join(rebuilt)}: see {reports / 'index.html'}")
+    elif changed := differences(reports, spec.alphas, Papers()):
         listed = "".join(f"\n  {name}" for name in changed)
         raise InputError(f"`renata report` would change these files:{listed}")
     else:

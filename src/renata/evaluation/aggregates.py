@@ -1,33 +1,35 @@
 """A study's committed results: enough to rebuild every table at any α, with no per-row data.
 
 study.json     the study's facts, each run's record, validation figures and the selected settings
-figures.jsonl  per line: test set, run, setting, metric, group, reason, value, low, high, seeds...
-errors.npz     the overall metrics' error draws, as 8-bit codes with one scale each
+figures.jsonl  per line: test set, run, setting, metric, group, label, reason, value, low, high, and
+               each seed's value
+errors.npz     error draws of the overall metrics and the cells, as 8-bit codes with one scale each
 """
 
 import json
 import math
-import shutil
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import numpy as np
 
 from renata.errors import InputError
+from renata.evaluation import format_1
 from renata.evaluation.intervals import Figure
-from renata.evaluation.metrics import OVERALL
-from renata.evaluation.scoring import Scorecard
+from renata.evaluation.metrics import Key
+from renata.evaluation.record import RunRecord
+from renata.evaluation.scoring import Scorecard, has_errors
+from renata.files import replacing
 
-FORMAT = 1
+FORMAT = 2
 DECIMALS = 10
 BASELINE, CONSTANT = "baseline", "constant"
 
 Place = tuple[str, str, str]  # test set, run, setting
-Figures = dict[tuple[str, str], Figure]
+Figures = dict[Key, Figure]
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,9 @@ class Aggregates:
     test_sets: dict[str, list[str]]
     balanced_test: bool
     selection: dict[str, Any]
-    runs: dict[str, dict[str, Any]]  # each run's run.json, and last the constant predictor's
+    runs: dict[str, RunRecord]  # the constant predictor's is last
     candidates: list[Candidate]
+    cells_are_paired: bool = True  # if not, a difference in a cell has a wider interval
 
     def selected(self, run: str) -> Candidate:
         return {each.run: each for each in self.candidates if each.selected}[run]
@@ -66,29 +69,45 @@ class Aggregates:
 
     def save(self, folder: Path) -> None:
         about = {"format": FORMAT, **vars(self), "candidates": [*map(_record, self.candidates)]}
+        about["runs"] = {name: run.model_dump(mode="json") for name, run in self.runs.items()}
         text = json.dumps(about, indent=1, ensure_ascii=False, allow_nan=False)
         cards = dict(self.scorecards())
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder.parent) as scratch:
-            draft = Path(scratch) / folder.name
-            draft.mkdir()
+        with replacing(folder) as draft:
             (draft / "study.json").write_text(text + "\n", "utf-8")
             _write_figures(draft / "figures.jsonl", cards)
             _write_errors(draft / "errors.npz", cards)
-            shutil.rmtree(folder, ignore_errors=True)
-            draft.rename(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         if not (folder / "study.json").is_file():
             raise InputError(f"{folder} holds no results: run the study's evaluate stage")
         about = json.loads((folder / "study.json").read_bytes())
-        if about.pop("format") != FORMAT:
-            raise InputError(f"{folder} is in another format: run the study's evaluate stage again")
-        figures = _read_figures(folder / "figures.jsonl")
-        errors = dict(zip(figures, _read_errors(folder / "errors.npz"), strict=True))
-        candidates = [_candidate(record, figures, errors) for record in about["candidates"]]
-        return cls(**about | {"candidates": candidates})
+        version = about.pop("format")
+        if version > FORMAT:
+            raise InputError(f"{folder} was saved by a newer release: upgrade renata to open it")
+        lines = [*map(json.loads, (folder / "figures.jsonl").read_bytes().splitlines())]
+        figures = _figures(map(format_1.with_label, lines) if version == 1 else lines)
+        draws = _read_errors(folder / "errors.npz")
+
+        def scorecard(place: Place, facts: dict[str, Any]) -> Scorecard:
+            facts["cells"] = {group: tuple(counts) for group, counts in facts["cells"].items()}
+            card = Scorecard(figures[place], errors[place], about["labels"], **facts)
+            return format_1.with_cells(card, about["balanced_test"]) if version == 1 else card
+
+        errors = {
+            place: {key: next(draws) for key in found if has_errors(key)}
+            for place, found in figures.items()
+        }
+        for record in about["candidates"]:
+            record["validation"] = {m: _restored(v) for m, v in record["validation"].items()}
+            record["tests"] = {
+                name: scorecard((name, record["run"], record["setting"]), facts)
+                for name, facts in record["tests"].items()
+            }
+        about["candidates"] = [Candidate(**record) for record in about["candidates"]]
+        runs = format_1.records(about["runs"]) if version == 1 else about["runs"]
+        about["runs"] = {name: RunRecord(**run) for name, run in runs.items()}
+        return cls(**{"cells_are_paired": version > 1} | about)
 
 
 def _record(candidate: Candidate) -> dict[str, Any]:
@@ -99,20 +118,6 @@ def _record(candidate: Candidate) -> dict[str, Any]:
             for name, card in candidate.tests.items()
         },
     }
-
-
-def _candidate(
-    record: dict[str, Any], figures: dict[Place, Figures], errors: dict[Place, np.ndarray]
-) -> Candidate:
-    tests = {}
-    for name, facts in record["tests"].items():
-        place = (name, record["run"], record["setting"])
-        facts["cells"] = {group: tuple(counts) for group, counts in facts["cells"].items()}
-        draws = dict(zip(OVERALL, errors[place], strict=True))
-        tests[name] = Scorecard(figures[place], draws, **facts)
-    validation = {metric: _restored(value) for metric, value in record["validation"].items()}
-    restored: dict[str, Any] = {"validation": validation, "tests": tests}
-    return Candidate(**record | restored)
 
 
 def _stored(value: float) -> float | None:
@@ -132,24 +137,26 @@ def _write_figures(path: Path, cards: dict[Place, Scorecard]) -> None:
                 stream.write(json.dumps(line, separators=(",", ":")) + "\n")
 
 
-def _read_figures(path: Path) -> dict[Place, Figures]:
+def _figures(lines: Iterable[list[Any]]) -> dict[Place, Figures]:
     figures: dict[Place, Figures] = defaultdict(dict)
-    for line in path.read_bytes().splitlines():
-        test_set, run, setting, metric, group, reason, *numbers = json.loads(line)
+    for test_set, run, setting, metric, group, label, reason, *numbers in lines:
         value, low, high, *per_seed = map(_restored, numbers)
         figure = Figure(value, low, high, reason, tuple(per_seed))
-        figures[test_set, run, setting][metric, group] = figure
+        figures[test_set, run, setting][metric, group, label] = figure
     return figures
 
 
 def _write_errors(path: Path, cards: dict[Place, Scorecard]) -> None:
-    """Indexed by scorecard, metric, bound and draw. A code's step is about 3% of an s.d."""
-    errors = np.array([[card.errors[metric] for metric in OVERALL] for card in cards.values()])
-    reach = np.abs(errors).max(axis=(2, 3), keepdims=True)
+    """In the order of the figures, by bound and draw. A code's step is about 3% of an s.d."""
+    errors = np.array(
+        [card.errors[key] for card in cards.values() for key in card.figures if has_errors(key)]
+    )
+    reach = np.abs(errors).max(axis=(1, 2), keepdims=True)
     scales = (reach.clip(10**-DECIMALS) / 127).astype(np.float32)
     np.savez_compressed(path, codes=np.rint(errors / scales).astype(np.int8), scales=scales)
 
 
-def _read_errors(path: Path) -> np.ndarray:
+def _read_errors(path: Path) -> Iterator[np.ndarray]:
     with np.load(path, allow_pickle=False) as stored:
-        return stored["codes"] * stored["scales"].astype(np.float64)
+        errors = stored["codes"] * stored["scales"].astype(np.float64)
+    return iter(errors.reshape(-1, *errors.shape[-2:]))

@@ -11,11 +11,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from renata.errors import InputError
+from renata.evaluation.differences import difference, improvements
 from renata.evaluation.intervals import Figure
 from renata.evaluation.metrics import BY_GROUP, OVERALL
 from renata.evaluation.sample import Predictions, Sample, constant_predictions
 from renata.evaluation.scoring import Scorecard, score_models
-from renata.evaluation.verdicts import Verdict, difference, improvements, verdict
+from renata.evaluation.verdicts import Rule, Verdict, verdicts
 from renata.partition.attributes import (
     TRUTH,
     Attribute,
@@ -70,8 +71,11 @@ class Audit:
         """A model's overall metrics, and its CAI and CAUCI against the baseline."""
         return self._figures(self.models[name])
 
-    def verdict(self, name: str, alpha: float = 0.5) -> Verdict:
-        return verdict(self.models[name], self.models[self.baseline], alpha)
+    def verdict(self, name: str) -> Verdict:
+        """Against the baseline, allowing for the number of models."""
+        rivals = {other: card for other, card in self.models.items() if other != self.baseline}
+        found = verdicts([*rivals.values()], self.models[self.baseline], Rule.on_gap())
+        return dict(zip(rivals, found, strict=True))[name]
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, in types that JSON takes. An undefined number is None."""
@@ -100,7 +104,7 @@ class Audit:
                 name: _plain({metric: difference(card, baseline, metric) for metric in OVERALL})
                 for name, card in rivals.items()
             },
-            "verdicts": {name: self._plain_verdicts(name) for name in rivals},
+            "verdicts": {name: self._plain_verdict(name) for name in rivals},
             "undefined": {
                 name: {metric: figure.reason for metric, figure in found.items() if figure.reason}
                 for name, found in figures.items()
@@ -118,9 +122,9 @@ class Audit:
         named = {end: {"group": group, "rows": self.sizes[group]} for end, group in groups.items()}
         return {"rate": ends.rate, **named}
 
-    def _plain_verdicts(self, name: str) -> dict[str, dict[str, str]]:
-        verdicts = {f"cai_{alpha:g}": self.verdict(name, alpha) for alpha in self.alphas}
-        return {key: {"outcome": v.outcome, "detail": v.detail} for key, v in verdicts.items()}
+    def _plain_verdict(self, name: str) -> dict[str, str]:
+        found = self.verdict(name)
+        return {"outcome": found.outcome, "detail": found.detail}
 
 
 def _plain(figures: dict[str, Figure]) -> dict[str, dict[str, float | None]]:

@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from renata.evaluation.sample import Sample
 
@@ -102,7 +102,7 @@ class Estimate:
 
     @classmethod
     def smooth(cls, value: float, draws: np.ndarray) -> Self:
-        return cls(np.array([value]), np.stack([value - draws] * 2))
+        return cls(np.array([value]), np.broadcast_to(value - draws, (2, len(draws))))
 
     @classmethod
     def undefined(cls, reason: str, draws: int) -> Self:
@@ -113,6 +113,12 @@ class Estimate:
         per_seed = np.concatenate([seed.per_seed for seed in seeds])
         errors = np.mean([seed.errors for seed in seeds], axis=0)
         return cls(per_seed, errors, join_reasons(seed.reason for seed in seeds))
+
+    @classmethod
+    def mean(cls, parts: Sequence[Self]) -> Self:
+        per_seed = np.mean([part.per_seed for part in parts], axis=0)
+        errors = sum((part.errors for part in parts[1:]), parts[0].errors) / len(parts)
+        return cls(per_seed, errors, join_reasons(part.reason for part in parts))
 
     def __add__(self, other: "Estimate") -> "Estimate":
         reason = join_reasons([self.reason, other.reason])
@@ -140,13 +146,23 @@ class Estimate:
         low, high = min(max(low, smallest), value), max(min(high, largest), value)
         return Figure(value, float(low), float(high), "", per_seed)
 
+    def lower_limit(self, tail: float) -> float:
+        """The limit that lies above the truth with probability `tail`. NaN if undefined.
 
-def seed_margin(per_seed: np.ndarray) -> float:
-    """t(0.975, S − 1) · s / √S. One seed says nothing about seeds, and gives 0."""
+        Few draws lie that far out, so the 95% sampling margin is widened as a normal one would be.
+        """
+        median, upper = np.quantile(self.errors[1], [0.5, 1 - TAIL])
+        sampling = (upper - median) * ndtri(tail) / ndtri(TAIL)
+        margin = math.hypot(sampling, seed_margin(self.per_seed, tail))
+        return float(self.per_seed.mean() - median - margin)
+
+
+def seed_margin(per_seed: np.ndarray, tail: float = TAIL) -> float:
+    """t(1 − tail, S − 1) · s / √S. One seed says nothing about seeds, and gives 0."""
     seeds = len(per_seed)
     if seeds == 1:
         return 0.0
-    return float(stdtrit(seeds - 1, 1 - TAIL) * per_seed.std(ddof=1) / math.sqrt(seeds))
+    return float(stdtrit(seeds - 1, 1 - tail) * per_seed.std(ddof=1) / math.sqrt(seeds))
 
 
 def join_reasons(reasons: Iterable[str]) -> str:

@@ -12,10 +12,16 @@ PARITY_GAPS = ("dpd", "eop", "eod_sum", "eod_max")
 SOFT_GAPS = tuple(f"{name}_soft" for name in PARITY_GAPS)
 GAPS = ("acc_gap", "auc_gap", *PARITY_GAPS, *SOFT_GAPS)
 
-OVERALL = ("acc", "acc_gap", "acc_min", "auc", "auc_gap", "auc_min", "ap", *PARITY_GAPS, *SOFT_GAPS)
-
-# `tpr` and `tnr` are the accuracies in a group's two cells.
+CELL_SUMMARIES = ("cell_min", "cell_mean")
+OVERALL = (
+    *("acc", "acc_gap", "acc_min", "auc", "auc_gap", "auc_min", "ap"),
+    *(*PARITY_GAPS, *SOFT_GAPS, *CELL_SUMMARIES),
+)
 BY_GROUP = ("acc", "auc", "ap", "positive_rate", "tpr", "tnr")
+TWO_CLASSES_ONLY = (*PARITY_GAPS, *SOFT_GAPS, "positive_rate", "tpr", "tnr")
+CELL = "cell_acc"
+
+Key = tuple[str, str, str]  # metric, group, label; the last two are "" where they don't apply
 
 
 def largest_value(metric: str) -> float:
@@ -65,18 +71,23 @@ def _dot(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 # A rate's array has a row per group and a last row for everyone, and a column per weighting.
 Rates = dict[str, np.ndarray]
 
-NEGATIVES, POSITIVES, EITHER = range(3)  # the columns of Sample.people
-RESTS_ON = {
-    "acc": [EITHER],
-    "auc": [NEGATIVES, POSITIVES],
-    "ap": [POSITIVES],
-    "positive_rate": [EITHER],
-    "tpr": [POSITIVES],
-    "tnr": [NEGATIVES],
-    "positive_rate_soft": [EITHER],
-    "tpr_soft": [POSITIVES],
-    "tnr_soft": [NEGATIVES],
-}
+EVERYONE = ANY_LABEL = -1  # the last row and the last column of Sample.people
+
+
+def recalls(classes: int) -> list[str]:
+    """The names of the rates that are a group's accuracy in each of its cells."""
+    return ["tnr", "tpr"] if classes == 2 else [f"recall_{label}" for label in range(classes)]
+
+
+def rests_on(classes: int) -> dict[str, list[int]]:
+    """Each rate, and the labels whose people it needs."""
+    if classes > 2:
+        every = list(range(classes))
+        by_label = {rate: [label] for label, rate in enumerate(recalls(classes))}
+        return {"acc": [ANY_LABEL], "auc": every, "ap": every, **by_label}
+    outcomes = {"positive_rate": [ANY_LABEL], "tpr": [1], "tnr": [0]}
+    soft = {f"{rate}_soft": labels for rate, labels in outcomes.items()}
+    return {"acc": [ANY_LABEL], "auc": [0, 1], "ap": [1], **outcomes, **soft}
 
 
 class RateMeter:
@@ -84,61 +95,58 @@ class RateMeter:
 
     def __init__(self, sample: Sample, predictions: Predictions) -> None:
         self.sample, self.predictions = sample, predictions
-        rows = np.arange(len(sample.labels))
-        shape = (sample.rows_per_cell.size, len(rows))
-        summands = (1.0, predictions.decisions, predictions.scores)
+        labels, scores, rows = sample.labels, predictions.scores, np.arange(len(sample.labels))
+        summands: list[np.ndarray | float] = [1.0, predictions.decisions == labels]
+        if sample.grid.classes == 2:
+            summands.append(scores if predictions.are_probabilities else np.nan)
+            against_rest = [(labels, scores)]
+        else:
+            against_rest = [(labels == label, column) for label, column in enumerate(scores.T)]
+        shape = (sample.grid.size, len(rows))
         self._cell_sums = sparse.vstack(
             [summing_matrix(sample.cells, rows, shape, values) for values in summands], "csc"
         )
-        self._rankings = [Ranking(sample.labels, predictions.scores, m) for m in sample.members]
-        self._are_probabilities = predictions.are_probabilities
+        self._rankings = [[Ranking(*pair, m) for m in sample.members] for pair in against_rest]
 
     def observed(self) -> Rates:
         return self.rates(np.ones((len(self.sample.labels), 1)))
 
     def rates(self, weights: np.ndarray) -> Rates:
         """Every rate under each column of `weights`. NaN where a group lacks the rows for it."""
-        sums = (self._cell_sums @ weights).reshape(3, -1, 2, weights.shape[1])
-        size, decided, scored = np.concatenate([sums, sums.sum(axis=1, keepdims=True)], axis=1)
-        if not self._are_probabilities:
-            scored = np.full_like(scored, np.nan)
-        auc, ap = np.stack([ranking.auc_and_ap(weights) for ranking in self._rankings], axis=1)
+        classes, groups = self.sample.grid.shape
+        sums = (self._cell_sums @ weights).reshape(-1, groups, classes, weights.shape[1])
+        size, right, *scored = np.concatenate([sums, sums.sum(axis=1, keepdims=True)], axis=1)
+        ranked = [[ranking.auc_and_ap(weights) for ranking in each] for each in self._rankings]
+        auc, ap = np.mean(ranked, axis=0).swapaxes(0, 1)
         with np.errstate(invalid="ignore"):
-            return {
-                "acc": (decided[:, 1] + size[:, 0] - decided[:, 0]) / size.sum(axis=1),
-                "auc": auc,
-                "ap": ap,
-                **_outcome_rates(decided, size, ""),
-                **_outcome_rates(scored, size, "_soft"),
+            rates = {"acc": right.sum(axis=1) / size.sum(axis=1), "auc": auc, "ap": ap}
+            rates |= dict(zip(recalls(classes), (right / size).swapaxes(0, 1), strict=True))
+            if classes > 2:
+                return rates
+            return rates | {
+                "positive_rate": (right[:, 1] + size[:, 0] - right[:, 0]) / size.sum(axis=1),
+                "positive_rate_soft": scored[0].sum(axis=1) / size.sum(axis=1),
+                "tpr_soft": scored[0][:, 1] / size[:, 1],
+                "tnr_soft": 1 - scored[0][:, 0] / size[:, 0],
             }
 
 
-def _outcome_rates(outcome: np.ndarray, size: np.ndarray, suffix: str) -> Rates:
-    """E[ŷ | g], E[ŷ | g, y = 1] and 1 − E[ŷ | g, y = 0], from sums indexed by group and label."""
-    return {
-        f"positive_rate{suffix}": outcome.sum(axis=1) / size.sum(axis=1),
-        f"tpr{suffix}": outcome[:, 1] / size[:, 1],
-        f"tnr{suffix}": 1 - outcome[:, 0] / size[:, 0],
-    }
-
-
 def people_behind(rate: str, sample: Sample) -> np.ndarray:
-    """How many people each group's rate rests on. For AUC, those of the rarer label."""
-    return sample.people[:, RESTS_ON[rate]].min(axis=1)
+    """How many people each group's rate rests on. For AUC, those of the rarest label."""
+    return sample.people[:, rests_on(sample.grid.classes)[rate]].min(axis=1)
 
 
 def why_undefined(rate: str, group: int, sample: Sample) -> str:
-    """The reason for a NaN in a rate's array. Group −1 is everyone."""
+    """The reason for a NaN in a rate's array."""
     name, people = [*sample.group_names, "the data"][group], sample.people[group]
-    if not people[EITHER]:
+    if not people[ANY_LABEL]:
         return f"{name} has no rows"
-    for kind in RESTS_ON[rate]:
-        if not people[kind]:
-            return f"{name} has no {'positives' if kind == POSITIVES else 'negatives'}"
+    lacks = [f"rows labelled {label}" for label in sample.label_names]
+    lacks = ["negatives", "positives"] if len(lacks) == 2 else lacks
+    for label in rests_on(sample.grid.classes)[rate]:
+        if not people[label]:
+            return f"{name} has no {lacks[label]}"
     return "the scores are not between 0 and 1"
-
-
-EVERYONE = -1
 
 
 @dataclass(frozen=True)
@@ -147,14 +155,15 @@ class Metrics:
     observed: Rates  # one column, from equal weights
     drawn: Rates
 
-    def estimates(self) -> dict[tuple[str, str], Estimate]:
-        """Keyed by metric and group. The group is "" for an overall figure or a gap."""
+    def estimates(self) -> dict[Key, Estimate]:
+        groups, labels = [*enumerate(self.sample.group_names)], self.sample.label_names
         overall = self.overall()
-        return {(metric, ""): overall[metric] for metric in OVERALL} | {
-            (metric, name): self._rate(metric, group)
-            for metric in BY_GROUP
-            for group, name in enumerate(self.sample.group_names)
-        }
+        found = {(metric, "", ""): overall[metric] for metric in OVERALL}
+        for metric in (metric for metric in BY_GROUP if metric in self.observed):
+            found |= {(metric, name, ""): self._rate(metric, group) for group, name in groups}
+        for label, rate in zip(labels, recalls(len(labels)), strict=True):
+            found |= {(CELL, name, label): self._rate(rate, group) for group, name in groups}
+        return found
 
     def overall(self) -> dict[str, Estimate]:
         found = {rate: self._rate(rate, EVERYONE) for rate in ("acc", "auc", "ap")}
@@ -166,6 +175,9 @@ class Metrics:
             found[f"eop{twin}"] = self._gap(f"tpr{twin}")
             found[f"eod_sum{twin}"] = found[f"eop{twin}"] + self._gap(f"tnr{twin}")
             found[f"eod_max{twin}"] = self._gap(f"tpr{twin}", f"tnr{twin}")
+        by_label, groups = recalls(self.sample.grid.classes), range(len(self.sample.group_names))
+        found["cell_min"] = self._minimum(*by_label)
+        found["cell_mean"] = Estimate.mean([self._rate(r, g) for r in by_label for g in groups])
         return found
 
     def _rate(self, rate: str, group: int) -> Estimate:
@@ -180,17 +192,21 @@ class Metrics:
             return self._undefined("there is only one group")
         if reason := self._missing(*rates):
             return self._undefined(reason)
-        return gap(
-            np.stack([self.observed[rate][:EVERYONE, 0] for rate in rates]),
-            np.stack([self.drawn[rate][:EVERYONE] for rate in rates]),
-        )
+        return gap(*self._by_group(rates))
 
-    def _minimum(self, rate: str) -> Estimate:
-        if reason := self._missing(rate):
+    def _minimum(self, *rates: str) -> Estimate:
+        if reason := self._missing(*rates):
             return self._undefined(reason)
-        return minimum(self.observed[rate][:EVERYONE, 0], self.drawn[rate][:EVERYONE])
+        return minimum(*map(np.concatenate, self._by_group(rates)))
+
+    def _by_group(self, rates: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
+        """The values and their draws, indexed by rate and group."""
+        values = np.stack([self.observed[rate][:EVERYONE, 0] for rate in rates])
+        return values, np.stack([self.drawn[rate][:EVERYONE] for rate in rates])
 
     def _missing(self, *rates: str) -> str:
+        if not self.observed.keys() >= set(rates):
+            return "it needs a label of two classes"
         return join_reasons(
             why_undefined(rate, int(group), self.sample)
             for rate in rates
@@ -201,9 +217,18 @@ class Metrics:
         return Estimate.undefined(reason, self.drawn["acc"].shape[1])
 
 
-def plain_metrics(sample: Sample, predictions: Predictions) -> dict[str, float]:
-    """The overall metrics' values alone, with no resampling. NaN where undefined."""
+def plain_metrics(
+    sample: Sample, predictions: Predictions, equal_labels: bool = False
+) -> dict[str, float]:
+    """The overall metrics' values alone, with no resampling. NaN where undefined.
+
+    With `equal_labels`, `acc` is the mean of the labels' accuracies.
+    """
     observed = RateMeter(sample, predictions).observed()
     no_spread = {rate: values.repeat(2, axis=1) for rate, values in observed.items()}
     overall = Metrics(sample, observed, no_spread).overall()
-    return {metric: float(overall[metric].per_seed[0]) for metric in OVERALL}
+    values = {metric: float(overall[metric].per_seed[0]) for metric in OVERALL}
+    if equal_labels:
+        by_label = [observed[rate][EVERYONE, 0] for rate in recalls(sample.grid.classes)]
+        values["acc"] = float(np.nanmean(by_label))
+    return values

@@ -1,31 +1,39 @@
 """What metrics are computed from: test rows, and one model's predictions on them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from renata.cells import Cells
+
 
 @dataclass(frozen=True)
 class Sample:
-    """Labels are 0 or 1. Groups and persons are codes that count from 0."""
+    """Labels, groups and persons are codes that count from 0."""
 
     labels: np.ndarray
     groups: np.ndarray
     persons: np.ndarray
     group_names: list[str]
     balanced: bool = False  # whether the cells' sizes are fixed by design
+    label_names: Sequence[str] = ("negative", "positive")
+
+    @cached_property
+    def grid(self) -> Cells:
+        return Cells(labels=[*self.label_names], groups=self.group_names)
 
     @cached_property
     def cells(self) -> np.ndarray:
-        """Each row's cell: 2 · group + label."""
-        return 2 * self.groups.astype(np.int64) + self.labels
+        """Each row's cell."""
+        return self.grid.index(self.labels, self.groups.astype(np.int64))
 
     @cached_property
     def rows_per_cell(self) -> np.ndarray:
         """Counts, indexed by group and label."""
-        return np.bincount(self.cells, minlength=2 * len(self.group_names)).reshape(-1, 2)
+        return self.grid.count(self.labels, self.groups).T
 
     @cached_property
     def members(self) -> list[np.ndarray]:
@@ -36,11 +44,12 @@ class Sample:
 
     @cached_property
     def people(self) -> np.ndarray:
-        """For each entry of `members`: how many people have label 0, label 1, and either."""
+        """For each entry of `members`: how many people have each label, and last any."""
 
         def count(rows: np.ndarray) -> list[int]:
-            persons, positive = self.persons[rows], self.labels[rows] == 1
-            return [len(pd.unique(p)) for p in (persons[~positive], persons[positive], persons)]
+            persons, labels = self.persons[rows], self.labels[rows]
+            by_label = (persons[labels == label] for label in range(self.grid.classes))
+            return [len(pd.unique(each)) for each in (*by_label, persons)]
 
         return np.array([count(rows) for rows in self.members])
 
@@ -49,7 +58,7 @@ class Sample:
 class Predictions:
     """Decisions come apart from scores, since a method may have its own thresholds."""
 
-    scores: np.ndarray
+    scores: np.ndarray  # the second class's, or for more classes a column for each
     decisions: np.ndarray
 
     @property
@@ -58,12 +67,13 @@ class Predictions:
 
     @property
     def have_one_score(self) -> bool:
-        return bool(self.scores.min() == self.scores.max())
+        return bool((self.scores == self.scores[0]).all())
 
     @property
     def have_one_decision(self) -> bool:
         return bool(self.decisions.min() == self.decisions.max())
 
 
-def constant_predictions(label: int, rows: int) -> Predictions:
-    return Predictions(np.full(rows, float(label)), np.full(rows, label))
+def constant_predictions(label: int, rows: int, classes: int = 2) -> Predictions:
+    scores = np.tile(np.eye(classes)[label], (rows, 1))
+    return Predictions(scores[:, 1] if classes == 2 else scores, np.full(rows, label))

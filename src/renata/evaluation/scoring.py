@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from tqdm import tqdm
@@ -18,22 +19,31 @@ from renata.evaluation.intervals import (
     with_unseen_outcomes,
 )
 from renata.evaluation.metrics import (
+    CELL,
     OVERALL,
-    RESTS_ON,
+    Key,
     Metrics,
     RateMeter,
     Rates,
     largest_value,
     people_behind,
+    rests_on,
 )
 from renata.evaluation.sample import Predictions, Sample
+
+Seeds = Sequence[Predictions]  # one model's, in each seed
+CellName = tuple[str, str]  # label, group
+
+FEW_PEOPLE = 10
+NEAR_CHANCE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
 class Scorecard:
-    figures: dict[tuple[str, str], Figure] = field(repr=False)  # by metric and group
-    errors: dict[str, np.ndarray] = field(repr=False)  # each overall metric's error draws
-    cells: dict[str, tuple[int, int]]  # each group's negatives and positives, per seed
+    figures: dict[Key, Figure] = field(repr=False)
+    errors: dict[Key, np.ndarray] = field(repr=False)  # of the overall metrics and the cells
+    labels: list[str]
+    cells: dict[str, tuple[int, ...]]  # each group's rows of each label, per seed
     n_test: int
     notes: list[str]
     constant: bool  # whether everyone gets the same decision, in at least half of the seeds
@@ -43,41 +53,70 @@ class Scorecard:
         return list(self.cells)
 
     @property
+    def cell_names(self) -> list[CellName]:
+        return [(label, group) for label in self.labels for group in self.groups]
+
+    @property
     def seeds(self) -> int:
         return len(self.figure("acc").per_seed)
 
-    def figure(self, metric: str, group: str = "") -> Figure:
-        """An overall metric, or a by-group metric of the named group."""
+    @property
+    def chance(self) -> float:
+        return 1 / len(self.labels)
+
+    @cached_property
+    def collapse(self) -> str:
+        """How the model has collapsed in at least half of its seeds, or "" if it has not."""
+        if self.constant:
+            return "gives everyone the same answer"
+        cells = [[self.cell((y, g)).per_seed for y in self.labels] for g in self.groups]
+        guesses = (np.abs(np.mean(cells, axis=1) - self.chance) <= NEAR_CHANCE).all(axis=0)
+        return "does no better than guessing, in any group" if guesses.mean() >= 0.5 else ""
+
+    def figure(self, metric: str, group: str = "", label: str = "") -> Figure:
+        """An overall metric, one of the named group, or with a label too a cell's accuracy."""
         if group and group not in self.cells:
             raise InputError(f"no group '{group}': did you mean '{nearest(group, self.cells)}'?")
-        if (metric, group) not in self.figures:
-            valid = [name for name, of_group in self.figures if of_group == group]
+        if (metric, group, label) not in self.figures:
+            valid = [key[0] for key in self.figures if key[1:] == (group, label)]
             raise InputError(f"no metric '{metric}' here: choose from {', '.join(valid)}")
-        return self.figures[metric, group]
+        return self.figures[metric, group, label]
 
-    def estimate(self, metric: str) -> Estimate:
-        """An overall metric in the form that paired comparisons need."""
-        figure = self.figure(metric)
-        return Estimate(np.array(figure.per_seed), self.errors[metric], figure.reason)
+    def cell(self, name: CellName) -> Figure:
+        return self.figure(*cell_key(name))
+
+    def estimate(self, metric: str, group: str = "", label: str = "") -> Estimate:
+        """An overall metric or a cell's accuracy, in the form that paired comparisons need."""
+        figure = self.figure(metric, group, label)
+        return Estimate(np.array(figure.per_seed), self.errors[metric, group, label], figure.reason)
+
+    def over(self, cells: Sequence[CellName]) -> Estimate:
+        """The mean accuracy of these cells."""
+        return Estimate.mean([self.estimate(*cell_key(name)) for name in cells])
 
     def worst_group(self, metric: str = "acc") -> str:
         """The group with the lowest mean, or "" if any group's is undefined."""
         values = np.array([self.figure(metric, group).value for group in self.groups])
         return "" if np.isnan(values).any() else self.groups[values.argmin()]
 
+    def worst_cell(self) -> CellName | None:
+        """The cell with the lowest mean, unless any cell's is undefined."""
+        values = np.array([self.cell(name).value for name in self.cell_names])
+        return None if np.isnan(values).any() else self.cell_names[values.argmin()]
 
-Model = Sequence[Predictions]  # one per seed
-Estimates = dict[tuple[str, str], Estimate]
 
-FEW_PEOPLE = 10
+def cell_key(name: CellName) -> Key:
+    label, group = name
+    return CELL, group, label
 
 
-def score_models(samples: Sequence[Sample], models: Sequence[Model]) -> list[Scorecard]:
+def score_models(samples: Sequence[Sample], models: Sequence[Seeds]) -> list[Scorecard]:
     """`samples` holds each seed's test rows. A person has one code in all of them."""
     population = 1 + max(int(sample.persons.max()) for sample in samples)
     width = block_width(max(population, *(len(sample.labels) for sample in samples)))
     # A model's seeds share a prior, since they tend to err alike. Different models don't.
-    priors = [draw_priors(RESTS_ON, samples[0], _fingerprint(model)) for model in models]
+    rates = rests_on(samples[0].grid.classes)
+    priors = [draw_priors(rates, samples[0], _fingerprint(model)) for model in models]
     by_seed = []
     total = len(samples) * DRAWS
     with tqdm(total=total, desc="resampling", unit="draw", delay=5, leave=False) as progress:
@@ -93,13 +132,14 @@ def score_models(samples: Sequence[Sample], models: Sequence[Model]) -> list[Sco
     ]
 
 
-def _fingerprint(model: Model) -> int:
+def _fingerprint(model: Seeds) -> int:
     """Unlike a name or a position, it doesn't change with the other models in the study."""
-    return zlib.crc32(np.concatenate([model[0].scores, model[0].decisions], dtype=np.float64).data)
+    outputs = [model[0].scores.ravel(), model[0].decisions]
+    return zlib.crc32(np.concatenate(outputs, dtype=np.float64).data)
 
 
-def _estimates(meter: RateMeter, blocks: Sequence[Rates], prior: Rates) -> Estimates:
-    drawn = {rate: np.hstack([block[rate] for block in blocks]) for rate in RESTS_ON}
+def _estimates(meter: RateMeter, blocks: Sequence[Rates], prior: Rates) -> dict[Key, Estimate]:
+    drawn = {rate: np.hstack([block[rate] for block in blocks]) for rate in prior}
     if not meter.predictions.have_one_score:  # a constant has no unseen outcomes
         drawn = {
             rate: with_unseen_outcomes(draws, people_behind(rate, meter.sample), prior[rate])
@@ -108,31 +148,36 @@ def _estimates(meter: RateMeter, blocks: Sequence[Rates], prior: Rates) -> Estim
     return Metrics(meter.sample, meter.observed(), drawn).estimates()
 
 
-def _scorecard(samples: Sequence[Sample], model: Model, seeds: list[Estimates]) -> Scorecard:
+def _scorecard(
+    samples: Sequence[Sample], model: Seeds, seeds: list[dict[Key, Estimate]]
+) -> Scorecard:
     estimates = {key: Estimate.over_seeds([seed[key] for seed in seeds]) for key in seeds[0]}
-    cells = np.mean([sample.rows_per_cell for sample in samples], axis=0)
+    counts, grid = np.mean([sample.rows_per_cell for sample in samples], axis=0), samples[0].grid
     return Scorecard(
         figures={key: e.figure(0, largest_value(key[0])) for key, e in estimates.items()},
-        errors={metric: estimates[metric, ""].errors for metric in OVERALL},
-        cells={
-            name: (round(negatives), round(positives))
-            for name, (negatives, positives) in zip(samples[0].group_names, cells, strict=True)
-        },
-        n_test=round(cells.sum()),
-        notes=[*_collapse_notes(model), *_small_cell_notes(samples)],
+        errors={key: e.errors for key, e in estimates.items() if has_errors(key)},
+        labels=grid.labels,
+        cells={g: tuple(map(round, rows)) for g, rows in zip(grid.groups, counts, strict=True)},
+        n_test=round(counts.sum()),
+        notes=[*_unused_class_notes(model, grid.labels), *_small_cell_notes(samples)],
         constant=2 * sum(seed.have_one_decision for seed in model) >= len(model),
     )
 
 
-def _collapse_notes(model: Model) -> Iterator[str]:
-    for decision, never in enumerate(["positive", "negative"]):
-        count = sum(bool((seed.decisions == decision).all()) for seed in model)
-        if count:
+def has_errors(key: Key) -> bool:
+    metric, group, _ = key
+    return metric == CELL or (metric in OVERALL and not group)
+
+
+def _unused_class_notes(model: Seeds, labels: list[str]) -> Iterator[str]:
+    names = ["the negative class", "the positive class"] if len(labels) == 2 else labels
+    for label, name in enumerate(names):
+        if count := sum(not (seed.decisions == label).any() for seed in model):
             how_often = f" in {count} of {len(model)} seeds" if count < len(model) else ""
-            yield f"never predicts the {never} class{how_often}"
+            yield f"never predicts {name}{how_often}"
 
 
 def _small_cell_notes(samples: Sequence[Sample]) -> Iterator[str]:
-    smallest = np.min([sample.people[:-1, :2].min(axis=1) for sample in samples], axis=0)
+    smallest = np.min([sample.people[:-1, :-1].min(axis=1) for sample in samples], axis=0)
     if few := [samples[0].group_names[group] for group in np.flatnonzero(smallest < FEW_PEOPLE)]:
         yield f"rough intervals: under {FEW_PEOPLE} people of one label in {', '.join(few)}"

@@ -1,35 +1,36 @@
 """From the predictions of a study's runs to its aggregates."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from renata.cells import Cells
 from renata.errors import InputError
 from renata.evaluation.aggregates import BASELINE, CONSTANT, Aggregates, Candidate
 from renata.evaluation.metrics import OVERALL, plain_metrics
-from renata.evaluation.sample import Predictions, Sample
-from renata.evaluation.scoring import Model, score_models
+from renata.evaluation.record import RunRecord
+from renata.evaluation.sample import Predictions, Sample, constant_predictions
+from renata.evaluation.scoring import Seeds, score_models
 from renata.evaluation.selection import Selection, Validation
 from renata.partition.store import VALIDATION, PartitionFacts
 
-Key = tuple[str, str]  # run, setting
+Tried = tuple[str, str]  # run, setting
 ROW_FACTS = ["seed", "row", "person", "label", "group"]
 
 
 @dataclass(frozen=True)
 class TrainedRun:
-    about: dict[str, Any]
+    about: RunRecord
     predictions: pd.DataFrame
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         if not (folder / "run.json").is_file():
-            raise InputError(f"{folder} holds no finished run: run train@{folder.name} first")
-        about = json.loads((folder / "run.json").read_bytes())
+            raise InputError(f"{folder} holds no finished run: train it first, with `dvc repro`")
+        about = RunRecord.model_validate_json((folder / "run.json").read_bytes())
         return cls(about, pd.read_parquet(folder / "predictions.parquet"))
 
 
@@ -40,14 +41,17 @@ def evaluate_study(
         raise InputError(f"params.yaml, runs: add {study}-{BASELINE}, which others are judged by")
     if CONSTANT in runs:
         raise InputError(f"params.yaml, runs: rename {study}-{CONSTANT}; the name is reserved")
-    runs = runs | {CONSTANT: _constant_run(runs[BASELINE])}
+    if selection.rule == "tradeoff" and facts.cells.classes > 2:
+        raise InputError(f"params.yaml, studies.{study}.selection: `tradeoff` needs two classes")
+    runs = runs | {CONSTANT: _constant_run(runs[BASELINE], facts.cells.classes)}
 
-    validation = _validation_figures(runs, facts.cells.groups)
+    validation = _validation_figures(runs, facts.cells)
     choices = _choose(runs, validation, selection)
 
     cards = {}
     for test_set, groups in facts.test_sets.items():
-        samples, models = _align(runs, test_set, groups, facts.balanced_test)
+        cells = Cells(labels=facts.cells.labels, groups=groups)
+        samples, models = _align(runs, test_set, cells, facts.balanced_test)
         cards[test_set] = dict(zip(models, score_models(samples, [*models.values()]), strict=True))
 
     return Aggregates(
@@ -70,45 +74,43 @@ def evaluate_study(
     )
 
 
-def _constant_run(baseline: TrainedRun) -> TrainedRun:
-    """Gives everyone the commoner label of the validation rows."""
+def _constant_run(baseline: TrainedRun, classes: int) -> TrainedRun:
+    """Gives everyone the commonest label of the validation rows."""
     rows = baseline.predictions
-    rows = rows[rows["setting"] == baseline.about["settings"][0]]
-    label = int(rows.loc[rows["part"] == VALIDATION, "label"].mean() > 0.5)
-    about = {
-        **{"run": CONSTANT, "method": CONSTANT, "data": "real", "filtered": False},
-        **{"settings": [""], "seeds": baseline.about["seeds"], "preset": "", "aims_at": None},
-        **{"sees_excluded": False, "needs_group_at_inference": False, "provenance": {}},
-        **{"train_rows": 0, "synthetic_rows": 0, "recipe": {}},
-    }
-    return TrainedRun(about, rows.assign(setting="", score=float(label), decision=label))
+    rows = rows[rows["setting"] == baseline.about.settings[0]]
+    label = int(np.bincount(rows.loc[rows["part"] == VALIDATION, "label"]).argmax())
+    rows = rows.assign(setting="", decision=label)
+    rows[_score_columns(classes)] = constant_predictions(label, len(rows), classes).scores
+    about = RunRecord(run=CONSTANT, method=CONSTANT, seeds=baseline.about.seeds, ranks_people=False)
+    return TrainedRun(about, rows)
 
 
-def _validation_figures(
-    runs: dict[str, TrainedRun], groups: list[str]
-) -> dict[Key, dict[str, float]]:
+def _validation_figures(runs: dict[str, TrainedRun], cells: Cells) -> dict[Tried, dict[str, float]]:
     """A run that sees the excluded cell has validation rows of its own."""
-    figures: dict[Key, dict[str, float]] = {}
+    figures: dict[Tried, dict[str, float]] = {}
     for name, run in runs.items():
-        like = name if run.about.get("sees_excluded") else BASELINE
-        samples, models = _align({like: runs[like], name: run}, VALIDATION, groups, False, like)
-        figures |= {key: _mean_metrics(samples, m) for key, m in models.items() if key[0] == name}
+        like = name if run.about.sees_excluded else BASELINE
+        samples, models = _align({like: runs[like], name: run}, VALIDATION, cells, False, like)
+        for key in (key for key in models if key[0] == name):
+            figures[key] = _mean_metrics(samples, models[key], runs[BASELINE].about.equal_priors)
     return figures
 
 
 def _align(
-    runs: dict[str, TrainedRun], part: str, groups: list[str], balanced: bool, like: str = BASELINE
-) -> tuple[list[Sample], dict[Key, Model]]:
+    runs: dict[str, TrainedRun], part: str, cells: Cells, balanced: bool, like: str = BASELINE
+) -> tuple[list[Sample], dict[Tried, Seeds]]:
     """The rows that the run `like` has in each seed, and all predictions in the same order."""
-    reference = _rows(runs[like], part)[runs[like].about["settings"][0]]
+    reference = _rows(runs[like], part)[runs[like].about.settings[0]]
     if reference.empty:
         raise InputError(f"the run {like} has no '{part}' rows: train it again")
     seeds = list(reference.groupby("seed").indices.values())
     labels, codes = (reference[column].to_numpy(np.int64) for column in ("label", "group"))
     persons = np.unique(reference["person"], return_inverse=True)[1]
-    samples = [Sample(labels[s], codes[s], persons[s], groups, balanced) for s in seeds]
+    samples = [
+        Sample(labels[s], codes[s], persons[s], cells.groups, balanced, cells.labels) for s in seeds
+    ]
 
-    models: dict[Key, Model] = {}
+    models: dict[Tried, Seeds] = {}
     for name, run in runs.items():
         for setting, rows in _rows(run, part).items():
             where = f"the run {name}" + (f" at {setting}" if setting else "")
@@ -116,35 +118,40 @@ def _align(
                 raise InputError(
                     f"{where} has other seeds or '{part}' rows than {like}: train both again"
                 )
-            scores, decisions = rows["score"].to_numpy(np.float64), rows["decision"].to_numpy(int)
+            scores = rows[_score_columns(cells.classes)].to_numpy(np.float64)
+            decisions = rows["decision"].to_numpy(int)
             if not np.isfinite(scores).all():
                 raise InputError(f"{where} diverged, and has NaN scores: lower its strength or lr")
             models[name, setting] = [Predictions(scores[s], decisions[s]) for s in seeds]
     return samples, models
 
 
+def _score_columns(classes: int) -> str | list[str]:
+    return "score" if classes == 2 else [f"score_{label}" for label in range(classes)]
+
+
 def _rows(run: TrainedRun, part: str) -> dict[str, pd.DataFrame]:
     rows = run.predictions[run.predictions["part"] == part].sort_values(["seed", "row"])
-    return {setting: rows[rows["setting"] == setting] for setting in run.about["settings"]}
+    return {setting: rows[rows["setting"] == setting] for setting in run.about.settings}
 
 
-def _mean_metrics(samples: list[Sample], model: Model) -> dict[str, float]:
-    seeds = [plain_metrics(sample, seed) for sample, seed in zip(samples, model, strict=True)]
+def _mean_metrics(samples: list[Sample], model: Seeds, equal_labels: bool) -> dict[str, float]:
+    seeds = [plain_metrics(*pair, equal_labels) for pair in zip(samples, model, strict=True)]
     return {metric: float(np.mean([seed[metric] for seed in seeds])) for metric in OVERALL}
 
 
 def _choose(
-    runs: dict[str, TrainedRun], validation: dict[Key, dict[str, float]], selection: Selection
-) -> dict[Key, str]:
+    runs: dict[str, TrainedRun], validation: dict[Tried, dict[str, float]], selection: Selection
+) -> dict[Tried, str]:
     """Each run's selected setting, with the reason if it had several."""
 
     def settings(name: str) -> Validation:
-        return {setting: validation[name, setting] for setting in runs[name].about["settings"]}
+        return {setting: validation[name, setting] for setting in runs[name].about.settings}
 
     baseline = selection.choose_baseline(settings(BASELINE))
     baseline_ap = validation[BASELINE, baseline[0]]["ap"]
     chosen = {
-        name: selection.choose(settings(name), baseline_ap, run.about["aims_at"])
+        name: selection.choose(settings(name), baseline_ap, run.about.aims_at)
         for name, run in runs.items()
     } | {BASELINE: baseline}
     return {

@@ -1,117 +1,141 @@
-"""Paired comparisons with a baseline, and what may be concluded from them."""
+"""What may be concluded about each run from its paired differences. No verdict depends on α."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
-from renata.errors import InputError
-from renata.evaluation.intervals import Estimate, Figure
-from renata.evaluation.scoring import Scorecard
+from renata.evaluation.differences import ROUNDING, clear_sign, paired
+from renata.evaluation.intervals import TAIL, Estimate, Figure
+from renata.evaluation.scoring import CellName, Scorecard
 
 Outcome = Literal["better", "trade", "worse", "not distinguishable", "undefined"]
 
-ROUNDING = 1e-9  # a limit this close to zero is zero
-QUALITY_WORDS = {"acc": "accuracy", "auc": "AUC", "ap": "AP"}
+FALSE_WINNERS = 0.05  # of studies, at most, however many runs they have
+
+_GAIN_AND_LOSS = {
+    "cell_min": ("a better worst cell", "a lower worst cell"),
+    "cell_mean": ("a higher mean over cells", "a lower mean over cells"),
+    "acc": ("higher accuracy", "lower accuracy"),
+    "ap": ("higher AP", "lower AP"),
+}
+_OF_A_GAP = ("a smaller gap", "a larger gap")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A clear gain in one of `aims` can make a run better. A clear loss in any metric counts."""
+
+    aims: tuple[str, ...]  # a verdict rests on the first
+    costs: tuple[str, ...]  # a clear loss here makes a gain a trade
+    missing: tuple[CellName, ...] = ()  # a clear gain here can be one side of a trade
+
+    @classmethod
+    def on_cells(cls, missing: Sequence[CellName]) -> "Rule":
+        """For training data that lacks a cell, where a gap can be closed by harming people."""
+        return cls(("cell_min",), ("cell_mean",), (*missing,))
+
+    @classmethod
+    def on_gap(cls, quality: str = "acc", gap: str = "acc_gap") -> "Rule":
+        # AP doesn't see a moved threshold, and a gap doesn't see who closes it.
+        return cls((gap, quality), (*dict.fromkeys([gap, quality, "acc", "cell_min"]),))
+
+
+@dataclass(frozen=True)
+class CellMove:
+    cell: CellName
+    before: float
+    after: float
+    change: Figure
+    falls_below_chance: bool
 
 
 @dataclass(frozen=True)
 class Verdict:
     outcome: Outcome
     detail: str
-    improvement: Figure
-    quality: Figure  # model − baseline
-    gap: Figure  # model − baseline
+    gainers: list[CellMove]  # the cells that clearly gain, most first
+    losers: list[CellMove]  # those that clearly lose or fall below chance, most first
 
 
-def cai(alpha: float, gap_fall: float, quality_rise: float) -> float:
-    """CAI_α = α (gap_baseline − gap) + (1 − α) (acc − acc_baseline). RENATA's Eq. 4."""
-    return alpha * gap_fall + (1 - alpha) * quality_rise
-
-
-def difference(model: Scorecard, baseline: Scorecard, metric: str) -> Figure:
-    """model − baseline, paired by person and by seed."""
-    return _change(model, baseline, metric).figure()
-
-
-def improvement(
-    model: Scorecard, baseline: Scorecard, alpha: float, quality: str = "acc", gap: str = "acc_gap"
-) -> Figure:
-    """CAI_α with its interval. With `auc` and `auc_gap` it is CAUCI_α."""
-    if not 0 <= alpha <= 1:
-        raise InputError(f"alpha is {alpha}: give a weight between 0 and 1")
-    gap_fall, quality_rise = _change(baseline, model, gap), _change(model, baseline, quality)
-    return (alpha * gap_fall + (1 - alpha) * quality_rise).figure()
-
-
-def improvements(
-    model: Scorecard, baseline: Scorecard, alphas: Iterable[float]
-) -> dict[str, Figure]:
-    alphas = list(alphas)
-    return {
-        f"{name}_{alpha:g}": improvement(model, baseline, alpha, quality, f"{quality}_gap")
-        for name, quality in [("cai", "acc"), ("cauci", "auc")]
-        for alpha in alphas
+def verdicts(models: Sequence[Scorecard], baseline: Scorecard, rule: Rule) -> list[Verdict]:
+    """The chance that any of these models is wrongly called better is at most FALSE_WINNERS."""
+    gains = {
+        (place, aim): _gain(model, baseline, aim)
+        for place, model in enumerate(models)
+        for aim in rule.aims
     }
+    winners = {place for place, _ in _clear_together(gains)}
+    return [_judge(m, baseline, rule, place in winners) for place, m in enumerate(models)]
 
 
-def _change(model: Scorecard, baseline: Scorecard, metric: str) -> Estimate:
-    if (model.cells, model.seeds) != (baseline.cells, baseline.seeds):
-        raise InputError("a paired comparison needs the same test rows and seeds on both sides")
-    ours, theirs = model.estimate(metric), baseline.estimate(metric)
-    # A gap's two error bounds wouldn't cancel, though a model equals itself exactly.
-    is_same = np.array_equal(ours.errors, theirs.errors) and np.array_equal(
-        ours.per_seed, theirs.per_seed
-    )
-    return 0 * ours if is_same else ours - theirs
+def _clear_together(gains: dict[tuple[int, str], Estimate]) -> set[tuple[int, str]]:
+    """Holm's method: the error rate is shared among the gains that are not yet shown."""
+    unshown = {key: gain for key, gain in gains.items() if not gain.reason}
+    tested = set(unshown)
+    while unshown:
+        tail = min(TAIL, FALSE_WINNERS / len(unshown))
+        left = {key: gain for key, gain in unshown.items() if gain.lower_limit(tail) <= ROUNDING}
+        if len(left) == len(unshown):
+            break
+        unshown = left
+    return tested - set(unshown)
 
 
-def verdict(
-    model: Scorecard, baseline: Scorecard, alpha: float, quality: str = "acc", gap: str = "acc_gap"
-) -> Verdict:
-    """Better only if the improvement is clear and nothing is clearly lost for it."""
-    gain = improvement(model, baseline, alpha, quality, gap)
-    changes = difference(model, baseline, quality), difference(model, baseline, gap)
-    outcome, detail = _judge(gain, *changes, QUALITY_WORDS.get(quality, quality))
-    if outcome == "better" and _clear_sign(difference(model, baseline, "acc")) < 0:
-        # AUC and AP don't see a moved threshold.
-        outcome, detail = "trade", f"{detail}, at the cost of accuracy"
-    if model.constant and gain.defined:
-        outcome = "trade" if outcome == "better" else outcome
-        detail = "gives everyone the same answer"
-    return Verdict(outcome, detail, gain, *changes)
+def _gain(model: Scorecard, baseline: Scorecard, metric: str) -> Estimate:
+    """Signed so that more is better: every metric without words of its own is a gap."""
+    change = paired(model, baseline, metric)
+    return change if metric in _GAIN_AND_LOSS else -change
 
 
-def _judge(gain: Figure, quality: Figure, gap: Figure, word: str) -> tuple[Outcome, str]:
-    if not gain.defined:
-        return "undefined", gain.reason
-    gained, rose, widened = _clear_sign(gain), _clear_sign(quality), _clear_sign(gap)
-    quality_words = {1: f"higher {word}", 0: f"no clear change in {word}", -1: f"lower {word}"}
-    gap_words = {1: "a larger gap", 0: "no clear change in the gap", -1: "a smaller gap"}
-    both = f"{gap_words[widened]} and {quality_words[rose]}"
-
-    if rose < 0 and widened < 0:
-        return "trade", f"a smaller gap at the cost of {word}"
-    if widened > 0 and (rose > 0 or gained > 0):
-        return "trade", f"higher {word} at the cost of a larger gap"
-    if gained < 0 or (rose < 0 and gap.value >= 0):
-        return "worse", both if rose or widened else f"a loss in the gap and {word} taken together"
-    if rose < 0:
-        return "trade", f"lower {word} for a gap that is not clearly smaller"
-    if gained > 0:
-        return "better", both if rose or widened else f"a gain in the gap and {word} taken together"
-    return "not distinguishable", both
+def _judge(model: Scorecard, baseline: Scorecard, rule: Rule, is_shown: bool) -> Verdict:
+    moves = sorted(_cell_moves(model, baseline), key=lambda move: move.change.value)
+    gainers = [move for move in reversed(moves) if clear_sign(move.change) > 0]
+    losers = [move for move in moves if clear_sign(move.change) < 0 or move.falls_below_chance]
+    falls = any(move.falls_below_chance for move in losers)
+    return Verdict(*_outcome(model, baseline, rule, is_shown, falls), gainers, losers)
 
 
-def _clear_sign(figure: Figure) -> int:
-    """+1 or −1 if the interval excludes zero, else 0."""
-    return (figure.low > ROUNDING) - (figure.high < -ROUNDING)
+def _outcome(
+    model: Scorecard, baseline: Scorecard, rule: Rule, is_shown: bool, falls_below_chance: bool
+) -> tuple[Outcome, str]:
+    metrics = dict.fromkeys([*rule.aims, *rule.costs, "acc"])
+    changes = {metric: _gain(model, baseline, metric).figure() for metric in metrics}
+    if model.constant or (model.collapse and not baseline.collapse):
+        return "worse", model.collapse
+    if not changes[rule.aims[0]].defined:
+        return "undefined", changes[rule.aims[0]].reason
+
+    def clear(among: Sequence[str], sign: int) -> list[str]:
+        moved = (metric for metric in among if clear_sign(changes[metric]) == sign)
+        return [_GAIN_AND_LOSS.get(metric, _OF_A_GAP)[sign < 0] for metric in moved]
+
+    gains, costs, losses = clear(rule.aims, 1), clear(rule.costs, -1), clear([*metrics], -1)
+    costs += ["a cell that falls below chance"] * falls_below_chance
+    if is_shown and gains and not costs:
+        return "better", _joined(gains) + (f", though with {_joined(losses)}" if losses else "")
+    if any(clear_sign(paired(model, baseline, [cell]).figure()) > 0 for cell in rule.missing):
+        gains = gains or ["a gain in the missing cell"]
+    if gains and costs:
+        return "trade", f"{_joined(gains)}, for {_joined(costs)}"
+    if losses:
+        return "worse", _joined(losses)
+    if clear(rule.aims, 1):
+        return "not distinguishable", f"{_joined(gains)}, but not surely among this many runs"
+    if gains:
+        return "not distinguishable", f"{_joined(gains)}, but no clear gain in the worst"
+    return "not distinguishable", ""
 
 
-def pareto_front(quality: Sequence[float], gap: Sequence[float]) -> np.ndarray:
-    """Which points no other point beats on one axis and at least equals on the other."""
-    points = np.column_stack([np.asarray(quality, float), -np.asarray(gap, float)])
-    own, other = points[:, None], points[None, :]
-    dominated = np.any((other >= own).all(axis=2) & (other > own).any(axis=2), axis=1)
-    return ~dominated & ~np.isnan(points).any(axis=1)
+def _cell_moves(model: Scorecard, baseline: Scorecard) -> list[CellMove]:
+    moves = []
+    for cell in baseline.cell_names:
+        before, after = baseline.cell(cell), model.cell(cell)
+        if before.defined:
+            change = paired(model, baseline, [cell]).figure()
+            falls = before.value > baseline.chance > after.value
+            moves.append(CellMove(cell, before.value, after.value, change, falls))
+    return moves
+
+
+def _joined(phrases: list[str]) -> str:
+    return " and ".join(phrases)

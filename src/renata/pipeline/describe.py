@@ -15,7 +15,7 @@ from renata.partition.store import PartitionFacts
 from renata.partition.study import Study
 from renata.pipeline.paths import dataset_named, ita_folder, study_folder
 from renata.reporting.context import FILE, Context, Excluded
-from renata.reporting.published import paper_tables
+from renata.reporting.papers.published import paper_tables
 
 LARGEST_SHEET = (1200, 1200)  # pixels; this keeps a study's report near 1.5 MB
 

@@ -9,7 +9,7 @@ from renata.errors import InputError
 from renata.pipeline.preflight import check_study, files_to_fetch
 from renata.pipeline.project import Dag, Pipeline, address, find_studies
 from renata.pipeline.scheduler import Placement, run_stages
-from renata.reporting.terminal import headline
+from renata.reporting.exports import headline
 
 
 def run(

@@ -5,13 +5,13 @@ from renata.reporting.blocks import Block, Bullets, Cell, Page, Row, Section, Ta
 from renata.reporting.contest import Contest, Entry
 from renata.reporting.finding import finding
 from renata.reporting.render import html_page
-from renata.reporting.score_tables import (
+from renata.reporting.slider import slider
+from renata.reporting.tables import (
     differences_table,
     groups_table,
     headline_table,
     metrics_table,
 )
-from renata.reporting.slider import slider
 from renata.reporting.text import paragraph, text_table
 from renata.reporting.words import counted, heading, listed, metric_name
 
@@ -27,7 +27,7 @@ def audit_text(result: Audit) -> str:
         _gaps_table(result),
     ]
     verdicts = [
-        paragraph(f"{entry.name} against {result.baseline}: {found.outcome} ({found.detail}).")
+        paragraph(f"{entry.name} against {result.baseline}: {Cell(found.outcome, found.detail)}.")
         for entry, found in contest.verdicts.items()
         if not entry.is_reference
     ]
@@ -56,7 +56,9 @@ def audit_page(result: Audit) -> str:
 
 def _contest(result: Audit) -> tuple[Contest, list[Entry]]:
     models = [Entry(name, card) for name, card in result.models.items()]
-    constant = Entry("constant", result.constant, caveats=("reference",), is_reference=True)
+    constant = Entry(
+        "constant", result.constant, caveats=("reference",), is_reference=True, ranks_people=False
+    )
     return Contest([*models, constant], result.alphas), models
 
 

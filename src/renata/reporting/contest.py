@@ -1,14 +1,18 @@
 """Models on one test set, judged against a baseline. A study and an audit both come to this."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from renata.evaluation.differences import improvement, improvements
 from renata.evaluation.intervals import Figure
-from renata.evaluation.metrics import OVERALL
-from renata.evaluation.scoring import Scorecard
-from renata.evaluation.verdicts import Verdict, improvements, verdict
+from renata.evaluation.metrics import OVERALL, TWO_CLASSES_ONLY
+from renata.evaluation.scoring import CellName, Scorecard
+from renata.evaluation.verdicts import Rule, Verdict, verdicts
 from renata.reporting.blocks import Cell
+
+COLLAPSED = "collapsed"
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,11 +23,18 @@ class Entry:
     caveats: tuple[str, ...] = ()
     is_reference: bool = False  # there to give the scale, and never a winner
     ranks_people: bool = True  # if not, its AP and AUC are low by construction
+    is_ablation: bool = False  # judged like any run, and never the leader
 
     @property
     def cell(self) -> Cell:
-        detail = "; ".join(filter(None, [self.setting, *self.caveats]))
-        return Cell(self.name, detail, run=self.name)
+        marks = {"ablation": self.is_ablation, COLLAPSED: self.has_collapsed}
+        notes = [self.setting, *self.caveats, *(mark for mark, is_so in marks.items() if is_so)]
+        return Cell(self.name, "; ".join(filter(None, notes)), run=self.name)
+
+    @property
+    def has_collapsed(self) -> bool:
+        """The reference that gives everyone one answer is meant to."""
+        return bool(self.card.collapse) and not (self.is_reference and not self.ranks_people)
 
     def __str__(self) -> str:
         return str(self.cell)
@@ -35,6 +46,8 @@ class Contest:
     alphas: Sequence[float]
     quality: str = "acc"
     gap: str = "acc_gap"
+    on_cells: bool = False  # training lacks a cell, so verdicts rest on the cells
+    missing: tuple[CellName, ...] = ()  # which, if this test has training's groups
 
     @property
     def baseline(self) -> Entry:
@@ -42,47 +55,72 @@ class Contest:
 
     @property
     def alpha(self) -> float:
-        """The α that verdicts are given at."""
+        """The α that the slider opens at."""
         return self.alphas[0]
 
     @property
     def is_cai(self) -> bool:
         return (self.quality, self.gap) == ("acc", "acc_gap")
 
+    @property
+    def rule(self) -> Rule:
+        return Rule.on_cells(self.missing) if self.on_cells else Rule.on_gap(self.quality, self.gap)
+
     def measure(self, alpha: float) -> str:
         """The metric α (fall in gap) + (1 − α) (rise in quality). For accuracy, it is CAI."""
         return f"{'cai' if self.is_cai else 'gain'}_{alpha:g}"
 
+    def gain(self, entry: Entry, alpha: float) -> Figure:
+        return improvement(entry.card, self.baseline.card, alpha, self.quality, self.gap)
+
     def is_comparable(self, entry: Entry) -> bool:
         return entry.ranks_people or self.quality == "acc"
 
-    def judge(self, entry: Entry, alpha: float) -> Verdict:
-        return verdict(entry.card, self.baseline.card, alpha, self.quality, self.gap)
+    def applicable(self, metrics: Sequence[str]) -> list[str]:
+        is_binary = len(self.baseline.card.labels) == 2
+        return [metric for metric in metrics if is_binary or metric not in TWO_CLASSES_ONLY]
 
     @cached_property
     def verdicts(self) -> dict[Entry, Verdict]:
-        return {entry: self.judge(entry, self.alpha) for entry in self.entries[1:]}
+        """The rivals are judged together. A reference can't win, so each is judged alone."""
+        others = self.entries[1:]
+        families = [[entry for entry in others if not entry.is_reference]]
+        families += [[entry] for entry in others if entry.is_reference]
+        found: dict[Entry, Verdict] = {}
+        for family in families:
+            cards = [entry.card for entry in family]
+            found |= zip(family, verdicts(cards, self.baseline.card, self.rule), strict=True)
+        return {entry: found[entry] for entry in others}
 
     @cached_property
     def ranked(self) -> list[Entry]:
-        """The baseline's rivals: those that are clearly better, then the rest, each by its gain."""
+        """The baseline's rivals: the better ones first, ablations last, and else by `_merit`."""
 
-        def merit(entry: Entry) -> tuple[bool, bool, bool, float]:
-            found = self.verdicts[entry]
-            gain = found.improvement.value if found.improvement.defined else -float("inf")
-            return (
-                found.outcome == "better",
-                not entry.card.constant,
-                self.is_comparable(entry),
-                gain,
-            )
+        def standing(entry: Entry) -> tuple[float, ...]:
+            outcome, is_whole = self.verdicts[entry].outcome, not entry.is_ablation
+            is_sound = not entry.card.collapse and self.is_comparable(entry)
+            return is_whole, outcome == "better", is_sound, outcome != "worse", self._merit(entry)
 
         rivals = [entry for entry in self.entries[1:] if not entry.is_reference]
-        return sorted(rivals, key=merit, reverse=True)
+        return sorted(rivals, key=standing, reverse=True)
+
+    @property
+    def leader(self) -> Entry | None:
+        return next((entry for entry in self.ranked if not entry.is_ablation), None)
 
     def figures(self, entry: Entry) -> dict[str, Figure]:
         """The overall metrics and, for all but the baseline, CAI and CAUCI."""
-        overall = {metric: entry.card.figure(metric) for metric in OVERALL}
+        found = {metric: entry.card.figure(metric) for metric in self.applicable(OVERALL)}
+        if self.missing:
+            found["cell_missing"] = entry.card.over(self.missing).figure(0, 1)
         if entry is self.baseline:
-            return overall
-        return overall | improvements(entry.card, self.baseline.card, self.alphas)
+            return found
+        return found | improvements(entry.card, self.baseline.card, self.alphas)
+
+    def _merit(self, entry: Entry) -> float:
+        """The worst cell, or in a trade-off between AP and a gap their weighted gain."""
+        if not (self.on_cells or self.is_cai):
+            figures = [self.gain(entry, self.alpha)]
+        else:
+            figures = [entry.card.figure(metric) for metric in ("cell_min", "acc_min")]
+        return next((figure.value for figure in figures if figure.defined), -math.inf)

@@ -6,21 +6,9 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from renata.errors import InputError
+from renata.partition.counts import CellCount, Cutoff
 
 FILE = "context.json"
-
-
-class CellCount(BaseModel):
-    part: str
-    label: str
-    group: str
-    rows: int
-
-
-class Cutoff(BaseModel):
-    column: str
-    value: float
-    names: list[str]  # below, then at or above
 
 
 class Excluded(BaseModel):

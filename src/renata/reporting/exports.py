@@ -1,71 +1,126 @@
-"""What the tables stage writes: results.csv, DVC's metrics and plot, and each table twice."""
+"""A study's figures as files and for a terminal: results.csv, DVC's metrics, and each table."""
 
 import json
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from renata.evaluation.aggregates import CONSTANT
-from renata.evaluation.results import results_table
-from renata.files import replacing
+from renata.evaluation.aggregates import CONSTANT, Candidate
+from renata.evaluation.intervals import Figure
+from renata.files import replacing, write_whole
 from renata.reporting.blocks import Table
-from renata.reporting.claims import halving_table
-from renata.reporting.paper_layout import beside_paper, beside_published_mlp
-from renata.reporting.score_tables import headline_table, leading_metrics
-from renata.reporting.study import MAIN, StudyResults
-from renata.reporting.study_tables import cells_table, lookup_tables, transfer_tables
-from renata.reporting.text import latex_table, markdown, markdown_table, spreadsheet
+from renata.reporting.contest import COLLAPSED
+from renata.reporting.finding import finding
+from renata.reporting.study import MAIN, StudyResults, Supplement
+from renata.reporting.tables import (
+    cell_accuracy_table,
+    cells_table,
+    headline_table,
+    leading_metrics,
+    lookup_tables,
+    transfer_tables,
+)
+from renata.reporting.text import (
+    latex_table,
+    markdown,
+    markdown_table,
+    paragraph,
+    spreadsheet,
+    text_table,
+)
 
 RESULT_DECIMALS, GLANCE_DECIMALS = 6, 4
 
 
-def write_tables(study: StudyResults) -> None:
+COLUMNS = (
+    *("study", "test_set", "run", "method", "data", "filtered", "setting", "selected"),
+    *("metric", "group", "value", "ci_low", "ci_high", "seeds", "n_test"),
+    *("label", "fold", "verdict"),
+)
+
+
+def write_tables(study: StudyResults, supplement: Supplement) -> None:
     with replacing(study.folder / "tables") as folder:
-        for table in all_tables(study):
+        for table in all_tables(study, supplement):
             text = f"# {markdown(table.title)}\n\n{markdown_table(table)}\n"
-            _write(folder / f"{table.name}.md", text)
-            _write(folder / f"{table.name}.tex", latex_table(table, f"{study.name}-{table.name}"))
-    results = results_table(study.aggregates, study.alphas)
-    _write(study.folder / "results.csv", _csv(results, RESULT_DECIMALS))
-    _write(study.folder / "plot.csv", _csv(_points(study), GLANCE_DECIMALS))
-    _write(study.folder / "metrics.json", json.dumps(_metrics(study), indent=2) + "\n")
+            write_whole(folder / f"{table.name}.md", text)
+            write_whole(
+                folder / f"{table.name}.tex", latex_table(table, f"{study.name}-{table.name}")
+            )
+    write_whole(study.folder / "results.csv", _csv(results_table(study), RESULT_DECIMALS))
+    write_whole(study.folder / "plot.csv", _csv(_points(study), GLANCE_DECIMALS))
+    write_whole(study.folder / "metrics.json", json.dumps(_metrics(study), indent=2) + "\n")
 
 
-def all_tables(study: StudyResults) -> list[Table]:
+def all_tables(study: StudyResults, supplement: Supplement) -> list[Table]:
+    added = (block for blocks in supplement.sections(study).values() for block in blocks)
     return [
         headline_table(study.main),
-        *beside_paper(study),
-        *beside_published_mlp(study),
-        *halving_table(study),
+        cell_accuracy_table(study),
+        *(block for block in added if isinstance(block, Table)),
         *transfer_tables(study).values(),
         *lookup_tables(study),
         cells_table(study),
     ]
 
 
+def results_table(study: StudyResults) -> pd.DataFrame:
+    """A row per test set, run, setting, metric, group and label. Undefined values are NaN."""
+    rows = [
+        row
+        for test in study.contests
+        for candidate in study.aggregates.candidates
+        for row in _result_rows(study, test, candidate)
+    ]
+    return pd.DataFrame(rows, columns=list(COLUMNS))
+
+
+def _result_rows(study: StudyResults, test: str, tried: Candidate) -> Iterator[tuple[Any, ...]]:
+    contest, card, run = study.contests[test], tried.tests[test], study.aggregates.runs[tried.run]
+    entry = next(entry for entry in contest.entries if entry.name == tried.run)
+    # Only selected settings are judged, since they alone share the study's error rate.
+    found = contest.verdicts.get(entry) if tried.selected else None
+    verdict = {contest.rule.aims[0]: found.outcome if found else ""}
+    overall = contest.figures(replace(entry, card=card))
+    overall["collapsed"] = Figure(float(bool(card.collapse)), math.nan, math.nan)
+    figures = {(metric, "", ""): figure for metric, figure in overall.items()}
+    figures |= {key: figure for key, figure in card.figures.items() if key[1]}
+    for (metric, group, label), figure in figures.items():
+        yield (
+            *(study.name, test, tried.run, run.method, run.data, run.filtered),
+            *(tried.setting, tried.selected, metric, group),
+            *(figure.value, figure.low, figure.high, card.seeds, card.n_test),
+            *(label, "", "" if group else verdict.get(metric, "")),
+        )
+
+
 def _metrics(study: StudyResults) -> dict[str, dict[str, dict[str, float]]]:
     """Keyed by study, so that `dvc exp show` has no need to head each column with a path."""
-    main, leading = study.main, leading_metrics(study.main)
-    runs = {
-        entry.name: {
+    main, runs = study.main, {}
+    names = [*leading_metrics(main), *map(main.measure, main.alphas)]
+    for entry in (entry for entry in main.entries if entry.name != CONSTANT):
+        figures = main.figures(entry)
+        runs[entry.name] = {
             metric: round(figures[metric].value, GLANCE_DECIMALS) + 0.0
-            for metric in leading
+            for metric in names
             if metric in figures and figures[metric].defined
-        }
-        for entry, figures in zip(main.entries, map(main.figures, main.entries), strict=True)
-        if entry.name != CONSTANT
-    }
+        } | ({COLLAPSED: True} if entry.has_collapsed else {})
     return {study.name: runs}
 
 
 def _points(study: StudyResults) -> pd.DataFrame:
     metrics = (study.main.quality, study.main.gap)
+    cards = {(e.run, e.setting): e.tests[MAIN] for e in study.aggregates.candidates}
     rows = [
-        (each.run, each.setting, *(each.tests[MAIN].figure(metric).value for metric in metrics))
-        for each in study.aggregates.candidates
-        if each.run != CONSTANT
+        (run, setting, *(card.figure(metric).value for metric in metrics), bool(card.collapse))
+        for (run, setting), card in cards.items()
+        if run != CONSTANT
     ]
-    return pd.DataFrame(rows, columns=["run", "setting", "utility", "gap"]).dropna()
+    return pd.DataFrame(rows, columns=["run", "setting", "utility", "gap", COLLAPSED]).dropna()
 
 
 def _csv(table: pd.DataFrame, decimals: int) -> str:
@@ -80,5 +135,12 @@ def _csv(table: pd.DataFrame, decimals: int) -> str:
     return text.to_csv(index=False, lineterminator="\n", float_format=f"%.{decimals}f")
 
 
-def _write(path: Path, text: str) -> None:
-    path.write_text(text, "utf-8", newline="\n")
+def headline(folder: Path, alphas: Sequence[float]) -> str:
+    """The headline table and the finding of the study whose report is in `folder`."""
+    return headline_of(StudyResults.load(folder, alphas))
+
+
+def headline_of(study: StudyResults) -> str:
+    about = paragraph(" ".join([f"{study.name}: {study.question}", *(f"{t}." for t in study.tags)]))
+    table = text_table(headline_table(study.main, is_brief=True))
+    return "\n\n".join([about, table, paragraph(" ".join(finding(study.main)))])

@@ -1,42 +1,51 @@
 """The page that lists every study, and shows which method helps where."""
 
-from collections.abc import Sequence
+import shutil
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+from renata.evaluation.differences import difference
 from renata.reporting.blocks import Card, Cell, Page, Row, Section, Table
+from renata.reporting.contest import COLLAPSED, Contest
 from renata.reporting.finding import finding
-from renata.reporting.papers.page import findings_page
 from renata.reporting.render import write_pages
-from renata.reporting.spec import FINDINGS
-from renata.reporting.study import StudyResults
-from renata.reporting.words import listed
+from renata.reporting.study import StudyResults, Supplement
+from renata.reporting.words import listed, metric_name, scale
 
 
-def study_folders(reports: Path) -> list[Path]:
-    """Those that have been both evaluated and described."""
+def study_folders(reports: Path, names: Collection[str] | None) -> list[Path]:
+    """Those of the named studies, or of all, that have been both evaluated and described."""
     folders = sorted(path.parent for path in reports.glob("*/aggregates"))
-    return [folder for folder in folders if (folder / "context").is_dir()]
+    current = (folder for folder in folders if names is None or folder.name in names)
+    return [folder for folder in current if (folder / "context").is_dir()]
 
 
-def write_overview(reports: Path, alphas: Sequence[float]) -> None:
-    folders = [folder for folder in study_folders(reports) if (folder / "index.html").is_file()]
-    studies = [StudyResults.load(folder, alphas) for folder in folders]
+def write_overview(
+    reports: Path,
+    alphas: Sequence[float],
+    supplement: Supplement,
+    studies: Collection[str] | None = None,
+) -> None:
+    """`studies` are the current ones. A renamed study's old folder stays, and is not listed."""
+    folders = [f for f in study_folders(reports, studies) if (f / "index.html").is_file()]
+    results = [StudyResults.load(folder, alphas) for folder in folders]
     page = Page(
         title="Which debiasing method helps?",
         subtitle="Each study trains several methods on the same rows and compares them, paired, "
         "with plain training. Every figure is a mean over seeds with a 95% interval.",
-        finding=[_summary(studies)],
+        finding=[_summary(results)],
         sections=[
-            Section("Studies", [card(study) for study in studies]),
-            Section("Methods", [_verdicts(studies, alphas[0])]),
+            Section("Studies", [card(study) for study in results]),
+            Section("Methods", [*_verdict_tables(results)]),
         ],
     )
-    reports.mkdir(parents=True, exist_ok=True)
-    if findings := findings_page(studies):
-        (reports / FINDINGS).mkdir(exist_ok=True)
-        write_pages(findings, reports / FINDINGS)
-        link = Card(FINDINGS, findings.subtitle, [], findings.finding[0])
-        page.sections.append(Section(findings.title, [link]))
+    for name, added in supplement.pages(results).items():
+        if added:
+            write_pages(added, reports / name)
+            link = Card(name, added.subtitle, [], added.finding[0])
+            page.sections.append(Section(added.title, [link]))
+        else:
+            shutil.rmtree(reports / name, ignore_errors=True)
     write_pages(page, reports)
 
 
@@ -48,8 +57,7 @@ def _summary(studies: list[StudyResults]) -> str:
     winners = [
         f"{study.name} ({leader.name})"
         for study in studies
-        for leader in study.main.ranked[:1]
-        if study.main.verdicts[leader].outcome == "better"
+        if (leader := study.main.leader) and study.main.verdicts[leader].outcome == "better"
     ]
     total = "1 study" if len(studies) == 1 else f"{len(studies)} studies"
     if not winners:
@@ -60,23 +68,30 @@ def _summary(studies: list[StudyResults]) -> str:
     )
 
 
-def _verdicts(studies: list[StudyResults], alpha: float) -> Table:
-    found = [{entry.name: verdict for entry, verdict in s.main.verdicts.items()} for s in studies]
-    runs = {entry.name: entry for study in studies for entry in study.main.entries[1:]}
-    rows = []
-    for run in sorted(runs, key=lambda run: (runs[run].is_reference, run)):
-        line = [Cell(run, "reference" if runs[run].is_reference else "", run=run)]
-        for study, verdicts in zip(studies, found, strict=True):
-            if verdict := verdicts.get(run):
-                gain = Cell.of(verdict.improvement, study.main.measure(alpha), signed=True)
-                line.append(Cell(verdict.outcome, str(gain), outcome=verdict.outcome))
-            else:
-                line.append(Cell(""))
-        rows.append(Row(line, quiet=runs[run].is_reference))
-    header = [Cell("Run"), *(Cell(study.name, link=study.folder.name) for study in studies)]
-    notes = [
-        "Under each verdict is the CAI in points, with its 95% interval. In a trade-off study it "
-        "is the same weighted gain in AP and the study's gap, as a fraction."
-    ]
-    title = f"Each run against its study's baseline, at α = {alpha:g}"
-    return Table("verdicts", title, header, rows, notes, words=tuple(range(len(header))))
+def _verdict_tables(studies: list[StudyResults]) -> Iterator[Table]:
+    """A table for each metric that verdicts rest on, so that none mixes units."""
+    for metric in dict.fromkeys(study.main.rule.aims[0] for study in studies):
+        alike = [study for study in studies if study.main.rule.aims[0] == metric]
+        runs = {entry.name: entry for study in alike for entry in study.main.entries[1:]}
+        rows = [
+            Row(
+                [Cell(run, "reference" * runs[run].is_reference, run=run)]
+                + [_verdict(study.main, run, metric) for study in alike],
+                quiet=runs[run].is_reference,
+            )
+            for run in sorted(runs, key=lambda run: (runs[run].is_reference, run))
+        ]
+        header = [Cell("Run"), *(Cell(study.name, link=study.folder.name) for study in alike)]
+        name, unit = metric_name(metric), " in points," * (scale(metric) == 100)
+        notes = [f"Under each verdict is the change in the {name},{unit} with its 95% interval."]
+        title = f"Each run against its study's baseline, by the {name}"
+        yield Table("verdicts", title, header, rows, notes, words=tuple(range(len(header))))
+
+
+def _verdict(contest: Contest, run: str, metric: str) -> Cell:
+    for entry, found in contest.verdicts.items():
+        if entry.name == run:
+            change = Cell.of(difference(entry.card, contest.baseline.card, metric), metric, True)
+            detail = COLLAPSED if entry.has_collapsed else str(change)
+            return Cell(found.outcome, detail, outcome=found.outcome)
+    return Cell("")

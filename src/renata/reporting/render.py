@@ -4,6 +4,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from renata.files import write_whole
 from renata.reporting.blocks import Block, Bullets, Card, Page, Picture, Table
 from renata.reporting.palette import look
 from renata.reporting.text import markdown, markdown_table
@@ -39,7 +40,7 @@ def markdown_page(page: Page) -> str:
 def write_pages(page: Page, folder: Path) -> None:
     texts = {"README.md": markdown_page(page), "index.html": html_page(page)}
     for name, text in texts.items():
-        (folder / name).write_text(text, "utf-8", newline="\n")
+        write_whole(folder / name, text)
 
 
 def _markdown_block(block: Block) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from renata.evaluation.aggregates import BASELINE, CONSTANT, Aggregates, Candidate
+from renata.reporting.blocks import Block, Page
 from renata.reporting.contest import Contest, Entry
 from renata.reporting.context import Context
 from renata.reporting.words import counted, listed
@@ -37,15 +38,25 @@ class StudyResults:
 
     @property
     def is_augmented(self) -> bool:
-        return any(run["data"] == "augmented" for run in self.aggregates.runs.values())
+        return any(run.data == "augmented" for run in self.aggregates.runs.values())
 
     @cached_property
     def contests(self) -> dict[str, Contest]:
         """Each test set's runs, at their selected settings."""
         runs = sorted(self.aggregates.runs, key=lambda run: run != BASELINE)
-        terms = ("ap", self.aggregates.selection["gap"]) if self.is_tradeoff else ()
+        quality, gap = (
+            ("ap", self.aggregates.selection["gap"]) if self.is_tradeoff else ("acc", "acc_gap")
+        )
+        missing = tuple((cell.label, cell.group) for cell in self.context.excluded)
         return {
-            test: Contest([self._entry(run, test) for run in runs], self.alphas, *terms)
+            test: Contest(
+                [self._entry(run, test) for run in runs],
+                self.alphas,
+                quality,
+                gap,
+                on_cells=bool(missing),
+                missing=missing if test == MAIN else (),
+            )
             for test in self.aggregates.test_sets
         }
 
@@ -88,14 +99,28 @@ class StudyResults:
 
     def _entry(self, name: str, test: str) -> Entry:
         run, chosen = self.aggregates.runs[name], self.aggregates.selected(name)
-        # Under `thresholds`, a score is only the chance of a positive decision.
-        ranks_people = run["method"] not in (CONSTANT, "thresholds")
         applies = {
             "reference": name == CONSTANT,
-            "sees the excluded cell": run["sees_excluded"],
-            "needs the group at inference": run["needs_group_at_inference"],
-            "conditional on one GAN": run["data"] == "augmented",
+            "sees the excluded cell": run.sees_excluded,
+            "needs the group at inference": run.needs_group_at_inference,
+            "conditional on one GAN": run.data == "augmented",
         }
         caveats = tuple(caveat for caveat, is_so in applies.items() if is_so)
-        is_reference = name == CONSTANT or run["sees_excluded"]
-        return Entry(name, chosen.tests[test], chosen.setting, caveats, is_reference, ranks_people)
+        is_reference = name == CONSTANT or run.sees_excluded
+        kind = is_reference, run.ranks_people, run.ablation
+        return Entry(name, chosen.tests[test], chosen.setting, caveats, *kind)
+
+
+class Supplement:
+    """What something outside the general reports adds to them. This one adds nothing."""
+
+    def finding(self, study: StudyResults) -> list[str]:
+        return []
+
+    def sections(self, study: StudyResults) -> dict[str, list[Block]]:
+        """Blocks by the title of their section, which may be one that the page already has."""
+        return {}
+
+    def pages(self, studies: Sequence[StudyResults]) -> dict[str, Page | None]:
+        """Pages about all studies, by the name of their folder. None removes an earlier one."""
+        return {}

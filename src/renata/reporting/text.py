@@ -1,8 +1,14 @@
 """Text in each format: users' words kept as words, and tables in Markdown, LaTeX and a terminal."""
 
+import io
 import re
 import textwrap
-from itertools import starmap, zip_longest
+from itertools import chain, starmap
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
 
 from renata.reporting.blocks import Cell, Row, Table
 
@@ -54,7 +60,7 @@ def spreadsheet(text: str) -> str:
     return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-TERMINAL_WIDTH, CELL_WIDTH = 100, 16
+TERMINAL_WIDTH, CELL_WIDTH = 100, 18
 
 
 def markdown_table(table: Table) -> str:
@@ -114,29 +120,24 @@ def _latex_cell(cell: Cell, side: str, quiet: bool) -> str:
 
 def text_table(table: Table) -> str:
     """Each cell's detail is on a line of its own, which keeps the table narrow."""
-    head = _text_lines(table.header, table.words)
-    body = [line for row in table.rows for line in _text_lines(row.cells, table.words)]
-    widths = [max(map(len, column)) for column in zip(*head, *body, strict=True)]
-    grid = [
-        "  ".join(
-            text.ljust(width) if column in table.words else text.rjust(width)
-            for column, (text, width) in enumerate(zip(line, widths, strict=True))
-        ).rstrip()
-        for line in [*head, ["-" * width for width in widths], *body]
-    ]
-    return "\n".join([one_line(table.title), *grid, *map(paragraph, table.notes)])
 
+    def folded(column: int, cell: Cell) -> Text:
+        detail = f"({cell.detail})" if cell.detail and column in table.words else cell.detail
+        width = CELL_WIDTH if column in table.words else len("−00.0 to −00.0")
+        parts = (
+            textwrap.wrap(one_line(p), width, break_long_words=False) for p in (cell.text, detail)
+        )
+        return Text("\n".join(chain(*parts)))
 
-def _text_lines(row: list[Cell], words: tuple[int, ...]) -> list[list[str]]:
-    def folded(column: int, cell: Cell) -> list[str]:
-        parts = [cell.text, f"({cell.detail})" if cell.detail and column in words else cell.detail]
-        return [
-            line
-            for part in map(one_line, parts)
-            for line in textwrap.wrap(part, CELL_WIDTH, break_long_words=False)
-        ]
-
-    return [list(line) for line in zip_longest(*starmap(folded, enumerate(row)), fillvalue="")]
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for column, cell in enumerate(table.header):
+        grid.add_column(folded(column, cell), justify="left" if column in table.words else "right")
+    for row in table.rows:
+        grid.add_row(*starmap(folded, enumerate(row.cells)))
+    # As wide as the table needs, since a cut name or number would mislead.
+    Console(file=(drawn := io.StringIO()), width=10_000, color_system=None).print(grid)
+    lines = [line.rstrip() for line in drawn.getvalue().splitlines()]
+    return "\n".join([one_line(table.title), *lines, *map(paragraph, table.notes)])
 
 
 def paragraph(text: str) -> str:

@@ -9,11 +9,15 @@ UNDEFINED = "undefined"
 THREE_GAPS = ("dpd", "eop", "eod_sum")  # those of the GroupMixNorm paper
 THREE_SOFT_GAPS = ("dpd_soft", "eop_soft", "eod_sum_soft")
 
-_PER_CENT = ("acc", "cai", "tpr", "tnr", "positive_rate")
+_PER_CENT = ("acc", "cell", "cai", "tpr", "tnr", "positive_rate")
 _NAMES = {
     "acc": "accuracy",
     "acc_gap": "accuracy gap",
     "acc_min": "lowest accuracy",
+    "cell_min": "worst cell",
+    "cell_mean": "mean over cells",
+    "cell_missing": "missing cell",
+    "cell_acc": "accuracy",
     "auc": "AUC",
     "auc_gap": "AUC gap",
     "auc_min": "lowest AUC",
@@ -80,6 +84,11 @@ def change(figure: Figure, metric: str) -> str:
 def listed(items: Iterable[str]) -> str:
     *first, last = items
     return f"{', '.join(first)} and {last}" if first else last
+
+
+def cell_name(cell: tuple[str, str]) -> str:
+    """older / female"""
+    return " / ".join(cell)
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,1 +1,1 @@
-"""The page that holds each claim of the two papers against the committed results."""
+"""All that a report says about the two papers. Only `hook` is used from outside."""

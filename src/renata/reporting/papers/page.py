@@ -6,14 +6,11 @@ from collections.abc import Sequence
 
 from renata.reporting.blocks import Bullets, Cell, Page, Row, Section, Table, cells
 from renata.reporting.contest import Contest
-from renata.reporting.papers.claim import UNTESTED, Claim
-from renata.reporting.papers.groupmixnorm_claims import paper_figures
-from renata.reporting.papers.remarks import remarks
-from renata.reporting.papers.renata_claims import claims_of
-from renata.reporting.papers.sizes import our_size, repeats, table_size
-from renata.reporting.published import paper_tables
+from renata.reporting.papers.claims import UNTESTED, Claim, claims_of, paper_figures
+from renata.reporting.papers.published import paper_tables
+from renata.reporting.papers.tables import our_size, repeats, table_size
 from renata.reporting.study import StudyResults
-from renata.reporting.words import counted, listed, number
+from renata.reporting.words import counted, listed, metric_name, number
 
 HEADER = cells("Claim", "Paper", "Ours", "Verdict")
 RULES = [
@@ -21,9 +18,10 @@ RULES = [
     "larger than the paper's.",
     "Not reproduced: the interval does not show the effect, and rules out either the paper's "
     "figure or any effect in that direction.",
-    "Inconclusive: the interval allows both the claim and no effect, or one of the runs gives "
-    "everyone the same answer, and so has no gap to compare.",
+    "Inconclusive: the interval allows both the claim and no effect, or one of the runs has "
+    "collapsed, and so has no gap to compare.",
     "Not tested at this size: no committed report has these runs on this data.",
+    "A claim is judged by the paper's own measure. A study's page judges each run by its cells.",
     "Each verdict holds at the size given under its table. A smaller study cannot refute a larger "
     "one, and the intervals are not corrected for the number of claims.",
 ]
@@ -102,8 +100,8 @@ def _row(claim: Claim, contest: Contest | None) -> Row:
         return Row([*start, Cell(""), Cell(UNTESTED, outcome=UNTESTED)])
     ours = claim.figure(*(cards[run] for run in claim.runs))
     verdict, remark = claim.standing(ours)
-    if collapsed := [run for run in claim.runs if cards[run].constant]:
-        verdict, remark = "inconclusive", f"everyone gets the same answer from {listed(collapsed)}"
+    if collapsed := [run for run in claim.runs if cards[run].collapse]:
+        verdict, remark = "inconclusive", f"{listed(collapsed)} collapsed"
     ending = Cell(verdict, remark, outcome=verdict)
     return Row([*start, Cell.of(ours, claim.metric, is_signed), ending])
 
@@ -113,3 +111,70 @@ def _selected(study: StudyResults, claims: list[Claim]) -> list[str]:
     swept = [e for e in study.main.entries if e.name in named and len(study.settings(e.name)) > 1]
     choices = [f"{entry.name} ({entry.setting})" for entry in swept]
     return [f"Selected on validation data: {listed(choices)}."] if choices else []
+
+
+CHECKED, INFERRED = "checked", "inference"
+
+
+def remarks() -> Table:
+    found = [
+        (
+            "The ITA scale",
+            INFERRED,
+            "RENATA names CIELab, but its cutoffs of 28 and 19 fit OpenCV's 8-bit Lab values left "
+            "unscaled. Only that scale gives about its share of dark faces in CelebA. Our versions "
+            "of its studies use it, as lab8.",
+        ),
+        (
+            "OSMI's excluded cell",
+            INFERRED,
+            "RENATA says that it excludes the smallest cell, and names the treated one. Its test "
+            "cells of 87 and 113 people fit the untreated cells, so we exclude those.",
+        ),
+        (
+            "OSMI's intervals",
+            INFERRED,
+            "In Tables 1 and 2, the margin of a gap equals the difference of the two groups' "
+            "margins. They should add in quadrature: 0.87 is printed where 9.9 is right.",
+        ),
+        ("Misprints in CAI and CAUCI", CHECKED, _misprints()),
+        (
+            "Two more misprints",
+            INFERRED,
+            "RENATA's appendix trains on 24,000 older dark-skinned faces, which is the cell that "
+            "it excludes: we read light. GroupMixNorm's range for RNF starts at 0.05, above its "
+            "other values: we read 0.005.",
+        ),
+        ("CAI rewards a collapsed model", CHECKED, _collapse()),
+    ]
+    rows = [Row([Cell(topic, basis), Cell(text)]) for topic, basis, text in found]
+    notes = [
+        "Checked means that it follows from the printed figures. An inference is our best reading "
+        "of them, which the authors have not confirmed."
+    ]
+    title = "What the papers' own figures show"
+    return Table("remarks", title, cells("Topic", "Finding"), rows, notes, words=(0, 1))
+
+
+def _misprints() -> str:
+    wrong = [
+        f"{run}'s {metric_name(metric)} in Table {table.number} is printed as "
+        f"{number(table.printed[run][metric], metric, extra_digits=1)} and should be "
+        f"{number(value, metric, extra_digits=1)}"
+        for table in paper_tables().values()
+        for run, corrected in table.corrected.items()
+        for metric, value in corrected.items()
+    ]
+    return f"These do not follow from the figures beside them: {listed(wrong)}."
+
+
+def _collapse() -> str:
+    table = paper_tables()[9]
+    accuracy, gain = (
+        number(table.value("cat", metric), metric, extra_digits=1) for metric in ("acc", "cai_0.75")
+    )
+    return (
+        f"A model that guesses has no gap. In Table 9, cat is at chance, with {accuracy}% "
+        f"accuracy, and still has a CAI of +{gain} points at α = 0.75. So our reports list a "
+        "constant model, and no study's verdict rests on CAI."
+    )

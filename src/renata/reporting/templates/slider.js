@@ -8,8 +8,6 @@ function fill(row, bar) {
   ["--low", "--value", "--high"].forEach((name, i) => row.style.setProperty(name, `${bar.at[i]}%`));
   row.querySelector(".gain b").textContent = bar.value;
   row.querySelector(".gain small").textContent = bar.interval;
-  const outcome = row.querySelector(".outcome");
-  outcome.textContent = outcome.dataset.outcome = bar.outcome;
 }
 
 function show() {

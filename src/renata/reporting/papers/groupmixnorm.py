@@ -1,19 +1,19 @@
 """What the intervals say about the GroupMixNorm paper's claim, and about its rivals' reach."""
 
 from renata.evaluation.aggregates import Candidate
+from renata.evaluation.differences import difference
 from renata.evaluation.intervals import Figure
 from renata.evaluation.scoring import Scorecard
-from renata.evaluation.verdicts import difference
 from renata.reporting.blocks import Cell, Row, Table, cells
 from renata.reporting.contest import Entry
-from renata.reporting.score_tables import sample_note
 from renata.reporting.study import MAIN, StudyResults
+from renata.reporting.tables import sample_note
 from renata.reporting.words import THREE_GAPS, THREE_SOFT_GAPS, change, listed, metric_name, number
 
 
 def claimants(study: StudyResults) -> list[Entry]:
     runs = study.aggregates.runs
-    mixers = [entry for entry in study.main.entries if runs[entry.name]["method"] == "groupmixnorm"]
+    mixers = [entry for entry in study.main.entries if runs[entry.name].method == "groupmixnorm"]
     return mixers if study.is_tradeoff else []
 
 
@@ -70,7 +70,7 @@ def _against_rivals(study: StudyResults, entry: Entry) -> str:
     """The paper also claims to be fairer than the other methods."""
     little = study.aggregates.selection["ap_within"]
     least_ap = study.main.baseline.card.figure("ap").value - little
-    rivals = [e for e in study.main.ranked if e is not entry]
+    rivals = [e for e in study.main.ranked if e is not entry and not e.card.collapse]
     rivals = [e for e in rivals if e.card.figure("ap").value >= least_ap]
     fairer = {
         gap: [e.name for e in rivals if difference(e.card, entry.card, gap).high < 0]
@@ -85,7 +85,7 @@ def _against_rivals(study: StudyResults, entry: Entry) -> str:
 
 def halving_table(study: StudyResults) -> list[Table]:
     """Does each method's strongest setting, its last, at least halve the gap that it aims at?"""
-    aims = {name: run["aims_at"] for name, run in study.aggregates.runs.items() if run["aims_at"]}
+    aims = {name: run.aims_at for name, run in study.aggregates.runs.items() if run.aims_at}
     if not (study.is_tradeoff and aims):
         return []
     baseline = study.main.baseline.card
@@ -127,10 +127,9 @@ def _halved(sweep: list[Candidate], baseline: Scorecard, gap: str) -> tuple[str,
     if not above_half.defined or start == 0:
         return "undefined", above_half.reason or "the baseline has no gap"
     left = f"{card.figure(gap).value / start:.0%} is left"
-    if card.constant:
-        return "only by collapsing", f"{left}; everyone gets the same decision"
-    if above_half.value <= 0 and card.figure("auc").low <= 0.5:
-        return "only by collapsing", f"{left}; its AUC is not clearly above chance"
+    if card.collapse:
+        outcome = "only by collapsing" if above_half.value <= 0 else "no"
+        return outcome, f"{left}; it {card.collapse}"
     if above_half.value <= 0:
         return "yes", left + ("" if above_half.high < 0 else "; the interval allows over half")
     rate = "positive_rate" if gap.startswith("dpd") else "tpr"

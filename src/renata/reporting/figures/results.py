@@ -1,8 +1,10 @@
 """Figures of results: accuracy against gap, accuracy per cell, CAI against α, and trade-offs."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Drawing
@@ -10,14 +12,30 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from renata.evaluation.aggregates import CONSTANT, Candidate
-from renata.evaluation.verdicts import improvement, pareto_front
-from renata.reporting.canvas import NARROW, SOFT, drawing, label, legend, marked, point, scaled
-from renata.reporting.contest import Contest, Entry
+from renata.evaluation.differences import pareto_front
+from renata.evaluation.scoring import CellName, Scorecard
+from renata.files import replacing
+from renata.reporting.contest import COLLAPSED, Contest, Entry
+from renata.reporting.figures.context import gan_curve, ita_density
+from renata.reporting.figures.style import (
+    NARROW,
+    SOFT,
+    STYLE,
+    drawing,
+    label,
+    legend,
+    marked,
+    point,
+    save,
+    scaled,
+)
 from renata.reporting.palette import look
 from renata.reporting.study import MAIN, StudyResults
-from renata.reporting.words import heading, metric_name, scale
+from renata.reporting.tables import in_order
+from renata.reporting.words import THREE_GAPS, THREE_SOFT_GAPS, heading, metric_name, scale
 
-GROUPS_DRAWN = 4
+MOST_DRAWN = 4
+_RING: dict[str, Any] = {"marker": "o", "markersize": 14, "color": "#c1121f", "fillstyle": "none"}
 _FRONT: dict[str, Any] = {"color": "#c5ccd6", "linewidth": 5, "solid_capstyle": "round"}
 
 
@@ -25,59 +43,72 @@ def accuracy_against_gap(study: StudyResults, test: str) -> Drawing:
     picture = drawing(4.3, NARROW)
     axes = picture.subplots()
     for each in study.aggregates.candidates:
-        gap, accuracy = ((each.tests[test].figure(m), m) for m in ("acc_gap", "acc"))
-        point(axes, each.run, gap, accuracy, each.selected)
+        _setting(axes, each, test, "acc_gap", "acc")
     axes.set(xlabel=heading("acc_gap"), ylabel=heading("acc"))
     legend(picture, study.aggregates.runs, {})
     return picture
 
 
 def accuracy_per_cell(study: StudyResults) -> Drawing:
-    entries = [entry for entry in study.main.entries if entry.name != CONSTANT]
-    baseline = study.main.baseline.card
-    hardest = sorted(baseline.groups, key=lambda group: baseline.figure("acc", group).value)
-    groups = [group for group in baseline.groups if group in hardest[:GROUPS_DRAWN]]
+    entries = [entry for entry in in_order(study.main) if entry.name != CONSTANT]
+    labels, groups = _hardest(study.main.baseline.card)
     picture = drawing(0.5 + len(groups) * (0.55 + 0.2 * len(entries)))
-    panels = picture.subplots(len(groups), 2, sharex=True, sharey=True, squeeze=False)
+    panels = picture.subplots(len(groups), len(labels), sharex=True, sharey=True, squeeze=False)
     for row, group in zip(panels, groups, strict=True):
-        for axes, name, metric in zip(row, study.aggregates.labels, ("tnr", "tpr"), strict=True):
-            _cell_panel(axes, entries, group, metric)
+        for axes, name in zip(row, labels, strict=True):
+            _cell_panel(axes, entries, (name, group))
             exclusion = study.context.exclusion(name, group)
             title = f"{label(name)}, {label(group)}" + (f" ({exclusion})" if exclusion else "")
             axes.set_title(title, loc="left", fontweight="bold" if exclusion else "normal")
             axes.set_facecolor("#fdf6e3" if exclusion else "white")
-    panels[0, 0].set_yticks(range(len(entries)), [label(entry.name) for entry in entries])
+    names = [label(e.name) + f" ({COLLAPSED})" * e.has_collapsed for e in entries]
+    panels[0, 0].set_yticks(range(len(entries)), names)
     panels[0, 0].set_ylim(len(entries) - 0.4, -0.6)
     picture.supxlabel(heading("acc"), fontsize="medium")
     return picture
 
 
-def _cell_panel(axes: Axes, entries: list[Entry], group: str, metric: str) -> None:
+def _hardest(card: Scorecard) -> tuple[list[str], list[str]]:
+    """The labels and groups to draw: those of the worst cells, in their own order."""
+    worst_first = sorted(card.cell_names, key=lambda cell: card.cell(cell).value)
+    labels, groups = ([*dict.fromkeys(n)][:MOST_DRAWN] for n in zip(*worst_first, strict=True))
+    return [y for y in card.labels if y in labels], [g for g in card.groups if g in groups]
+
+
+def _cell_panel(axes: Axes, entries: list[Entry], cell: CellName) -> None:
+    axes.axvline(100 * entries[0].card.chance, color=SOFT, linewidth=0.8, linestyle=":")
     for place, entry in enumerate(entries):
-        value, *limits = scaled(entry.card.figure(metric, group), metric)
+        value, *limits = scaled(entry.card.cell(cell), "acc")
         axes.plot(limits, [place] * 2, color=look(entry.name).colour, linewidth=1.5)
         axes.plot([value], [place], **marked(entry.name, 6))
+
+
+def _setting(axes: Axes, tried: Candidate, test: str, across: str, up: str) -> None:
+    card = tried.tests[test]
+    x, y = ((card.figure(metric), metric) for metric in (across, up))
+    point(axes, tried.run, x, y, tried.selected)
+    if card.collapse and tried.run != CONSTANT:
+        axes.plot(scaled(*x)[0], scaled(*y)[0], **_RING)
 
 
 def cai_against_alpha(contest: Contest) -> Drawing:
     picture = drawing(4.3, NARROW)
     axes = picture.subplots()
     alphas, metric = np.linspace(0, 1, 11), contest.measure(contest.alpha)
-    terms = (contest.quality, contest.gap)
     for entry in contest.entries[1:]:
-        gains = [improvement(entry.card, contest.baseline.card, a, *terms) for a in alphas]
+        gains = [contest.gain(entry, alpha) for alpha in alphas]
         value, low, high = np.array([scaled(gain, metric) for gain in gains]).T
         dashes = "--" if entry.is_reference else "-"
         axes.plot(alphas, value, dashes, linewidth=1.3, markevery=5, **marked(entry.name, 6))
-        if entry in contest.ranked[:1]:
+        if entry is contest.leader:
             axes.fill_between(alphas, low, high, color=look(entry.name).colour, alpha=0.13, lw=0)
     axes.axhline(0, color=look(contest.baseline.name).colour, linewidth=1)
     for alpha in contest.alphas:
         axes.axvline(alpha, color=SOFT, linewidth=0.8, linestyle=":")
     axes.set(xlabel="α, the weight on the gap", ylabel="CAI (%)")
     bands = {}
-    if contest.ranked:
-        bands["95% interval"] = Patch(color=look(contest.ranked[0].name).colour, alpha=0.2)
+    if contest.leader:
+        bands["95% interval"] = Patch(color=look(contest.leader.name).colour, alpha=0.2)
     legend(picture, [entry.name for entry in contest.entries[1:]], bands)
     return picture
 
@@ -92,8 +123,7 @@ def tradeoff_panels(study: StudyResults, gaps: Sequence[str]) -> Drawing:
         for run, sweep in zip(runs, sweeps, strict=True):
             axes.plot(*_means(sweep, gap), color=look(run).colour, linewidth=1.1)
             for each in sweep:
-                x, y = ((each.tests[MAIN].figure(metric), metric) for metric in (gap, "ap"))
-                point(axes, run, x, y, each.selected)
+                _setting(axes, each, MAIN, gap, "ap")
         axes.set_xlabel(metric_name(gap))
         axes.set_xlim(left=0)
         axes.locator_params(axis="x", nbins=5)
@@ -104,8 +134,8 @@ def tradeoff_panels(study: StudyResults, gaps: Sequence[str]) -> Drawing:
 
 
 def _front(axes: Axes, candidates: list[Candidate], gap: str) -> None:
-    # A model with one decision for everyone has no gap, whatever its AP.
-    gaps, aps = _means([each for each in candidates if not each.tests[MAIN].constant], gap)
+    # A collapsed model has no gap, whatever its AP.
+    gaps, aps = _means([each for each in candidates if not each.tests[MAIN].collapse], gap)
     on_front = pareto_front(aps.tolist(), gaps.tolist())
     order = np.argsort(gaps[on_front])
     x, y = gaps[on_front][order], aps[on_front][order]
@@ -117,3 +147,31 @@ def _means(candidates: list[Candidate], gap: str) -> list[np.ndarray]:
         np.array([each.tests[MAIN].figure(metric).value * scale(metric) for each in candidates])
         for metric in (gap, "ap")
     ]
+
+
+def write_figures(study: StudyResults) -> None:
+    with (
+        replacing(study.folder / "figures") as folder,
+        matplotlib.style.context(["default", STYLE]),  # not the user's matplotlibrc
+        warnings.catch_warnings(),
+    ):
+        # Text is saved as text, so a name in any script is drawn by the reader's own fonts.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        for name, picture in _figures(study):
+            save(picture, folder / f"{name}.svg")
+
+
+def _figures(study: StudyResults) -> Iterator[tuple[str, Drawing]]:
+    if study.is_tradeoff:
+        yield "tradeoff", tradeoff_panels(study, THREE_GAPS)
+        yield "tradeoff_soft", tradeoff_panels(study, THREE_SOFT_GAPS)
+    else:
+        yield "accuracy_gap", accuracy_against_gap(study, MAIN)
+        yield "cai_alpha", cai_against_alpha(study.main)
+    yield "cells", accuracy_per_cell(study)
+    for test in study.transfers:
+        yield f"transfer_{test}", accuracy_against_gap(study, test)
+    if study.context.ita:
+        yield "ita", ita_density(study.context)
+    if study.context.curve:
+        yield "gan_curve", gan_curve(study.context)

@@ -1,7 +1,8 @@
-"""Rebuild every report from its committed aggregates and context, at any α and with no data."""
+"""Writing reports from their aggregates and context, at any α and with no data."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,44 +10,54 @@ from tqdm import tqdm
 
 from renata.errors import InputError
 from renata.reporting.exports import write_tables
-from renata.reporting.figures import write_figures
+from renata.reporting.figures.results import write_figures
 from renata.reporting.overview import study_folders, write_overview
+from renata.reporting.page import study_page
 from renata.reporting.render import write_pages
-from renata.reporting.study import StudyResults
-from renata.reporting.study_page import study_page
+from renata.reporting.study import StudyResults, Supplement
 
 SOURCES = ("aggregates", "context")
 
 
-def rebuild(reports: Path, alphas: Sequence[float]) -> list[str]:
+def rebuild(
+    reports: Path,
+    alphas: Sequence[float],
+    supplement: Supplement,
+    studies: Collection[str] | None = None,
+) -> list[str]:
     """Rewrite the tables, figures and pages in `reports`, and return the studies' names."""
     if not alphas or not all(0 <= alpha <= 1 for alpha in alphas):
         raise InputError(f"alphas are {list(alphas)}: give one or more weights between 0 and 1")
-    studies = [StudyResults.load(folder, alphas) for folder in _folders(reports)]
-    for study in tqdm(studies, desc="reports", unit="study", disable=None, leave=False):
-        write_tables(study)
+    results = [StudyResults.load(folder, alphas) for folder in _folders(reports, studies)]
+    for study in tqdm(results, desc="reports", unit="study", disable=None, leave=False):
+        write_tables(study, supplement)
         write_figures(study)
-        write_pages(study_page(study), study.folder)
-    write_overview(reports, alphas)
-    return [study.folder.name for study in studies]
+        write_pages(study_page(study, supplement), study.folder)
+    write_overview(reports, alphas, supplement, studies)
+    return [study.folder.name for study in results]
 
 
-def differences(reports: Path, alphas: Sequence[float]) -> list[str]:
+def differences(
+    reports: Path,
+    alphas: Sequence[float],
+    supplement: Supplement,
+    studies: Collection[str] | None = None,
+) -> list[str]:
     """The files in `reports` that a rebuild would add, remove or change. Nothing is written."""
     with TemporaryDirectory() as scratch:
         fresh = Path(scratch)
-        for folder in _folders(reports):
+        for folder in _folders(reports, studies):
             for source in SOURCES:
                 shutil.copytree(folder / source, fresh / folder.name / source)
-        rebuild(fresh, alphas)
+        rebuild(fresh, alphas, supplement)
         paths = {path.relative_to(fresh) for path in fresh.rglob("*") if path.is_file()}
-        for pattern in ("*/tables/*", "*/figures/*"):
-            paths |= {path.relative_to(reports) for path in reports.glob(pattern)}
+        for folder, part in product(_folders(reports, studies), ("tables", "figures")):
+            paths |= {path.relative_to(reports) for path in folder.glob(f"{part}/*")}
         return sorted(path.as_posix() for path in paths if not _agree(reports / path, fresh / path))
 
 
-def _folders(reports: Path) -> list[Path]:
-    if folders := study_folders(reports):
+def _folders(reports: Path, studies: Collection[str] | None) -> list[Path]:
+    if folders := study_folders(reports, studies):
         return folders
     raise InputError(f"{reports} holds no study's aggregates and context: build a study first")
 

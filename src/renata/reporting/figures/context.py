@@ -7,8 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Drawing
 from matplotlib.patches import Patch
 
-from renata.reporting.canvas import NARROW, drawing, label, legend
-from renata.reporting.context import Context, Cutoff
+from renata.partition.counts import Cutoff
+from renata.reporting.context import Context
+from renata.reporting.figures.style import NARROW, drawing, label, legend
 from renata.reporting.palette import BLACK, BLUE, ORANGE
 
 ALL_IMAGES = "#d5dae1"

@@ -1,0 +1,293 @@
+"""A study's page: the finding, then the results, then what they rest on."""
+
+from collections import defaultdict
+from typing import Any
+
+from renata.evaluation.aggregates import BASELINE, CONSTANT
+from renata.evaluation.record import RunRecord
+from renata.reporting.blocks import Block, Bullets, Page, Picture, Row, Section, Table, cells
+from renata.reporting.finding import finding
+from renata.reporting.slider import slider
+from renata.reporting.study import StudyResults, Supplement
+from renata.reporting.tables import (
+    cell_accuracy_table,
+    cells_table,
+    headline_table,
+    lookup_tables,
+    runs_table,
+    transfer_tables,
+)
+from renata.reporting.words import UNDEFINED, counted, listed
+
+
+def study_page(study: StudyResults, supplement: Supplement) -> Page:
+    sections: dict[str, list[Block]] = {
+        "Results": [headline_table(study.main)],
+        "Each cell": [*pictures(study, "figures/cells.svg"), cell_accuracy_table(study)],
+        "Trade-offs": [*pictures(study, "figures/tradeoff.svg", "figures/tradeoff_soft.svg")],
+        "Weighing the gap": [
+            *slider(study.main),
+            *pictures(study, "figures/accuracy_gap.svg", "figures/cai_alpha.svg"),
+        ],
+        "Beside the paper": [],
+        "Transfer": _transfers(study),
+        "In detail": [*lookup_tables(study)],
+        "Synthetic images": synthetic_section(study),
+        "Data": [*data_section(study), *ita_section(study)],
+        "Limits": limits_section(study),
+        "Provenance": provenance_section(study),
+    }
+    for title, blocks in supplement.sections(study).items():
+        sections.setdefault(title, []).extend(blocks)
+    return Page(
+        title=study.name,
+        subtitle=study.question,
+        finding=[*finding(study.main), *supplement.finding(study)],
+        sections=[Section(title, blocks) for title, blocks in sections.items() if blocks],
+        tags=study.tags,
+        links=["results.csv", "metrics.json"],
+        exported=frozenset(path.stem for path in study.folder.glob("tables/*.tex")),
+        has_overview=True,
+    )
+
+
+def _transfers(study: StudyResults) -> list[Block]:
+    blocks: list[Block] = []
+    for test, table in transfer_tables(study).items():
+        contest = study.contests[test]
+        sizes = [f"{group}: {sum(n):,}" for group, n in contest.baseline.card.cells.items()]
+        blocks += [
+            f"The same models, on {counted(contest.baseline.card.n_test, 'other row')} grouped by "
+            f"{test} ({', '.join(sizes)}).",
+            " ".join(finding(contest)),
+            transfer_picture(test),
+            table,
+        ]
+    return blocks
+
+
+def data_section(study: StudyResults) -> list[Block]:
+    context = study.context
+    facts = [f"Source: {context.credit}"] if context.credit else []
+    facts += [
+        f"{cutoff.column} is cut at {cutoff.value:.5g}: below it is {cutoff.names[0]}, and the "
+        f"rest is {cutoff.names[1]}."
+        for cutoff in context.cutoffs
+    ]
+    facts += [f"Warning: {warning}" for warning in context.warnings]
+    return [Bullets(facts), cells_table(study)] if facts else [cells_table(study)]
+
+
+def ita_section(study: StudyResults) -> list[Block]:
+    ita = study.context.ita
+    if not ita:
+        return []
+    facts = [_ita_facts(ita, scale, found) for scale, found in ita["scales"].items()]
+    return [
+        *pictures(study, "figures/ita.svg"),
+        Bullets(facts),
+        *pictures(study, "context/masks.jpg"),
+    ]
+
+
+def _ita_facts(ita: dict[str, Any], scale: str, found: dict[str, Any]) -> str:
+    text = f"In {scale}, {found['undefined_share']:.1%} of {ita['rows']:,} images have no ITA"
+    reasons = "; ".join(f"{count:,}: {reason}" for reason, count in found["reasons"].items())
+    text += f" ({reasons})." if reasons else "."
+    if found["auc"] is not None:
+        against = "{column} {light} from {dark}".format(**ita["compare"])
+        text += f" ITA tells {against} with an AUC of {found['auc']:.3f}."
+    return text
+
+
+def limits_section(study: StudyResults) -> list[Block]:
+    runs, context = study.aggregates.runs, study.context
+    ceilings = [name for name, run in runs.items() if run.sees_excluded]
+    aware = [name for name, run in runs.items() if run.needs_group_at_inference]
+    limits = [
+        context.synthetic
+        and "The data is synthetic, so the results say nothing about real people.",
+        context.development
+        and "This is a development study: its test results were looked at while the methods were "
+        "built, so they may flatter the methods.",
+        study.is_augmented
+        and "Results on augmented data are conditional on one GAN and one set of edits. Their "
+        "intervals do not cover training another.",
+        ceilings and f"Trained on the excluded cell, and so only a bound: {listed(ceilings)}.",
+        aware and f"The protected attribute is needed at inference by {listed(aware)}.",
+        "Settings are selected on validation data, but the finding names the run that leads on "
+        "the test set. “Better” allows for the number of runs. Each printed interval stands alone.",
+        not study.aggregates.cells_are_paired
+        and "These results were saved without draws for single cells. A change in a cell, or in "
+        "the worst cell, is therefore paired by seed and not by person, and its interval errs on "
+        "the wide side.",
+        runs[BASELINE].equal_priors
+        and "The test weighs the labels equally, so every run decides under equal label priors, "
+        "and validation accuracy weighs them equally too.",
+        f"{CONSTANT} gives everyone the commonest label. It is a reference, and is never a winner.",
+    ]
+    return [Bullets([limit for limit in limits if isinstance(limit, str)])]
+
+
+def provenance_section(study: StudyResults) -> list[Block]:
+    trained = {name: run for name, run in study.aggregates.runs.items() if name != CONSTANT}
+    machines: dict[str, list[str]] = defaultdict(list)
+    for name, run in trained.items():
+        machines[_machine(run.provenance)].append(name)
+    lines = [
+        f"{'All runs' if len(machines) == 1 else listed(names)}: {machine}."
+        for machine, names in machines.items()
+    ]
+    return [runs_table(study), Bullets(lines), _recipe_table(trained)]
+
+
+def _machine(provenance: dict[str, Any]) -> str:
+    versions = ", ".join(f"{name} {version}" for name, version in provenance["versions"].items())
+    return "{hardware}; threads: {threads}; {precision}; ".format(**provenance) + versions
+
+
+def _recipe_table(runs: dict[str, RunRecord]) -> Table:
+    """The baseline's recipe, and where each other run departs from it."""
+    recipes = {name: flattened(run.recipe) for name, run in runs.items()}
+    rows = []
+    for key, value in recipes["baseline"].items():
+        others = [f"{n}: {r.get(key, '')}" for n, r in recipes.items() if r.get(key) != value]
+        rows.append(Row(cells(key, value, "; ".join(others))))
+    header = cells("Param", "Baseline", "Where another run differs")
+    return Table("recipe", "The training recipe", header, rows, words=(0, 1, 2), folded=True)
+
+
+def flattened(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
+    flat: dict[str, str] = {}
+    for key, value in values.items():
+        if isinstance(value, dict):
+            flat |= flattened(value, f"{prefix}{key}.")
+        else:
+            flat[prefix + key] = "none" if value is None else str(value)
+    return flat
+
+
+def synthetic_section(study: StudyResults) -> list[Block]:
+    context = study.context
+    if not context.edits:
+        return []
+    return [
+        *pictures(study, "context/pairs.jpg"),
+        Bullets([*_edit_rules(context.edits), *map(_tally, context.edits["cells"])]),
+        _verdict_table(context.judged["verdicts"]),
+        *pictures(study, "context/samples.jpg"),
+        _gan_facts(context.gan),
+        *pictures(study, "figures/gan_curve.svg"),
+    ]
+
+
+def _edit_rules(edits: dict[str, Any]) -> list[str]:
+    settings = edits["settings"]
+    other = "group" if settings["change"] == "label" else "label"
+    rules = [
+        f"Each edit changes the {settings['change']}. It moves the styles at "
+        f"{listed(map(str, edits['scales']))} px until C2 reaches {settings['softmax']:g}."
+    ]
+    if settings["truncation"] < 1:
+        rules.append(f"The images to edit are drawn with truncation {settings['truncation']:g}.")
+    if settings["hold"]:
+        rules.append(f"Unlike the paper's edit, it holds the {other} still.")
+    if settings["check"]:
+        rules.append("Unlike in the paper, an edit is kept only if C1 puts its image in the cell.")
+    return rules
+
+
+def _tally(cell: dict[str, Any]) -> str:
+    return (
+        "{label} / {group}: of {tried:,} edits, {reached:,} reached C2's value and C1 put "
+        "{in_cell:,} in the cell. {kept:,} were kept, of {wanted:,} wanted."
+    ).format(**cell)
+
+
+def _verdict_table(verdicts: list[dict[str, Any]]) -> Table:
+    rows = [
+        Row(
+            cells(
+                "{label} / {group}".format(**verdict),
+                verdict["images"],
+                f"{verdict['count']:,}",
+                *(f"{100 * verdict[share]:.0f}" for share in ("in_label", "in_group", "in_cell")),
+                *(UNDEFINED if v is None else f"{v:.1f}" for v in verdict["measures"].values()),
+            )
+        )
+        for verdict in verdicts
+    ]
+    shares = ("Right label (%)", "Right group (%)", "Both (%)")
+    header = cells("Cell", "Images", "Count", *shares, *verdicts[0]["measures"])
+    note = (
+        "The shares are model-labelled, by a classifier that was trained on real images of every "
+        "cell and steered no edit. Its shares for the real test images show how far it can be "
+        "trusted. Any further columns come from fixed rules."
+    )
+    return Table("judged", "Where the edits landed", header, rows, [note], words=(0, 1))
+
+
+def _gan_facts(gan: dict[str, Any]) -> str:
+    return (
+        "The GAN has {parameters:,} weights and saw {seen:,.0f} images of {size} px, drawn "
+        "from {train_rows:,} training rows. The Fréchet distance between {distance_images:,} real "
+        "and as many generated images is {distance:.3g}. Its features are {features}, so it is "
+        "not FID."
+    ).format(seen=1000 * gan["kimg"], **gan)
+
+
+_MARKS = (
+    "Lines through a point are 95% intervals. Hollow points are settings that were not selected."
+    " A red ring marks a setting that collapsed."
+)
+_PANELS = (
+    f"Up and to the left is better. {_MARKS} A run's settings are joined in order of strength. "
+    "The grey band joins the Pareto front of the means, less settings that collapsed."
+)
+_CAPTIONS = {
+    "figures/accuracy_gap.svg": ("Accuracy against gap", f"Up and to the left is better. {_MARKS}"),
+    "figures/cai_alpha.svg": (
+        "CAI against α",
+        "Above zero is a gain over the baseline. The band is the leading run's interval. Dashed "
+        "runs are references, and dotted lines mark the values of α in the tables.",
+    ),
+    "figures/cells.svg": (
+        "Accuracy in each cell",
+        "With 95% intervals. Of more than four groups or labels, the four with the baseline's "
+        "worst cells are drawn. The dotted line is chance.",
+    ),
+    "figures/tradeoff.svg": ("AP against each gap, on decisions", _PANELS),
+    "figures/tradeoff_soft.svg": (
+        "AP against each gap, on scores",
+        "The same runs. Shrinking all scores towards the threshold lowers these gaps and changes "
+        "no decision, so read them with the figure above.",
+    ),
+    "figures/ita.svg": (
+        "The density of ITA",
+        "Lower is darker. A black line is the study's cutoff. ITA measures light and camera as "
+        "well as pigment, and it is not race.",
+    ),
+    "figures/gan_curve.svg": (
+        "The GAN's progress",
+        "The distance between the features of real and generated images. Lower is closer.",
+    ),
+    "context/masks.jpg": (
+        "Where ITA is measured",
+        "Images from light to dark, with their masks drawn on.",
+    ),
+    "context/samples.jpg": ("The GAN's samples", "All are generated."),
+    "context/pairs.jpg": (
+        "Before and after the edit",
+        "Each pair is a generated image and its edit towards the cell that training lacks.",
+    ),
+}
+
+
+def pictures(study: StudyResults, *paths: str) -> list[Picture]:
+    """Those of the named pictures that this study has."""
+    return [Picture(path, *_CAPTIONS[path]) for path in paths if (study.folder / path).is_file()]
+
+
+def transfer_picture(test: str) -> Picture:
+    title, caption = _CAPTIONS["figures/accuracy_gap.svg"]
+    return Picture(f"figures/transfer_{test}.svg", f"{title}, by {test}", caption)

@@ -1,0 +1,25 @@
+"""The one way in which the papers enter a report."""
+
+from collections.abc import Sequence
+
+from renata.reporting.blocks import Block, Bullets, Page
+from renata.reporting.papers.groupmixnorm import claim, claimants, evidence, halving_table
+from renata.reporting.papers.page import findings_page
+from renata.reporting.papers.tables import beside_paper, beside_published_mlp, sizes_beside_paper
+from renata.reporting.spec import FINDINGS
+from renata.reporting.study import StudyResults, Supplement
+
+
+class Papers(Supplement):
+    def finding(self, study: StudyResults) -> list[str]:
+        return [claim(study, entry) for entry in claimants(study)]
+
+    def sections(self, study: StudyResults) -> dict[str, list[Block]]:
+        claims: list[Block] = []
+        for entry in claimants(study):
+            claims += [claim(study, entry), Bullets(evidence(study, entry))]
+        beside = [*sizes_beside_paper(study), *beside_paper(study), *beside_published_mlp(study)]
+        return {"Trade-offs": [*claims, *halving_table(study)], "Beside the paper": beside}
+
+    def pages(self, studies: Sequence[StudyResults]) -> dict[str, Page | None]:
+        return {FINDINGS: findings_page(studies)}
