@@ -72,7 +72,8 @@ def test_with_every_cell_the_verdict_rests_on_the_gap_and_its_costs(accuracies, 
 
 
 @pytest.mark.parametrize(
-    ("accuracies", "outcome"), [((0.6,) * 4, "trade"), ((0.6, 0.8, 0.8, 0.2), "worse")]
+    ("accuracies", "outcome"),
+    [((0.6,) * 4, "trade"), ((0.6, 0.8, 0.8, 0.2), "worse"), ((0.7, 0.6, 0.6, 0.7), "trade")],
 )
 def test_a_loss_of_accuracy_counts_whatever_the_ap(accuracies, outcome):
     baseline = (0.8, 0.8, 0.8, 0.4)

@@ -26,7 +26,7 @@ def test_the_finding_gives_the_method_the_amount_and_who_gains(eyes):
     moved = f"from {before:.1%} to {after:.1%}"
     assert lead.startswith("renata_filter (conditional on one GAN) is better than baseline: ")
     assert f"the worst cell goes {moved} (+{100 * (after - before):.1f} points, 95%" in lead
-    assert lead.endswith("No cell clearly loses.")
+    assert "No cell clearly loses." in lead
     assert gains == f"Who gains: ill / dark, {moved}."
     assert missing == f"In ill / dark, which training lacks, accuracy goes {moved}."
     assert mean.startswith("The mean over cells goes from")

@@ -27,7 +27,7 @@ class Rule:
 
     aims: tuple[str, ...]  # a verdict rests on the first
     costs: tuple[str, ...]  # a clear loss here makes a gain a trade
-    missing: tuple[CellName, ...] = ()  # a clear gain here can be one side of a trade
+    missing: tuple[CellName, ...] = ()  # a gain here, or in the worst cell, is one side of a trade
 
     @classmethod
     def on_cells(cls, missing: Sequence[CellName]) -> "Rule":
@@ -53,8 +53,15 @@ class CellMove:
 class Verdict:
     outcome: Outcome
     detail: str
-    gainers: list[CellMove]  # the cells that clearly gain, most first
-    losers: list[CellMove]  # those that clearly lose or fall below chance, most first
+    moves: list[CellMove]  # of every cell that has rows, from the largest fall
+
+    @property
+    def gainers(self) -> list[CellMove]:
+        return [move for move in reversed(self.moves) if clear_sign(move.change) > 0]
+
+    @property
+    def losers(self) -> list[CellMove]:
+        return [m for m in self.moves if clear_sign(m.change) < 0 or m.falls_below_chance]
 
 
 def verdicts(models: Sequence[Scorecard], baseline: Scorecard, rule: Rule) -> list[Verdict]:
@@ -89,10 +96,8 @@ def _gain(model: Scorecard, baseline: Scorecard, metric: str) -> Estimate:
 
 def _judge(model: Scorecard, baseline: Scorecard, rule: Rule, is_shown: bool) -> Verdict:
     moves = sorted(_cell_moves(model, baseline), key=lambda move: move.change.value)
-    gainers = [move for move in reversed(moves) if clear_sign(move.change) > 0]
-    losers = [move for move in moves if clear_sign(move.change) < 0 or move.falls_below_chance]
-    falls = any(move.falls_below_chance for move in losers)
-    return Verdict(*_outcome(model, baseline, rule, is_shown, falls), gainers, losers)
+    falls = any(move.falls_below_chance for move in moves)
+    return Verdict(*_outcome(model, baseline, rule, is_shown, falls), moves)
 
 
 def _outcome(
@@ -113,6 +118,7 @@ def _outcome(
     costs += ["a cell that falls below chance"] * falls_below_chance
     if is_shown and gains and not costs:
         return "better", _joined(gains) + (f", though with {_joined(losses)}" if losses else "")
+    gains = gains or clear(["cell_min"], 1)
     if any(clear_sign(paired(model, baseline, [cell]).figure()) > 0 for cell in rule.missing):
         gains = gains or ["a gain in the missing cell"]
     if gains and costs:
@@ -122,7 +128,7 @@ def _outcome(
     if clear(rule.aims, 1):
         return "not distinguishable", f"{_joined(gains)}, but not surely among this many runs"
     if gains:
-        return "not distinguishable", f"{_joined(gains)}, but no clear gain in the worst"
+        return "not distinguishable", f"only {_joined(gains)}"
     return "not distinguishable", ""
 
 

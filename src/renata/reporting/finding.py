@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from renata.evaluation.differences import clear_sign, difference
-from renata.evaluation.verdicts import CellMove
+from renata.evaluation.verdicts import CellMove, Verdict
 from renata.reporting.contest import Contest, Entry
 from renata.reporting.words import capitalised, cell_name, change, level, listed, metric_name
 
 CELLS_WITH_FIGURES = 4
+NOTABLE_FALL = 0.01
 
 
 def finding(contest: Contest) -> list[str]:
@@ -34,9 +35,8 @@ def finding(contest: Contest) -> list[str]:
         wins = any(contest.verdicts[entry].outcome == "better" for entry in contest.ranked)
         nobody = "No whole method" if wins else "Nothing"
         opening = f"{nobody} is clearly better than {baseline}. {subject} {standing}: {effect}."
-    pays = f"Who pays: {cell_moves(found.losers)}." if found.losers else "No cell clearly loses."
     return [
-        f"{opening} {pays}",
+        f"{opening} {_who_pays(found)}",
         f"Who gains: {cell_moves(found.gainers)}." if found.gainers else "No cell clearly gains.",
         *_other_effects(contest, leader),
         *_other_winners(contest, leader),
@@ -52,6 +52,15 @@ def cell_moves(moves: Sequence[CellMove]) -> str:
         for place, move in enumerate(moves)
     ]
     return "; ".join(named)
+
+
+def _who_pays(found: Verdict) -> str:
+    if found.losers:
+        return f"Who pays: {cell_moves(found.losers)}."
+    # An unclear loss may still be a large one.
+    if falls := [move for move in found.moves[:1] if move.after < move.before - NOTABLE_FALL]:
+        return f"No cell clearly loses. The largest fall is in {cell_moves(falls)}."
+    return "No cell clearly loses."
 
 
 def _levels(contest: Contest) -> str:
