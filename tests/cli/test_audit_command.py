@@ -174,7 +174,7 @@ def test_an_awkward_file_gives_the_right_result(renata, line, rows, accuracy, ga
 def test_joined_exports_are_refused_at_the_second_header(renata):
     outcome = renata(f"audit {shlex.quote(str(CASES))}/joined_exports.csv {A}")
     assert outcome.failed
-    assert "line 8 has 4 cells, and line 1 has 3" in outcome.err
+    assert "line 8: its count of cells is 4, and that of line 1 is 3" in outcome.err
 
 
 def test_a_code_for_no_score_is_left_out_once_named(audit):

@@ -114,7 +114,9 @@ def test_a_used_column_must_be_there_and_have_one_reading():
 
 def test_missing_and_blank_reach_features_and_labels():
     entry = {"features": ["age"], "missing": {"age": -999}, "blank": {"edema": 0}}
-    rows = imported_table("age,edema\n05,1.0\n-999,\n40,\n", used=["edema"], **entry).rows()
+    dataset = imported_table("age,edema\n05,1.0\n-999,\n40,\n", used=["edema"], **entry)
+    rows, facts = dataset.rows(), dataset.facts()
+    assert (facts.missing, facts.blank) == ({"age": ["-999"]}, {})
     np.testing.assert_array_equal(rows[["age", "edema"]], [[5, 1], [np.nan, 0], [40, 0]])
 
 

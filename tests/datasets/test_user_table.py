@@ -100,15 +100,18 @@ def test_the_error_names_the_option_that_reads_the_file(tmp_path, text, encoding
         (CLEAN.replace("3.5", "high"), "data row 5, column 'score': 'high' is not a number"),
         (CLEAN.replace("3.5", "1e999"), "'1e999' is not a number"),
         (CLEAN.replace("3.5", '"1,234.5"'), "without thousands separators"),
-        (CLEAN.replace("007,", "007,x,"), "line 2 has 4 cells, and line 1 has 3"),
-        (CLEAN.replace("009,", "009,x,"), "line 4 has 4 cells"),
-        (CLEAN + "012,a,1,2\n", "line 7 has 4 cells"),
-        (CLEAN + "012,a,1,2\n" * 9, "line 7 has 4 cells"),
-        (CLEAN + SEMICOLONS, "line 7 has 1 cells"),
+        (
+            CLEAN.replace("007,", "007,x,"),
+            "line 2: its count of cells is 4, and that of line 1 is 3",
+        ),
+        (CLEAN.replace("009,", "009,x,"), "line 4: its count of cells is 4"),
+        (CLEAN + "012,a,1,2\n", "line 7: its count of cells is 4"),
+        (CLEAN + "012,a,1,2\n" * 9, "line 7: its count of cells is 4"),
+        (CLEAN + SEMICOLONS, "line 7: its count of cells is 1"),
         (CLEAN + "id,score,region\n012,1,a\n", "data row 6 is a second header"),
         (CLEAN.replace("None", '"None'), "line 3: a quote"),
         (CLEAN.replace("region,score", "region"), "'id,region' was taken for a title"),
-        (CLEAN.replace("010,,", "010,"), "line 5 has 2 cells"),
+        (CLEAN.replace("010,,", "010,"), "line 5: its count of cells is 2"),
         (CLEAN.replace("region", "regoin"), "no column 'region'. The nearest is 'regoin'"),
         (CLEAN.replace("score", "Region"), "several columns named 'region'"),
         ("id,region,score\n", "no rows"),
@@ -147,7 +150,7 @@ def test_lines_between_stray_quotes_are_counted(tmp_path):
 
 
 def test_a_mark_with_two_readings_is_never_guessed(tmp_path):
-    for text in ("a;b\n1,234;x\n", "a;b\n1.234;0,5\n", "a;b\n0,5;0.5\n"):
+    for text in ("a;b\n1,234;x\n", "a;b\n1.234;x\n", "a;b\n1.234;0,5\n", "a;b\n0,5;0.5\n"):
         with pytest.raises(InputError, match="`decimal: "):
             read_table(saved(tmp_path, text)).numbers("a")
     assert read_table(saved(tmp_path, "a;b\n1,234;0,5\n")).numbers("a").tolist() == [1.234]

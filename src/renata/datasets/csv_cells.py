@@ -87,10 +87,10 @@ def _refuse_ragged_rows(path: Path, encoding: str, start: int) -> None:
                 width = width or len(cells)
                 if len(cells) != width and "".join(cells).strip():
                     raise InputError(
-                        f"{path}, line {line} has {len(cells)} cells, and line {first} has "
-                        f"{width}. Every row needs as many cells as the header, with quotes round "
-                        "any cell that holds the separator. Remove any note below the table. To "
-                        "skip lines above the header, set `header_row: N`."
+                        f"{path}, line {line}: its count of cells is {len(cells)}, and that of "
+                        f"line {first} is {width}. Every row needs as many cells as the header, "
+                        "with quotes round any cell that holds the separator. Remove any note "
+                        "below the table. To skip lines above the header, set `header_row: N`."
                     )
                 line = first + reader.line_num
         except csv.Error:

@@ -115,9 +115,15 @@ def _table(spec: UserData, used: Collection[str]) -> TableContents:
             )
     rows, skipped = _with_people(_columns(table, spec, used), people)
     features = list(dict.fromkeys(map(table.heading, spec.features)))
+
+    def is_feature(name: str) -> bool:
+        return table.heading(name) in features
+
     return TableContents(
         rows=rows,
         features=features,
+        missing={name: codes for name, codes in spec.missing.items() if is_feature(name)},
+        blank={name: value for name, value in spec.blank.items() if is_feature(name)},
         credit=spec.credit,
         synthetic=spec.synthetic,
         skipped=skipped,

@@ -15,6 +15,8 @@ class DatasetFacts(BaseModel):
     kind: Kind
     digest: str  # of the rows and pixels: it carries a change on through the partition
     features: list[str] = []  # a table's model inputs, in order
+    missing: dict[str, list[str]] = {}  # the features' codes for no value, for `predict` to repeat
+    blank: dict[str, str] = {}  # and what their empty cells mean
     credit: str = ""
     synthetic: bool = False
     shareable: bool = False  # whether its real images may appear in a report

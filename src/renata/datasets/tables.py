@@ -343,23 +343,25 @@ def _sheet(workbook: CalamineWorkbook, path: Path, wanted: str | None) -> str:
 def _csv(path: Path, options: TableOptions) -> UserTable:
     grid, separator, above = read_csv(path, options.encoding, options.header_row)
     table = _under_its_header(path, grid, options, [*filter(None, map(tidy, above))])
-    decimal = "," if separator != "," and _has_decimal_commas(table) else "."
     # Two stray quotes make one cell of all the lines between them, and that is valid CSV.
     if breaks := sum(column.str.count("\n").sum() for _, column in grid.items()):
         table = _noted(table, f"Lines that continue a quoted cell, and are no rows: {breaks:,}.")
-    return replace(table, decimal=options.decimal or decimal)
+    return replace(table, decimal=options.decimal or _decimal_mark(table, separator))
 
 
-def _has_decimal_commas(table: UserTable) -> bool:
-    """Whether some number has no other reading, while none needs a decimal point."""
-    columns = [column.str.strip() for _, column in table.cells.head(1000).items()]
-
-    def is_needed(mark: str) -> bool:
-        cells = pd.concat(columns)
-        fractions = cells[_are_numbers(cells, mark) & cells.str.contains(mark, regex=False)]
-        return not fractions.str.fullmatch(_THOUSANDS).all()
-
-    return bool(columns) and is_needed(",") and not is_needed(".")
+def _decimal_mark(table: UserTable, separator: str) -> str:
+    """The mark that some number cannot do without. If in doubt, one that makes a doubt an error."""
+    if separator == "," or table.cells.empty:
+        return "."
+    cells = pd.concat([column.str.strip() for _, column in table.cells.head(1000).items()])
+    points, commas = (
+        cells[_are_numbers(cells, mark) & cells.str.contains(mark, regex=False)] for mark in ".,"
+    )
+    if not points.str.fullmatch(_THOUSANDS).all():
+        return "."
+    if not commas.str.fullmatch(_THOUSANDS).all():
+        return ","
+    return "," if separator == ";" and len(points) and not len(commas) else "."
 
 
 def _under_its_header(

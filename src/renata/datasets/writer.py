@@ -36,6 +36,8 @@ class Contents:
 @dataclass(frozen=True, kw_only=True)
 class TableContents(Contents):
     features: list[str]
+    missing: dict[str, list[str]] = field(default_factory=dict)
+    blank: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +64,7 @@ def write_dataset(contents: TableContents | Pictures, dataset: Dataset) -> Datas
         else:
             rows, pixels = contents.rows, b""
             facts = DatasetFacts(kind="table", digest="", features=contents.features)
+            facts.missing, facts.blank = contents.missing, contents.blank
         facts.credit, facts.synthetic = contents.credit, contents.synthetic
         facts.shareable, facts.skipped = contents.shareable, contents.skipped | facts.skipped
         if rows.empty:
