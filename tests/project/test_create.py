@@ -26,7 +26,7 @@ def test_a_project_is_one_commit_of_this_code_with_valid_params(tmp_path, monkey
     assert not [name for name in tracked if "__pycache__" in name or "stages/paper" in name]
     example = read_user_data(load().user_data["example"])
     assert example.features == ["sex", "age", "glucose", "bmi", "smoker"]
-    assert example.rows["person"][0] == "00001"
+    assert example.rows["person"][0] == "person 1"
 
 
 def test_a_folder_with_files_in_it_is_left_alone(tmp_path):

@@ -67,15 +67,12 @@ class UserData(TableOptions):
         return self
 
 
-def read_user_data(spec: UserData, used: Collection[str] | None = None) -> TableContents | Pictures:
+def read_user_data(spec: UserData, used: Collection[str] = ()) -> TableContents | Pictures:
     """`used` names the columns that the studies and `ita.compare` read.
 
     What is returned gets cached and pushed. So it holds no other column but the features, and
     rows and people have numbers in place of their ids and file names.
     """
-    if used is None:
-        names = read_table(spec.path / (spec.manifest or ""), spec).names
-        used = [name for name in names if name]
     return _pictures(spec, spec.path / spec.manifest, used) if spec.manifest else _table(spec, used)
 
 
