@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy.special import softmax
 from toy import RECIPES, people, write_study
 
 from renata.errors import InputError
@@ -105,6 +106,32 @@ def test_check_keeps_only_images_in_the_cell_and_the_judge_agrees(partition):
     before, after, kept, real = verdicts
     assert before.in_cell < 0.4 < 0.7 < kept.in_cell <= real.in_cell
     assert after.measures["red"] > before.measures["red"]
+
+
+def test_a_label_with_three_classes_is_edited_and_judged(tmp_path, monkeypatch):
+    """Red is low, middling or high with the class. The middle class lacks its women."""
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    rows, levels = people(), np.array([98, 128, 158])
+    grade = rng.integers(3, size=len(rows))
+    rows["ill"] = np.array(["a", "b", "c"])[grade]
+    colours = np.column_stack([levels[grade], 98 + 60 * (rows["sex"] == "male"), 0 * grade + 128])
+    pixels = colours[:, None, None] + rng.normal(0, 2, (len(rows), 8, 8, 3))
+    exclude = [{"label": "b", "group": "female"}]
+    partition = write_study(rows, pixels.astype("uint8"), exclude=exclude)
+
+    def graded(pictures):
+        nearness = -((pictures[:, 0, 0, RED, None] - levels) ** 2) / 200
+        return c1(pictures) | {"label": softmax(nearness, axis=1)}
+
+    fill(partition, editor(graded, hold=True, check=True, softmax=0.6, count=50))
+    folder = study_folder("toy")
+    labels, images = load_synthetic(folder / "augmented")
+    judge = fit_judge(partition, RECIPES["images"])
+    found = judge_edits(judge, partition, (labels.to_numpy(), images), folder / "edits", {})
+    before, _, kept, real = found.verdicts
+    assert (kept.label, kept.group, kept.count) == ("b", "female", 50)
+    assert before.in_cell < 0.4 < 0.6 < kept.in_cell <= real.in_cell
 
 
 def test_edits_that_never_land_are_an_error(partition):

@@ -23,6 +23,7 @@ from renata.errors import InputError
 MAX_FILE_BYTES = 256 * 2**20  # of one picture or label file, and of one inflated block
 BLOCK_BYTES = 8 * 2**20  # a compressed archive is resumable at every block, for 40 kB each
 LOCAL_HEADER = struct.Struct("<4s22xHH")  # signature, length of the name, length of the extras
+ENCRYPTED, UTF_8 = 0x1, 0x800  # flags of a member
 MAX_NESTING = 3  # Kaggle's deepest is 2: a zip, cut in parts, inside another zip
 HIDDEN = re.compile(r"(^|/)(\.[^./]|__MACOSX/)")
 PART = re.compile(r"([^/]+\.zip)\.(\d{3})$", re.IGNORECASE)
@@ -37,6 +38,7 @@ class File(ABC):
 
     name: str  # relative to the data set's folder, with archives as if they were folders
     size: int
+    depth = 0  # how many archives it lies in
 
     @abstractmethod
     def read(self, offset: int, length: int) -> bytes: ...
@@ -68,6 +70,7 @@ class Joined(File):
 
     def __init__(self, name: str, parts: list[File]) -> None:
         self.name, self.parts, self.size = name, parts, sum(part.size for part in parts)
+        self.depth = max(part.depth for part in parts)
 
     def read(self, offset: int, length: int) -> bytes:
         data = b""
@@ -84,6 +87,7 @@ class Member(File):
     def __init__(self, archive: File, info: zipfile.ZipInfo) -> None:
         self.archive, self.info, self.size = archive, info, info.file_size
         self.name = f"{archive.name}/{info.filename}".replace("\\", "/")
+        self.depth = archive.depth + 1
         self._lock = threading.Lock()
         self._marks: list[tuple[int, Any]] = []  # per block: its inflated offset and zlib's state
 
@@ -101,20 +105,23 @@ class Member(File):
         data = self._raw(0, min(self.info.compress_size, MAX_FILE_BYTES))
         if self.info.compress_type == zipfile.ZIP_DEFLATED:
             data = _inflate(zlib.decompressobj(-zlib.MAX_WBITS), data)
-        if zlib.crc32(data) != self.info.CRC:
+        if len(data) != self.size or zlib.crc32(data) != self.info.CRC:
             raise BadFile("damaged inside its archive")
         return data
 
     @cached_property
     def _start(self) -> int:
-        encrypted = self.info.flag_bits & 1
+        encrypted = self.info.flag_bits & ENCRYPTED
         if encrypted or self.info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise BadFile("encrypted, or compressed by a method other than deflate: unpack it")
         header = self.archive.read(self.info.header_offset, LOCAL_HEADER.size)
         signature, name_length, extra_length = LOCAL_HEADER.unpack(header.ljust(LOCAL_HEADER.size))
-        if signature != b"PK\x03\x04":
+        start = self.info.header_offset + LOCAL_HEADER.size
+        # The checksum does not cover the name, so its second copy is compared, as zipfile does.
+        name = self.info.orig_filename.encode("utf-8" if self.info.flag_bits & UTF_8 else "cp437")
+        if signature != b"PK\x03\x04" or self.archive.read(start, name_length) != name:
             raise BadFile("damaged inside its archive")
-        return self.info.header_offset + LOCAL_HEADER.size + name_length + extra_length
+        return start + name_length + extra_length
 
     def _raw(self, offset: int, length: int) -> bytes:
         length = max(min(length, self.info.compress_size - offset), 0)
@@ -172,14 +179,19 @@ class Stream(io.RawIOBase):
 
 
 def members(archive: File) -> list[File]:
+    """Of two with one name the later counts, as it does in zipfile and when unpacking."""
+    if archive.depth >= MAX_NESTING:
+        raise BadFile(f"it lies inside {MAX_NESTING} other archives: unpack the outer one")
     try:
         with zipfile.ZipFile(Stream(archive)) as listing:
-            entries = [info for info in listing.infolist() if not info.is_dir()]
+            entries = {info.filename: info for info in listing.infolist()}
     except (zipfile.BadZipFile, OSError, NotImplementedError, UnicodeDecodeError):
         raise BadFile("not a whole zip archive") from None
-    if any(info.header_offset < 0 for info in entries):
+    if any(info.volume for info in entries.values()):
+        raise BadFile("split into .z01 and so on: join it with `zip -s 0`, or unpack it")
+    if not all(0 <= info.header_offset < archive.size for info in entries.values()):
         raise BadFile("not a whole zip archive: a part is missing or cut short")
-    return [Member(archive, info) for info in entries]
+    return [Member(archive, info) for name, info in entries.items() if not name.endswith("/")]
 
 
 def data_folder(reader: str, root: Path) -> Path:
@@ -236,15 +248,17 @@ class Files:
 
     @cached_property
     def _all(self) -> list[File]:
-        found: list[File] = []
-        level = sorted(self._on_disk(), key=lambda file: (file.name.count("/"), file.name))
-        for _ in range(MAX_NESTING):
-            found += level
-            wholes = [file for file in level if file.name.lower().endswith(".zip")]
-            level = [member for archive in wholes for member in self._open(archive)]
-        found += level
-        # The parts of one archive may each lie in a wrapper of their own, so they are joined last.
-        return found + [member for archive in self._joined(found) for member in self._open(archive)]
+        found = sorted(self._on_disk(), key=lambda file: (file.name.count("/"), file.name))
+        archives = _zips(found)
+        joined: set[str] = set()
+        while True:
+            # The parts of one archive may each lie in a wrapper of their own, so they come last.
+            archives = archives or list(self._joined(found, joined))
+            if not archives:
+                return found
+            inside = [member for archive in archives for member in self._open(archive)]
+            found += inside
+            archives = _zips(inside)
 
     def _on_disk(self) -> Iterator[File]:
         for path in files_under(self.folder):
@@ -258,13 +272,20 @@ class Files:
             self.broken[archive.name] = str(error)
             return []
 
-    def _joined(self, files: list[File]) -> Iterator[File]:
+    def _joined(self, files: list[File], done: set[str]) -> Iterator[File]:
+        """The split archives that are not named in `done`, to which they are added."""
         parts: dict[str, dict[int, File]] = defaultdict(dict)
         for file in files:
             if file.name[-3:].isdigit() and (match := PART.search(file.name)):
                 parts[match[1]].setdefault(int(match[2]), file)
-        for name, numbered in parts.items():
+        for name in [name for name in parts if name not in done]:
+            done.add(name)
+            numbered = parts[name]
             if absent := sorted(set(range(1, max(numbered))) - set(numbered)):
                 self.broken[name] = f"the part {name}.{absent[0]:03} is missing"
             else:
                 yield Joined(name, [numbered[number] for number in sorted(numbered)])
+
+
+def _zips(files: list[File]) -> list[File]:
+    return [file for file in files if file.name.lower().endswith(".zip")]

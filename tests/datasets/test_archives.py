@@ -1,3 +1,4 @@
+import io
 import os
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -40,6 +41,65 @@ def test_every_layout_gives_the_same_bytes_to_many_threads(tmp_path, monkeypatch
     assert set(tmp_path.rglob("*")) == before
 
 
+def random_zip(rng, contents):
+    """Stored or deflated, with or without zip64, a comment, and a program in front."""
+    stream = io.BytesIO()
+    stream.write(rng.bytes(rng.choice([0, 50])))
+    with zipfile.ZipFile(stream, "a", compresslevel=int(rng.integers(10))) as archive:
+        archive.comment = b"note" * rng.integers(3)
+        for name, content in contents:
+            archive.compression = int(rng.choice([zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED]))
+            with archive.open(name, "w", force_zip64=rng.random() < 0.3) as member:
+                member.write(content)
+    return stream.getvalue()
+
+
+def random_layout(rng, namesakes):
+    """Files for a folder, and what zipfile reads from the innermost archive."""
+    names = [f"bilder/é {n}.bin" for n in rng.choice(12, rng.integers(1, 8), namesakes)]
+    sizes = rng.choice([0, 1, 100, 3000], len(names))
+    contents = [rng.integers(rng.choice([1, 4, 256]), size=n, dtype="u1").tobytes() for n in sizes]
+    files = {"0.zip": random_zip(rng, zip(names, contents, strict=True))}
+    with zipfile.ZipFile(io.BytesIO(files["0.zip"])) as archive:
+        expected = {name: archive.read(name) for name in names}
+    depth = rng.integers(3)
+    for level in range(depth + 1):
+        if rng.random() < 0.4:
+            files = split(f"{level}.zip", files[f"{level}.zip"], rng.integers(1, 5))
+        if level < depth:
+            files = {f"{level + 1}.zip": random_zip(rng, files.items())}
+    return files, expected
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+@pytest.mark.parametrize("harm", ["none", "cut", "flip"])
+def test_random_zips_give_the_bytes_of_zipfile_or_a_clear_error(tmp_path, monkeypatch, harm):
+    monkeypatch.setattr(archives, "BLOCK_BYTES", 200)
+    errors = 0
+    for seed in range(150):
+        rng = np.random.default_rng(seed)
+        layout, expected = random_layout(rng, namesakes=harm != "flip")
+        victim = rng.choice(list(layout))
+        content, place = bytearray(layout[victim]), rng.integers(len(layout[victim]))
+        content[place] ^= 1 << rng.integers(8)
+        harmed = {"none": layout[victim], "cut": layout[victim][:place], "flip": content}[harm]
+        write(tmp_path / str(seed), layout | {victim: harmed})
+
+        files, read = Files(tmp_path / str(seed)), {}
+        for file in files.matching(r"bilder/é \d+\.bin"):
+            try:
+                whole, start = file.content(), int(rng.integers(file.size + 2))
+                assert file.read(start, 500) == whole[start : start + 500], seed
+                read.setdefault(file.name[file.name.index("bilder") :], whole)
+            except BadFile as error:
+                files.broken[file.name] = str(error)
+        assert read.items() <= expected.items(), seed
+        # A flipped bit can hide a name from zipfile as well. Readers then list it as absent.
+        assert read == expected or files.broken or harm == "flip", seed
+        errors += bool(files.broken)
+    assert (errors > 0) == (harm != "none")
+
+
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
@@ -53,6 +113,19 @@ def test_an_incomplete_split_archive_is_named(tmp_path, change, reason):
     files = Files(tmp_path)
     assert files.matching(r"\d+\.bin") == []
     assert reason in files.broken["set.zip"]
+
+
+def test_archives_that_cannot_be_read_in_place_say_what_to_do(tmp_path):
+    nested = zipped({"a": b"x"})
+    for _ in range(archives.MAX_NESTING):
+        nested = zipped({"in.zip": nested})
+    spanned = bytearray(zipped({"a": b"x"}))
+    spanned[spanned.index(b"PK\x01\x02") + 34] = 1  # the member starts in the second volume
+    write(tmp_path, {"nested.zip": nested, "spanned.zip": spanned})
+    files = Files(tmp_path)
+    assert files.matching("a") == []
+    assert "zip -s 0" in files.broken["spanned.zip"]
+    assert "unpack the outer one" in files.broken["nested.zip/in.zip/in.zip/in.zip"]
 
 
 def test_a_damaged_member_fails_alone(tmp_path):
