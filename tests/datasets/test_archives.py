@@ -76,7 +76,7 @@ def random_layout(rng, namesakes):
 def test_random_zips_give_the_bytes_of_zipfile_or_a_clear_error(tmp_path, monkeypatch, harm):
     monkeypatch.setattr(archives, "BLOCK_BYTES", 200)
     errors = 0
-    for seed in range(150):
+    for seed in [*range(150), 1133]:  # in the last, only the outer checksum shows the flip
         rng = np.random.default_rng(seed)
         layout, expected = random_layout(rng, namesakes=harm != "flip")
         victim = rng.choice(list(layout))

@@ -90,6 +90,7 @@ class Member(File):
         self.depth = archive.depth + 1
         self._lock = threading.Lock()
         self._marks: list[tuple[int, Any]] = []  # per block: its inflated offset and zlib's state
+        self._crc = 0  # of all that lies before the last mark
 
     def read(self, offset: int, length: int) -> bytes:
         if self.info.compress_type == zipfile.ZIP_STORED:
@@ -135,7 +136,11 @@ class Member(File):
                 if index * BLOCK_BYTES >= self.info.compress_size:
                     raise BadFile("damaged inside its archive")
                 data, state = _inflated(self, index)
-                self._marks.append((self._marks[index][0] + len(data), state))
+                end, crc = self._marks[index][0] + len(data), zlib.crc32(data, self._crc)
+                if end >= self.size and crc != self.info.CRC:
+                    raise BadFile("damaged inside its archive")
+                self._marks.append((end, state))
+                self._crc = crc
             return bisect_right(self._marks, position, key=lambda mark: mark[0]) - 1
 
 
