@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image, ImageCms, ImageDraw
 
 from renata import pictures
@@ -60,6 +61,21 @@ def test_values_beyond_the_scale_are_refused_and_not_clipped():
         open_picture(CASES / "xray_12bit.png", Decoding(white_level=1023))
     with pytest.raises(BadPicture, match="below 0"):
         reopened(Image.fromarray(XRAY.astype(np.int32) - 1024), "TIFF")
+
+
+@pytest.mark.parametrize(
+    ("values", "photometric", "reason"),
+    [(np.dstack([XRAY] * 3), "rgb", "only its low bits"), (XRAY, "miniswhite", "0 is white")],
+)
+def test_deep_files_that_would_be_misread_are_refused(values, photometric, reason):
+    tifffile.imwrite(stream := io.BytesIO(), values, photometric=photometric)
+    with pytest.raises(BadPicture, match=reason):
+        open_picture(stream)
+
+
+def test_sixteen_bit_colour_equals_its_rgb_twin():
+    tifffile.imwrite(stream := io.BytesIO(), COLOURS.astype(np.uint16) * 257, photometric="rgb")
+    np.testing.assert_array_equal(open_picture(stream), COLOURS)
 
 
 def test_what_was_stored_with_no_decoding_reads_pictures_as_it_did():

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 from pydantic import BaseModel, ConfigDict
 
 from renata.errors import InputError
@@ -47,9 +47,8 @@ UNMANAGED = Decoding(white_level=WHITE_LEVELS[-1], profiles=False)
 def open_picture(source: Path | IO[bytes], decoding: Decoding = ALONE) -> Image.Image:
     """The picture upright and in 8-bit sRGB, with black behind anything transparent."""
     with _opened(source) as stored:
+        _refuse_unclear_values(stored)
         picture = ImageOps.exif_transpose(stored)
-        if picture.mode == "F":
-            raise BadPicture("floating-point pixels have no fixed scale: save it with 8 or 16 bits")
         if _is_deep(picture):
             picture = _in_eight_bits(picture, decoding.white_level)
         alpha = picture.convert("RGBA").getchannel("A") if picture.has_transparency_data else None
@@ -92,6 +91,17 @@ def _opened(source: Path | IO[bytes]) -> Iterator[Image.Image]:
         raise BadPicture(f"not a picture in a known format ({', '.join(FORMATS)})") from None
     except Exception as error:  # Pillow's decoders report damage with many kinds of exception
         raise BadPicture(f"unreadable: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _refuse_unclear_values(stored: Image.Image) -> None:
+    """Files that Pillow opens without complaint, as a picture other than the one that was meant."""
+    if stored.mode == "F":
+        raise BadPicture("floating-point pixels have no fixed scale: save it with 8 or 16 bits")
+    if _is_deep(stored):
+        if stored.getexif().get(ExifTags.Base.PhotometricInterpretation) == 0:
+            raise BadPicture("16-bit grey in which 0 is white: save it with 0 as black")
+    elif ";16" in str(stored.tile) and np.asarray(stored.convert("RGB")).max() < 16:
+        raise BadPicture("16-bit colour that uses only its low bits: save it as grey, or in 8 bits")
 
 
 def _is_deep(picture: Image.Image) -> bool:
