@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import runpy
 import shutil
 import signal
 import socket
@@ -12,6 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 REPO = Path(__file__).parents[1]
 COPIED = ("run", "requirements.lock", "dvc.yaml", ".dvc/config", ".dvc/.gitignore", ".dvcignore")
@@ -46,6 +48,10 @@ class Project:
         project.call("git", "init", "--quiet")
         project.commit()
         return project
+
+    @property
+    def cache(self) -> Path:
+        return Path((self.folder / ".dvc/config.local").read_text().partition("dir = ")[2].strip())
 
     def copy(self, folder: Path) -> "Project":
         shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns("tmp"))
@@ -110,6 +116,12 @@ class Project:
     def stale(self, *targets: str) -> set[str]:
         """The stages, among these and upstream of them, whose own deps or outputs changed."""
         return set(json.loads(self.dvc("status", "--json", "--with-deps", *targets)))
+
+
+def run_script(stage: str, *key: str) -> None:
+    """`python stages/<stage>.py <key>`, in this process and its current folder."""
+    with patch.object(sys, "argv", [f"{stage}.py", *key]):
+        runpy.run_path(str(REPO / f"stages/{stage}.py"), run_name="__main__")
 
 
 def stages_run(output: str) -> set[str]:

@@ -29,7 +29,8 @@ def run_stage(tmp_path, monkeypatch):
     )
     write_dataset(contents, dataset_named("skin"))
 
-    def run(section, entry="{path: skin, manifest: labels.csv}"):
+    def run(section):
+        entry = "{path: skin, manifest: labels.csv}"
         Path("params.yaml").write_text(f"user_data:\n  skin: {entry}\nita:\n  skin: {section}\n")
         runpy.run_path(str(SCRIPT))["main"]()
 

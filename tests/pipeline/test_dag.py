@@ -1,78 +1,59 @@
-"""The real dvc.yaml at a tiny size: what an edit reruns, experiments, and ./run with no network."""
+"""The real dvc.yaml at a tiny size: ./run with no network, experiments, pushing, and kills."""
 
 import csv
 import io
 import json
+import re
+import shutil
+import signal
+import subprocess
+import time
 
+import psutil
 import pytest
+from ray_cluster import ADDRESS, ISOLATED, NAMESPACES
 from scratch_project import Project, stages_run
 
 pytestmark = pytest.mark.slow
 
 PARAMS = """\
-root: .
-report:
-  alphas: [0.5]
 datasets:
   phantom: {reader: phantom, size: 32, count: 400}
   osmi: {reader: osmi}
-user_data: {}
 ita:
   phantom: {kind: fundus}
 studies:
   survey:
     dataset: osmi
-    preset: table
     label: {column: treatment, values: [untreated, treated]}
     protected: {column: gender}
   eyes:
     dataset: phantom
-    preset: tiny
-    seeds: 1
+    seeds: 2
     label: {column: lesions, cutoff: 1, names: [healthy, diseased]}
     protected: {ita: cielab, quantile: 0.5}
     exclude: [{label: diseased, group: dark}]
     split: {train_rows: 96, test_per_cell: 20}
-  plain:
-    dataset: phantom
-    preset: tiny
-    seeds: 1
-    label: {column: lesions, cutoff: 1, names: [healthy, diseased]}
-    protected: {column: pigment, cutoff: 0.5, names: [light, dark]}
-    exclude: [{label: diseased, group: dark}]
-    split: {train_rows: 96, test_per_cell: 20}
+    methods:
+      ad: {beta: 1.0, train: {epochs: 3}}
+      renata: {method: ad, data: augmented, train: {epochs: 3}}
 augment:
   eyes: {change: label, samples: 64, count: 16}
 runs:
-  survey-baseline: {study: survey, data: real, method: baseline}
-  eyes-baseline: {study: eyes, data: real, method: baseline}
-  eyes-renata: {study: eyes, data: augmented, method: ad, beta: 1.0}
-  plain-baseline: {study: plain, data: real, method: baseline}
+  eyes-slow: {study: eyes, data: real, method: baseline, train: {epochs: 20}}
 presets:
-  table:
-    train: {network: mlp}
-  tiny:
+  images:
     train: {network: small_cnn, epochs: 6, batch_size: 16, lr: 0.005}
-    gan: {channels: 4, max_channels: 16, total_kimg: 0.064, snapshots: 1, distance_images: 8}
-runner:
-  quick: [survey, eyes, plain]
-  minutes: {survey: 1, eyes: 2, plain: 1}
+    gan: {channels: 4, max_channels: 16, total_kimg: 0.8, snapshots: 2, distance_images: 8}
+runner: {quick: [survey, eyes]}
 """
-REPORTS = ("report@eyes", "report@plain")
-CHANGES = {
-    "alpha": "report.alphas=[0.25]",
-    "beta": "runs.eyes-renata.beta=4.0",
-    "cutoff": "studies.eyes.protected.quantile=0.4",
-    "exclusion": "studies.plain.exclude=[{label: diseased, group: light}]",
-}
-
-
-def of(study: str, stages: str) -> set[str]:
-    return {f"{stage}@{study}" for stage in stages.split()}
-
-
-def reporting(study: str) -> set[str]:
-    return of(study, "evaluate describe tables figures report")
+OFTEN = {"RENATA_CHECKPOINT_SECONDS": "0.1"}
+STUDY = "data/studies/eyes"
+GAN_CHECKPOINT = "data/checkpoints/eyes/gan-*/checkpoint.pt"
+ON_RAY = ("./run", "--jobs", "3", "--ray", ADDRESS)
+needs_namespaces = pytest.mark.skipif(
+    subprocess.call([*NAMESPACES, "true"]) != 0, reason="this machine allows no network namespace"
+)
 
 
 @pytest.fixture(scope="module")
@@ -84,117 +65,220 @@ def first_run(tmp_path_factory):
 
 
 @pytest.fixture
-def project(first_run, tmp_path):
-    return first_run[0].copy(tmp_path / "renata")
+def built(first_run):
+    return first_run[0]
 
 
-def experiment(project: Project, change: str) -> set[str]:
-    return stages_run(project.dvc("exp", "run", "-S", CHANGES[change], *REPORTS))
+@pytest.fixture
+def project(built, tmp_path):
+    return built.copy(tmp_path / "renata")
+
+
+@pytest.fixture
+def without_gan(project):
+    """DVC can't restore the GAN from its cache, and must train it again."""
+    cache = project.folder.parent / "cache"
+    shutil.copytree(project.cache, cache, ignore=shutil.ignore_patterns("runs"))
+    (project.folder / ".dvc/config.local").write_text(f"[cache]\ndir = {cache}\n")
+    shutil.rmtree(project.folder / STUDY / "gan")
+    project.edit("dvc.lock", "stage gan eyes", "stage gan eyes --lost")
+    return project
 
 
 def test_run_with_no_network_builds_the_rest_and_says_what_to_get(first_run):
     project, output = first_run
-    assert output.startswith("Building, in about 4 min on 2 cores")
     advice = output[output.index("Skipped survey:") :]
     assert "mental-heath-in-tech-2016_20161114.csv, from https://" in advice
     assert f"Put these in {project.folder / 'data/external/osmi'}" in advice
     assert not list(project.folder.glob("data/external/osmi/*"))
     assert f"The reports are in {project.folder / 'reports'}" in output
-    assert output.index("\nrenata ") < output.index("== plain")  # its table, as soon as it can
     assert "eyes/index.html" in (project.folder / "reports/index.html").read_text("utf-8")
 
 
-def test_the_report_says_where_the_edits_landed(first_run):
-    page = (first_run[0].folder / "reports/eyes/README.md").read_text("utf-8")
+def test_a_finding_is_printed_once_and_before_its_page_is_written(first_run):
+    output = first_run[1]
+    assert output.count("eyes: Predicting") == 1
+    assert output.index("eyes: Predicting") < output.index("done     report@eyes")
+
+
+def test_the_report_says_where_the_edits_landed(built):
+    page = (built.folder / "reports/eyes/README.md").read_text("utf-8")
     assert "16 were kept, of 16 wanted" in page
     assert "| diseased / dark | real test images | 20 |" in page
     assert "untrained three-layer CNN, so it is not FID" in page
 
 
-def test_nothing_is_stale_after_a_run_and_no_data_is_committed(project):
-    assert project.stale(*REPORTS) == set()
-    assert project.call("git", "ls-files", "data") == ""
+def test_nothing_is_stale_after_a_run_and_no_data_is_committed(built):
+    assert built.stale("report@eyes") == set()
+    assert built.call("git", "ls-files", "data") == ""
+    assert not re.search("started|is valid", built.call("./run"))
 
 
-def test_alpha_reruns_reporting_only(project):
-    pages = "tables figures report"
-    assert experiment(project, "alpha") == {"validate"} | of("eyes", pages) | of("plain", pages)
-    diff = project.dvc("metrics", "diff", "--targets", "reports/eyes/metrics.json")
-    assert "eyes.renata.cai_0.25" in diff
-    assert "eyes.renata.acc " not in diff
+def test_a_comment_reruns_validate_alone(project):
+    project.edit("src/renata/training/loop.py", "\n\n", "\n\n# A comment\n")
+    assert stages_run(project.dvc("repro", "report@eyes")) == {"validate"}
 
 
-def test_one_beta_reruns_that_run_and_its_report(project):
-    assert experiment(project, "beta") == {"validate", "train@eyes-renata"} | reporting("eyes")
-    plots = json.loads(project.dvc("plots", "diff", "--json", "--targets", "reports/eyes/plot.csv"))
-    points = plots["data"]["reports/eyes/plot.csv"][0]["content"]["data"]["values"]
-    shown = {(point["rev"], point["setting"]) for point in points if point["run"] == "renata"}
-    assert shown == {("HEAD", "beta=1"), ("workspace", "beta=4")}
-
-
-def test_a_cutoff_reruns_from_the_partition_on_and_never_ita(project):
-    onward = of("eyes", "partition gan augment judge") | reporting("eyes")
-    trainings = {"train@eyes-baseline", "train@eyes-renata"}
-    assert experiment(project, "cutoff") == {"validate"} | onward | trainings
+def test_status_and_params_diff_name_a_changed_setting(project):
+    project.edit("params.yaml", "epochs: 20", "epochs: 2")
+    project.edit("params.yaml", "beta: 1.0", "beta: 4.0")
+    status = json.loads(project.dvc("status", "--json", "train@eyes-slow", "fit@eyes"))
+    assert {stage: changes[0]["changed deps"] for stage, changes in status.items()} == {
+        "train@eyes-slow": {"params.yaml": {"runs.eyes-slow": "modified"}},
+        "fit@eyes": {"params.yaml": {"studies.eyes": "modified"}},
+    }
+    assert "studies.eyes.methods.ad.beta" in project.dvc("params", "diff")
 
 
 def test_a_cutoff_that_moves_no_row_trains_nothing(project):
-    project.edit("params.yaml", "pigment, cutoff: 0.5", "pigment, cutoff: 0.50000001")
-    ran = stages_run(project.dvc("repro", "train@plain-baseline"))
-    assert ran == {"validate", "partition@plain"}
-
-
-def test_an_exclusion_reruns_that_study_alone(project):
-    study = {"partition@plain", "train@plain-baseline"} | reporting("plain")
-    assert experiment(project, "exclusion") == {"validate"} | study
-
-
-def test_a_caption_makes_only_pages_stale(project):
-    project.edit("src/renata/reporting/captions.py", "\n", "\n\n")
-    assert project.stale(*REPORTS) == set(REPORTS)
-
-
-def test_a_helper_makes_stale_the_stages_that_import_it_and_no_others(project):
-    project.edit("src/renata/ita/fundus.py", "\n", "\n\n")
-    project.edit("src/renata/partition/sampling.py", "\n", "\n\n")
-    importers = {"ita@phantom", "judge@eyes", "partition@eyes", "partition@plain"}
-    assert project.stale(*REPORTS) == importers
-
-
-def test_a_new_method_makes_no_training_stale(project):
-    methods = project.folder / "src/renata/methods"
-    (methods / "mine.py").write_text((methods / "ad.py").read_text("utf-8"), "utf-8")
-    assert project.stale(*REPORTS) == {"validate"}
-    line = "  eyes-mine: {study: eyes, data: real, method: mine}\n"
-    project.edit("params.yaml", "presets:", line + "presets:")
-    ran = stages_run(project.dvc("repro", "evaluate@eyes", "evaluate@plain"))
-    assert ran == {"validate", "train@eyes-mine", "evaluate@eyes"}
+    project.edit("params.yaml", "cutoff: 1,", "cutoff: 0.9,")
+    ran = stages_run(project.dvc("repro", "train@eyes-slow", "gan@eyes"))
+    assert ran == {"validate", "partition@eyes"}
 
 
 def test_a_misspelt_key_stops_everything(project):
     project.edit("params.yaml", "beta:", "betta:")
     project.edit("params.yaml", "count: 400", "count: 500")
-    output = project.dvc("repro", *REPORTS, expect=255)
+    output = project.dvc("repro", "report@eyes", expect=255)
     assert "unknown key 'betta': did you mean 'beta'?" in output
     assert "Traceback" not in output
     assert stages_run(output) == {"validate"}
 
 
-def test_queued_experiments_stand_side_by_side(project):
-    for name, change in CHANGES.items():
-        study = "plain" if name in ("alpha", "exclusion") else "eyes"
-        project.dvc("exp", "run", "--queue", "--name", name, "-S", change, f"tables@{study}")
+def test_a_queued_experiment_stands_beside_the_workspace(project):
+    key = "studies.eyes.methods.ad.beta"
+    project.dvc("exp", "run", "--queue", "--name", "beta", "-S", f"{key}=4.0", "tables@eyes")
     project.dvc("exp", "run", "--run-all")
+    assert "Fitting ad; 1 of 2 runs are current" in project.dvc("queue", "logs", "beta")
     table = project.dvc("exp", "show", "--csv")
     rows = {row["Experiment"] or row["rev"]: row for row in csv.DictReader(io.StringIO(table))}
-    assert {rows[name]["State"] for name in CHANGES} <= {"", "Success"}
-    assert rows["beta"]["runs.eyes-renata.beta"] == "4.0"
+    assert rows["beta"][key] == "4.0"
 
-    def results(name: str, prefix: str) -> dict[str, str]:
-        return {key: value for key, value in rows[name].items() if key.startswith(prefix)}
+    def results(name: str, run: str) -> dict[str, str]:
+        return {key: value for key, value in rows[name].items() if key.startswith(f"eyes.{run}.")}
 
-    assert results("beta", "eyes.baseline.") == results("workspace", "eyes.baseline.")
-    assert results("beta", "eyes.renata.") != results("workspace", "eyes.renata.")
-    assert results("cutoff", "eyes.baseline.") != results("workspace", "eyes.baseline.")
-    assert results("exclusion", "plain.") != results("workspace", "plain.")
+    assert results("beta", "baseline") == results("workspace", "baseline") != {}
     assert project.call("git", "status", "--porcelain") == ""
+    plots = project.dvc("plots", "diff", "--json", "HEAD", "beta")
+    points = json.loads(plots)["data"]["reports/eyes/plot.csv"][0]["content"]["data"]["values"]
+    shown = {(point["rev"], point["setting"]) for point in points if point["run"] == "ad"}
+    assert shown == {("HEAD", "beta=1"), ("beta", "beta=4")}
+
+
+def test_push_sends_models_and_no_picture(project, tmp_path):
+    project.dvc("remote", "add", "--default", "lab", str(tmp_path / "remote"))
+    project.dvc("push")
+    sent = {file.read_bytes() for file in tmp_path.glob("remote/**/*") if file.is_file()}
+    data = project.folder / "data"
+    pictures = [*data.rglob("*.npy"), *data.rglob("*.jpg")]
+    assert {file.parent.name for file in pictures} >= {"prepared", "ita", "gan", "augmented"}
+    assert not sent & {file.read_bytes() for file in pictures}
+    assert sent >= {file.read_bytes() for file in data.rglob("seed*.safetensors")} != set()
+
+    shutil.rmtree(data)
+    (project.folder / ".dvc/config.local").unlink()  # a colleague's clone, with an empty cache
+    project.dvc("pull", "--allow-missing")
+    assert len(list(data.rglob("seed*.safetensors"))) == 8
+    assert stages_run(project.dvc("repro", "--allow-missing", "report@eyes")) == set()
+
+
+def results(project, folder=STUDY):
+    """All but the provenance, whose commit is that of a scratch repository."""
+    files = (path for path in (project.folder / folder).rglob("*") if path.is_file())
+    kept = (file for file in files if file.name not in ("run.json", "receipt"))
+    return {str(file.relative_to(project.folder)): file.read_bytes() for file in kept}
+
+
+def wait_for(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+def descendants_once(process, project, checkpoint):
+    wait_for(lambda: process.poll() is not None or any(project.folder.glob(checkpoint)))
+    assert process.poll() is None, project.output()
+    return psutil.Process(process.pid).children(recursive=True)
+
+
+def gan_among(processes):
+    (gan,) = (p for p in processes if is_alive(p) and is_gan(p.cmdline()))
+    return gan
+
+
+def is_gan(command):
+    return command[1:] == ["-P", "-m", "renata", "stage", "gan", "eyes"]
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.mark.parametrize(
+    ("stage", "key", "checkpoint", "output"),
+    [
+        ("gan", "eyes", GAN_CHECKPOINT, "gan"),
+        ("train", "eyes-slow", "data/checkpoints/eyes/slow-*/**/*.pt", "runs/eyes-slow"),
+    ],
+)
+def test_a_stage_killed_with_sigkill_ends_the_same(built, project, stage, key, checkpoint, output):
+    shutil.rmtree(project.folder / STUDY / output)
+    command = ("env", "PYTHONPATH=src", "python", f"stages/{stage}.py", key)
+    with project.start(*command, **OFTEN) as process:
+        workers = descendants_once(process, project, checkpoint)
+        process.kill()
+    wait_for(lambda: not any(map(is_alive, workers)), seconds=10)
+    assert not (project.folder / STUDY / output).exists()
+    assert "Resuming from" in project.call(*command)
+    assert results(project, f"{STUDY}/{output}") == results(built, f"{STUDY}/{output}") != {}
+
+
+def test_ctrl_c_stops_every_job_and_the_next_run_goes_on(built, without_gan):
+    project = without_gan
+    with project.start("./run", **OFTEN) as process:
+        started = descendants_once(process, project, GAN_CHECKPOINT)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 1
+    wait_for(lambda: not any(map(is_alive, started)), seconds=10)
+    assert "Stopped." in project.output()
+    assert not (project.folder / STUDY / "gan").exists()
+
+    assert "done     gan@eyes" in project.call("./run", "--jobs", "2")
+    assert "Resuming from" in (project.folder / "data/logs/gan@eyes.log").read_text()
+    assert project.stale("report@eyes") == set()
+    assert results(project) == results(built)
+    assert not re.search("started|Running stage|didn't change", project.call("./run"))
+
+
+@needs_namespaces
+def test_a_ray_cluster_survives_the_death_of_a_worker(built, without_gan):
+    project = without_gan
+    with project.start(*ISOLATED, *ON_RAY, **OFTEN) as process:
+        worker = gan_among(descendants_once(process, project, GAN_CHECKPOINT)).parent()
+        assert worker.cmdline()[0].startswith("ray::")
+        worker.kill()
+        assert process.wait(600) == 0, project.output()
+    log = (project.folder / "data/logs/gan@eyes.log").read_text()
+    assert "The cluster has 2." in log
+    assert log.count(", GPU 0\n") == 2 and "Resuming from" in log
+    assert project.stale("report@eyes") == set()
+    assert results(project) == results(built)
+
+
+@needs_namespaces
+def test_ctrl_c_stops_a_stage_on_the_cluster(project):
+    project.edit("params.yaml", "total_kimg: 0.8", "total_kimg: 1000")
+    stays = f"{' '.join(ON_RAY)}; sleep 600"  # the cluster must outlive the run
+    with project.start(*ISOLATED, "sh", "-c", stays, **OFTEN) as process:
+        started = descendants_once(process, project, GAN_CHECKPOINT)
+        gan = gan_among(started)
+        raylet = gan.parent().parent()
+        (runner,) = (p for p in started if is_alive(p) and p.cmdline()[2:4] == ["renata", "run"])
+        runner.send_signal(signal.SIGINT)
+        wait_for(lambda: not (is_alive(gan) or is_alive(runner)), seconds=30)
+        assert is_alive(raylet)

@@ -4,22 +4,22 @@ Networks, image sizes, optimisers and cutoffs are the real ones. The numbers of 
 and runs are cut down, and the backbones start from random weights, which needs no download.
 """
 
-import runpy
-import sys
+import json
 from pathlib import Path
 
-import networkx
 import pandas as pd
 import pytest
 import yaml
-from dvc.repo import Repo
 from official_layouts import build_celeba, build_eyepacs
-from scratch_project import REPO, Project
+from scratch_project import REPO, Project, run_script
+
+from renata.pipeline.project import Dag, address, kind_of
 
 pytestmark = pytest.mark.slow
 
 PAPER = Path("stages/paper")
 KEPT_RUNS = ("baseline", "renata_filter", "groupmixnorm")
+DONE = set()  # studies share their data sets' stages
 RACE = {"race": {"protected": {"column": "race", "values": ["black", "white"]}, "test_per_cell": 1}}
 
 
@@ -41,6 +41,14 @@ def cut_down(params: dict) -> dict:
         for key, run in params["runs"].items()
         if key.endswith(KEPT_RUNS)
     }
+    # It differs from celeba_gender in its rows alone, so that study proves the large networks.
+    small = {"channels": 4, "max_channels": 8, "layers_per_scale": 1, "style_width": 16}
+    paper = params["presets"]["paper"]
+    params["presets"]["small"] = {
+        "train": paper["train"] | {"network": "small_cnn", "image_size": 32},
+        "gan": paper["gan"] | small,
+    }
+    params["studies"]["celeba_ita"]["preset"] = "small"
     # Table 4, as the comments in params.yaml describe it.
     params["datasets"]["eyepacs"]["own_labels"] = {"file": "clinician.csv"}
     params["studies"]["eyepacs"] |= {"transfer": RACE, "paper_tables": [3, 4]}
@@ -52,7 +60,7 @@ def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("paper") / "renata"
     project = Project.create(folder, (REPO / "params.yaml").read_text("utf-8"))
     params = cut_down(yaml.safe_load((REPO / PAPER / "params.yaml").read_bytes()))
-    (folder / PAPER / "params.yaml").write_text(yaml.safe_dump(params, sort_keys=False))
+    (folder / PAPER / "params.yaml").write_text(json.dumps(params, indent=1))
     build_celeba(folder / "data/external/celeba", people=64)
     build_eyepacs(folder / "data/external/eyepacs", patients=24)
     return project
@@ -65,7 +73,7 @@ def results(project: Project, study: str) -> pd.DataFrame:
 
 def test_run_checks_and_builds_a_study_of_the_second_pipeline(project):
     output = project.call("./run", "celeba_wavy")
-    assert output.index("Rows available in each cell") < output.index("stage 'train@")
+    assert output.index("Rows available in each cell") < output.index(":train@")
     assert set(results(project, "celeba_wavy")["run"]) == {"baseline", "groupmixnorm", "constant"}
     assert "celeba_wavy/index.html" in (project.folder / "reports/index.html").read_text("utf-8")
 
@@ -83,20 +91,16 @@ def test_a_renata_study_passes_every_stage(project, monkeypatch, study, test_row
     monkeypatch.chdir(project.folder / PAPER)
     monkeypatch.delenv("RENATA_DATA", raising=False)
     monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(project.folder.parent / "dvc-state"))
-    with Repo() as repo:
-        (report,) = repo.stage.collect(f"report@{study}")
-        stages = list(networkx.dfs_postorder_nodes(repo.index.graph, report))
+    monkeypatch.setenv("DVC_STAGE", "as DVC sets it")
+    dag = Dag(project.folder, [Path()])
+    stages = dag.upstream([address(Path(), f"report@{study}", project.folder)])
     for stage in stages:
-        outs = [Path(out.fs_path) for out in stage.outs]
-        if not all(map(Path.exists, outs)):
-            assert all(Path(dep.fs_path).exists() for dep in stage.deps), stage.name
-            monkeypatch.setattr(sys, "argv", stage.cmd.replace("$RENATA_REMOTE", "").split()[2:])
-            runpy.run_path(sys.argv[0], run_name="__main__")
-            assert all(map(Path.exists, outs)), stage.name
+        if stage not in DONE:
+            run_script(*stage.rpartition(":")[2].split("@"))
+            DONE.add(stage)
 
     every_stage = yaml.safe_load(Path("dvc.yaml").read_bytes())["stages"].keys()
-    passed = {stage.name.partition("@")[0] for stage in stages}
-    assert passed == every_stage - {"import_data", "overview"}
+    assert set(map(kind_of, stages)) == every_stage - {"import_data", "overview"}
     accuracies = results(project, study)
     assert set(accuracies["run"]) == {"baseline", "renata_filter", "constant"}
     assert dict(zip(accuracies["test_set"], accuracies["n_test"], strict=True)) == test_rows

@@ -1,13 +1,11 @@
 """Faults in params.yaml are named before any work starts."""
 
-import json
-import runpy
 from pathlib import Path
 
 import pytest
 
 from renata.errors import InputError
-from renata.pipeline.params import load
+from renata.pipeline.params import load, parse
 
 REPO = Path(__file__).parents[2]
 VALID = """\
@@ -63,6 +61,7 @@ def test_scalars_are_typed_by_the_schema_as_dvc_types_them(tmp_path):
     assert params.studies["eyes"].label.names == ["no", "yes"]
 
 
+SELECTION = "selection: {rule: accuracy}"
 FAULTS = [
     ("studies:", "studys:", "unknown key 'studys': did you mean 'studies'?"),
     ("  survey:", "  paper-findings:", "reports use this name for a page of their own"),
@@ -75,7 +74,6 @@ FAULTS = [
     ("beta:", "betta:", "runs.eyes-renata: unknown key 'betta': did you mean 'beta'?"),
     ("lr:", "lrr:", "presets.images.train: unknown key 'lrr': did you mean 'lr'?"),
     ("total_kimg", "kimg", "presets.images.gan: unknown key 'kimg'"),
-    ("user_data: {}\n", "", "params.yaml, user_data: Field required"),
     ("data: real, ", "", "runs.eyes-baseline.data: Field required"),
     ("[0.5]", "[1.5]", "report.alphas.0: Input should be less than or equal to 1"),
     ("reader: osmi", "reader: osmy", "datasets.osmi.reader: did you mean 'osmi'?"),
@@ -86,7 +84,6 @@ FAULTS = [
     ("quick: [eyes]", "quick: [eye]", "runner.quick: there is no study 'eye'"),
     ("  eyes: {change", "  eye: {change", "augment: there is no study 'eye'"),
     ("  phantom: {kind", "  phantoms: {kind", "ita: there is no data set 'phantoms'"),
-    ("survey-baseline", "survey-plain", "add `survey-baseline: {study: survey, data: real"),
     ("augment:\n  eyes: {change: label}", "augment: {}", "needs an entry for 'eyes' under `augm"),
     ("ita:\n  phantom: {kind: fundus}", "ita: {}", "add `phantom: {kind: ...}` under `ita`"),
     ("ita:\n", "ita:\n  osmi: {kind: face}\n", "ita.osmi: a table has no images"),
@@ -104,6 +101,13 @@ FAULTS = [
     ("preset: table", "preset: images", "the network 'small_cnn' doesn't read table"),
     ("method: ad, beta: [0.5, 1.0]", "method: thresholds", "needs rows of every cell"),
     ("runs:", "runs: [", "cannot read"),
+    (SELECTION, "methods: {ad: {betta: 1}}", "studies.survey.methods.ad: unknown key 'betta'"),
+    (SELECTION, "methods: {add: {}}", "methods.add.method: there is no method 'add'"),
+    (SELECTION, "methods: {baseline: {}}", "there is another run called 'survey-baseline'"),
+    (SELECTION, "methods: {ad: {study: eyes}}", "remove `study`"),
+    (SELECTION, "methods: {ad.5: {method: ad}}", "methods.ad.5: a name is a letter"),
+    (SELECTION, "methods: {ad: {data: augmented}}", "needs an entry for 'survey'"),
+    ("user_data: {}", "user_data: {a: {path: 1e3, features: [b]}}", "a.path: DVC reads"),
 ]
 
 
@@ -112,6 +116,80 @@ def test_a_fault_is_named_with_its_fix(tmp_path, old, new, message):
     with pytest.raises(InputError) as caught:
         load(written(tmp_path, (old, new)))
     assert message in str(caught.value)
+
+
+@pytest.mark.parametrize("name", ["true", "False", "TRUE", "Null", "NULL"])
+@pytest.mark.parametrize("old", ["survey", "phantom"])
+def test_a_name_that_dvc_reads_as_a_value_is_refused(tmp_path, old, name):
+    text = VALID.replace(old, name).replace(f"reader: {name}", "reader: phantom")
+    (tmp_path / "params.yaml").write_text(text)
+    with pytest.raises(InputError, match="DVC reads a name here as the value"):
+        load(tmp_path / "params.yaml")
+
+
+@pytest.mark.parametrize("name", ["no", "on", "nan", "'true'"])
+def test_a_name_that_dvc_reads_as_text_is_allowed(tmp_path, name):
+    text = VALID.replace("survey-", name.strip("'") + "-").replace("survey", name)
+    (tmp_path / "params.yaml").write_text(text)
+    assert name.strip("'") in load(tmp_path / "params.yaml").studies
+
+
+THREE_TREATMENTS = ("[untreated, treated]", "[untreated, treated, cured]")
+THREE_GRADES = ("cutoff: 1, names: [no, yes]", "values: [no, maybe, yes]")
+
+
+@pytest.mark.parametrize(
+    ("edits", "where"),
+    [
+        ([THREE_TREATMENTS, (SELECTION, "methods: {thresholds: {}}")], "methods.thresholds"),
+        ([THREE_TREATMENTS, ("rule: accuracy", "rule: tradeoff")], "survey.selection"),
+        ([THREE_GRADES], "augment.eyes"),
+    ],
+)
+def test_what_needs_two_classes_is_refused_for_three(tmp_path, edits, where):
+    with pytest.raises(InputError, match=f"{where}: .* needs a label of two classes"):
+        load(written(tmp_path, *edits))
+
+
+@pytest.mark.parametrize("entry", ["features: [age]", "manifest: labels.csv"])
+@pytest.mark.parametrize(
+    "more", ["}", "}, exclude: [{label: yes, group: f}]", ", values: [a, b, c]}"]
+)
+def test_four_lines_get_a_preset_and_methods_that_work(tmp_path, entry, more):
+    (tmp_path / "params.yaml").write_text(f"""
+        user_data:
+          visits: {{path: inputs/visits, {entry}}}
+        studies:
+          clinic: {{dataset: visits, protected: {{column: sex}}, label: {{column: y{more}}}
+    """)
+    params = load(tmp_path / "params.yaml")
+    assert list(params.runs)[:3] == ["clinic-baseline", "clinic-balanced", "clinic-ad"]
+    assert params.recipe_of("clinic-ad").kind == params.dataset_of("clinic").kind
+
+
+def test_a_preset_of_a_built_in_name_wins(tmp_path):
+    params = parse(written(tmp_path, ("    preset: images\n", "")))
+    assert params.recipe_of("eyes-baseline").network == "small_cnn"
+
+
+def test_methods_and_runs_make_one_list_with_a_baseline(tmp_path):
+    methods = "methods: {blind: , strong: {method: ad, beta: 4, ablation: true}}"
+    params = load(written(tmp_path, (SELECTION, methods), ("survey-baseline", "survey-plain")))
+    assert {
+        params.name_of(key): (run.method, run.ablation, params.stage_of(key))
+        for key, run in params.runs_of("survey").items()
+    } == {
+        "baseline": ("baseline", False, "fit"),
+        "blind": ("blind", False, "fit"),
+        "strong": ("ad", True, "fit"),
+        "plain": ("baseline", False, "train"),
+    }
+
+
+def test_the_first_releases_params_still_load(tmp_path):
+    params = load(REPO / "tests/released/v1/params.yaml")
+    assert list(params.runs_of("whole")) == ["whole-baseline", "whole-thresholds"]
+    assert load(written(tmp_path, ("[eyes]}", "[eyes], minutes: {eyes: 2}}"))).runner.quick
 
 
 def test_faults_in_several_sections_are_listed_together(tmp_path):
@@ -129,23 +207,3 @@ def test_both_pipelines_are_valid_and_hold_the_documented_studies():
     cpu_size = {"celeba_gender_cpu", "celeba_ita_cpu", "celeba_wavy_cpu", "aptos_cpu"}
     assert paper.studies.keys() == paper_size | cpu_size
     assert not root.studies.keys() & paper.studies.keys()  # they share reports/
-
-
-def test_an_edit_changes_only_the_checked_file_that_holds_it(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def checked(*edits):
-        written(tmp_path, *edits)
-        runpy.run_path(str(REPO / "stages/validate.py"), run_name="__main__")
-        folder = tmp_path / "data/checked"
-        return {p.relative_to(folder).as_posix(): p.read_text() for p in folder.rglob("*.*")}
-
-    def changed_by(old, new):
-        return {name for name, text in checked((old, new)).items() if text != before[name]}
-
-    before = checked()
-    assert json.loads(before["eyes/runs.json"]) == ["eyes-baseline", "eyes-renata"]
-    assert changed_by("1e-6", "0.000001") == set()
-    assert changed_by("1e-6", "1e-5") == {"eyes/train.json"}
-    assert changed_by("total_kimg: 2", "total_kimg: 3") == {"eyes/gan.json"}
-    assert changed_by("eyes-renata", "eyes-other") == {"eyes/runs.json"}

@@ -5,7 +5,8 @@ import pytest
 import torch
 
 from renata.errors import InputError
-from renata.pipeline.placement import CORES, GPU, Placement
+from renata.pipeline import scheduler
+from renata.pipeline.scheduler import CORES, GPU, Placement
 
 
 def start(placement, *uses_gpu):
@@ -19,18 +20,19 @@ def start(placement, *uses_gpu):
 
 @pytest.mark.parametrize(("waiting", "cores"), [(1, ["8"]), (2, ["4", "4"]), (5, ["2"] * 3)])
 def test_jobs_share_the_cores(waiting, cores):
-    assert [job[CORES] for job in start(Placement(jobs=3, cores=8), *[True] * waiting)] == cores
+    assert [job[CORES] for job in start(Placement(jobs=3, cores=8), *[False] * waiting)] == cores
 
 
-def test_a_gpu_has_one_job_and_other_stages_pass_those_that_wait_for_one():
-    jobs = start(Placement(jobs=4, cores=8, gpus=("2", "5")), True, True, True, False)
-    assert [job.get(GPU) for job in jobs] == ["2", "5", None]
+def test_by_default_two_jobs_may_each_use_every_core(monkeypatch):
+    monkeypatch.setattr(scheduler, "cpu_count", lambda: 8)
+    assert start(Placement.here(), False, False, False) == [{CORES: "8"}] * 2
 
 
-def test_only_the_visible_gpus_are_handed_out(monkeypatch):
-    monkeypatch.setenv(GPU, "3,1")
+def test_a_visible_gpu_has_one_job_and_other_stages_pass_those_that_wait_for_one(monkeypatch):
+    monkeypatch.setenv(GPU, "5,2")
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    assert Placement.here(4).gpus == ("3", "1")
+    jobs = start(Placement(jobs=4, cores=8), True, True, True, False)
+    assert [job.get(GPU) for job in jobs] == ["5", "2", None]
 
 
 def test_ray_gets_the_gpu_stages_alone():

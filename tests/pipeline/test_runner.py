@@ -1,21 +1,18 @@
 """Choosing studies, and the check before a long run. DVC itself is in test_dag.py."""
 
-import runpy
 import shutil
-import sys
 from collections import namedtuple
 from contextlib import chdir
-from pathlib import Path
 
 import pytest
 from official_layouts import build_aptos
+from scratch_project import REPO, run_script
 
 from renata.errors import InputError
 from renata.pipeline import runner
 from renata.pipeline.preflight import check, model_bytes
 from renata.pipeline.project import Pipeline, find_studies
 
-REPO = Path(__file__).parents[2]
 PARAMS = """\
 root: .
 report: {alphas: [0.5]}
@@ -50,12 +47,13 @@ def project(tmp_path, monkeypatch):
 
     def repro(pipeline, target):
         assert target == "ita@aptos"
-        monkeypatch.setattr(sys, "argv", ["stage", "aptos"])
         with chdir(pipeline.folder):
             for stage in ("prepare", "ita"):
-                runpy.run_path(str(REPO / f"stages/{stage}.py"), run_name="__main__")
+                run_script(stage, "aptos")
 
     monkeypatch.setattr(Pipeline, "repro", repro)
+    monkeypatch.setattr(Pipeline, "validate", lambda _: None)
+    monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path / "dvc-state"))
     monkeypatch.delenv("RENATA_DATA", raising=False)
     (tmp_path / "params.yaml").write_text(PARAMS)
     return tmp_path
@@ -83,15 +81,6 @@ def test_a_study_is_found_in_either_pipeline():
 def test_a_misspelt_study_names_the_nearest():
     with pytest.raises(InputError, match="no study 'eyepac': did you mean 'eyepacs'"):
         find_studies(["eyepac"], REPO)
-
-
-def test_the_plan_gives_a_total_only_when_every_study_is_timed(project):
-    assert runner.plan(find_studies(["fundi"], project)).splitlines() == [
-        "Building. Stages that are up to date are skipped.",
-        "  fundi   2 runs ×  2 seeds  not timed",
-    ]
-    (project / "params.yaml").write_text(PARAMS + "runner: {minutes: {fundi: 150}}")
-    assert "in about 2.5 hours on 2 cores" in runner.plan(find_studies(["fundi"], project))
 
 
 @pytest.mark.parametrize(
@@ -129,6 +118,9 @@ def test_the_check_names_missing_files_and_downloads_nothing(project, monkeypatc
 
 
 def test_a_short_cell_stops_a_run_with_the_param_to_change(with_data, capsys):
+    (with_data / ".dvc").mkdir()
+    (with_data / ".dvc/config").write_text("[core]\nno_scm = true\nanalytics = false\n")
+    shutil.copy(REPO / "dvc.yaml", with_data)
     (with_data / "params.yaml").write_text(PARAMS.replace("test_per_cell: 3", "test_per_cell: 13"))
     assert not runner.run(["fundi"], with_data)
     output = squeezed(capsys.readouterr().out)

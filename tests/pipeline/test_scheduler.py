@@ -5,10 +5,8 @@ import subprocess
 import pytest
 import yaml
 
-from renata.pipeline.dag import Dag
-from renata.pipeline.job import dvc_command
-from renata.pipeline.placement import Placement
-from renata.pipeline.scheduler import run_stages
+from renata.pipeline.project import Dag, dvc_command
+from renata.pipeline.scheduler import Placement, run_stages
 
 pytestmark = pytest.mark.slow
 
@@ -35,7 +33,7 @@ def build(tmp_path, monkeypatch):
         (tmp_path / "dvc.yaml").write_text(yaml.safe_dump({"stages": listed}))
         for marker in tmp_path.glob("*.began"):
             marker.unlink()
-        failed = run_stages(Dag(tmp_path), targets, Placement(jobs=2, cores=2), print)
+        failed = run_stages(Dag(tmp_path, [tmp_path]), targets, Placement(jobs=2, cores=2), print)
         return {marker.stem for marker in tmp_path.glob("*.began")}, failed
 
     return build
@@ -70,11 +68,19 @@ def test_a_failure_blocks_only_its_descendants(build, capsys):
     assert "No such file" in capsys.readouterr().out
 
 
+def test_the_first_target_and_then_a_gan_come_before_other_work(build, tmp_path):
+    nice = "sleep 0.1; nice"
+    stages = dict.fromkeys(("first", "second", "augment"), (nice, "input"))
+    build(stages | {"third": (nice, "augment")}, "first", "second", "third")
+    order = [int((tmp_path / name).read_text()) for name in ("first", "augment", "second", "third")]
+    assert order == [min(order[0] + step, 19) for step in (0, 3, 10, 11)]
+
+
 def test_a_param_edited_after_a_first_look_makes_its_stage_stale(build, tmp_path):
     (tmp_path / "params.yaml").write_text("beta: 1\n")
     (tmp_path / "dvc.yaml").write_text("stages: {train: {cmd: echo, params: [beta]}}")
     subprocess.run(dvc_command("repro", "-q"), cwd=tmp_path, check=True)
-    dag = Dag(tmp_path)
+    dag = Dag(tmp_path, [tmp_path])
     assert not dag.is_stale("train")
     (tmp_path / "params.yaml").write_text("beta: 2\n")
     assert dag.is_stale("train")

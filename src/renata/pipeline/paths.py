@@ -5,6 +5,8 @@ from pathlib import Path
 from renata.datasets.store import Dataset
 from renata.partition.store import Partition, PartitionFacts
 
+CHECKED = Path("data/checked")  # the stamps
+SOURCES_DIGEST = CHECKED / "sources"
 CHECKPOINTS = Path("data/checkpoints")
 
 

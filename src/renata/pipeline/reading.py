@@ -9,8 +9,6 @@ import renata.methods
 from renata.errors import InputError
 
 OWN_METHODS = Path("methods")  # beside params.yaml
-CHECKED = Path("data/checked")  # the stamps
-SOURCES_DIGEST = CHECKED / "sources"
 
 
 class _TextLoader(yaml.BaseLoader):

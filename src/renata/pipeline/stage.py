@@ -15,7 +15,8 @@ from typing import Any
 
 from renata.errors import InputError, nearest
 from renata.pipeline.fingerprint import listing_digest, script, sources_digest, stage_names
-from renata.pipeline.reading import CHECKED, SOURCES_DIGEST, read_params, use_own_methods
+from renata.pipeline.paths import CHECKED, SOURCES_DIGEST
+from renata.pipeline.reading import read_params, use_own_methods
 
 REVALIDATE = "dvc repro --force --single-item validate"
 

@@ -17,7 +17,8 @@ from renata.errors import InputError
 from renata.files import replacing
 from renata.pipeline.fingerprint import Code, listing_digest, sources_digest
 from renata.pipeline.params import Params
-from renata.pipeline.reading import CHECKED, SOURCES_DIGEST, current_studies
+from renata.pipeline.paths import CHECKED, SOURCES_DIGEST
+from renata.pipeline.reading import current_studies
 
 Stamp = dict[str, Any]
 _NOT_FOR_PARTITION = {"preset", "methods", "seeds", "selection", "development", "paper_tables"}

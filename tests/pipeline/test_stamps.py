@@ -1,0 +1,254 @@
+"""What an edit reruns: the stages whose stamps change, and what DVC finds downstream of them."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from scratch_project import REPO
+
+import renata.methods
+from renata.datasets.reader import reader_names
+from renata.errors import InputError
+from renata.experiment.runs import method_names
+from renata.pipeline import fingerprint
+from renata.pipeline.fingerprint import Code, sources_digest, stage_names
+from renata.pipeline.params import parse
+from renata.pipeline.project import Dag, check_setup, dvc_yaml, kind_of
+from renata.pipeline.scheduler import USE_A_GPU
+from renata.pipeline.stamps import watching_stamps, write_stamps
+
+PARAMS = """\
+report: {alphas: [0.5]}
+datasets:
+  phantom: {reader: phantom, size: 32}
+  osmi: {reader: osmi}
+user_data:
+  visits: {path: visits.csv, features: [age]}
+ita:
+  phantom: {kind: fundus}
+studies:
+  eyes:
+    dataset: phantom
+    seeds: 3
+    label: {column: lesions, cutoff: 1, names: [no, yes]}
+    protected: {ita: cielab, quantile: 0.5}
+    exclude: [{label: yes, group: dark}]
+    methods: {renata: {method: ad, data: augmented}}
+  clinic:
+    dataset: visits
+    label: {column: referred}
+    protected: {column: sex}
+    exclude: []
+    methods: {ad: {beta: 5e-1}, mine: {}}
+augment:
+  eyes: {change: label}
+runs:
+  eyes-noise: {study: eyes, data: real, method: noise, sigma: 1.0}
+presets:
+  images:
+    train: {network: small_cnn, lr: 1e-6}
+    gan: {total_kimg: 2}
+"""
+EYES = {"fit/eyes/baseline", "fit_augmented/eyes/renata", "train/eyes-noise/noise"}
+PAGES = {f"{stage}/{s}" for stage in ("tables", "figures", "report") for s in ("eyes", "clinic")}
+CODE = "\nEDITED = True\n"
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("checkout")
+    left_out = shutil.ignore_patterns("__pycache__", "paper")
+    for name in ("src", "stages"):
+        shutil.copytree(REPO / name, folder / name, ignore=left_out)
+    (folder / "params.yaml").write_text(PARAMS)
+    (folder / "methods").mkdir()
+    (folder / "methods/mine.py").write_text("from renata.training.method import Method\n")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def inside(checkout, monkeypatch):
+    monkeypatch.chdir(checkout)
+    monkeypatch.delenv("RENATA_DATA", raising=False)
+    monkeypatch.setattr(renata.methods, "__path__", [*renata.methods.__path__])
+    monkeypatch.setattr(fingerprint, "PACKAGE", checkout / "src/renata")
+    monkeypatch.setattr(fingerprint, "PIPELINE", checkout)
+
+
+def by_run():
+    """A stage that trains runs counts once for each, as `fit/<study>/<run>`."""
+    found = {}
+    for name, stamp in watching_stamps(parse()).items():
+        if kind_of(name.replace("/", "@")) in ("fit", "fit_augmented", "train"):
+            runs = stamp["settings"]["runs"]
+            found |= {f"{name}/{run}": (stamp["code"], entry) for run, entry in runs.items()}
+        else:
+            found[name] = stamp
+    return found
+
+
+def changed_by(file, new, old=None):
+    path, before = Path(file), by_run()
+    text = path.read_text("utf-8")
+    assert old is None or old in text
+    path.write_text(text + new if old is None else text.replace(old, new, 1), "utf-8")
+    try:
+        after = by_run()
+    finally:
+        path.write_text(text, "utf-8")
+    return {name for name in before.keys() | after.keys() if before.get(name) != after.get(name)}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "stale"),
+    [
+        ("1e-6", "0.000001", set()),
+        ("5e-1", "0.5", set()),
+        ("    seeds: 3\n", "", set()),
+        ("alphas: [0.5]", "alphas: [0.25]", PAGES | {"overview"}),
+        ("5e-1", "4", {"fit/clinic/ad"}),
+        ("sigma: 1.0", "sigma: 2.0", {"train/eyes-noise/noise"}),
+        ("mine: {}", "mine: {}, blind: {}", {"fit/clinic/blind", "evaluate/clinic"}),
+        ("quantile: 0.5", "quantile: 0.4", {"partition/eyes", "judge/eyes", "describe/eyes"}),
+        ("[]", "[{label: yes, group: f}]", {"partition/clinic", "describe/clinic"}),
+        ("seeds: 3", "seeds: 4", EYES | {"describe/eyes"}),
+        ("1e-6", "1e-5", EYES | {"augment/eyes", "judge/eyes"}),
+        ("total_kimg: 2", "total_kimg: 3", {"gan/eyes"}),
+        ("sex", "site", {"import_data/visits", "partition/clinic", "describe/clinic"}),
+    ],
+)
+def test_a_param_reaches_the_stages_that_use_it(old, new, stale):
+    assert changed_by("params.yaml", new, old) == stale
+
+
+@pytest.mark.parametrize(
+    ("file", "stale"),
+    [
+        ("src/renata/methods/ad.py", {"fit/clinic/ad", "fit_augmented/eyes/renata"}),
+        ("src/renata/methods/blind.py", set()),
+        ("methods/mine.py", {"fit/clinic/mine"}),
+        ("src/renata/datasets/osmi.py", {"download/osmi", "prepare/osmi"}),
+        ("src/renata/pipeline/params.py", set()),
+        ("src/renata/pipeline/runner.py", set()),
+        ("stages/gan.py", {"gan/eyes"}),
+    ],
+)
+def test_code_reaches_the_stages_that_run_it(file, stale):
+    assert changed_by(file, CODE) == stale
+
+
+def test_the_training_loop_reaches_every_training_and_a_comment_none():
+    assert changed_by("src/renata/training/loop.py", CODE) > EYES
+    assert changed_by("src/renata/training/loop.py", "# A comment\n") == set()
+
+
+@pytest.mark.parametrize("pattern", ["page.css", "*.toml"])
+def test_a_template_or_a_table_reaches_the_pages_and_no_training(pattern):
+    stale = changed_by(next(Path("src/renata/reporting").rglob(pattern)), "\n")
+    assert "report/eyes" in stale
+    assert stale <= PAGES | {"overview", "describe/eyes", "describe/clinic"}
+
+
+@pytest.mark.parametrize("stage", sorted(USE_A_GPU - {"judge"}))  # it counts a phantom's lesions
+def test_no_training_runs_a_report_a_reader_or_another_method(stage):
+    readers = {f"renata.datasets.{name}" for name in [*reader_names(), "own", "tables", "fetch"]}
+    reached = Code().reached(f"stages.{stage}")
+    assert not readers & reached.keys()
+    assert not [name for name in reached if name.startswith(("renata.rep", "renata.methods."))]
+
+
+def test_a_change_in_the_data_folder_reaches_the_download_and_its_removal_does_not():
+    def files():
+        return watching_stamps(parse())["download/osmi"]["files"]
+
+    survey = Path("data/external/osmi/survey.csv")
+    survey.parent.mkdir(parents=True)
+    survey.write_text("0")
+    first = files()
+    os.utime(survey, (1, 1))
+    assert (second := files()) != first
+    write_stamps(parse(), sources_digest())
+    survey.unlink()
+    assert files() == second
+    shutil.rmtree("data")
+
+
+def test_dvc_makes_a_stage_for_each_stamp_and_real_rows_wait_for_no_gan(checkout, monkeypatch):
+    monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(checkout / "dvc-state"))
+    Path(".dvc").mkdir()
+    Path(".dvc/config").write_text("[core]\nno_scm = true\nanalytics = false\n")
+    shutil.copy(REPO / "dvc.yaml", checkout)
+    dag = Dag(checkout, [checkout])
+    stamped = [name.replace("/", "@") for name in watching_stamps(parse())]
+    assert set(dag.upstream(["overview", "prepare@osmi"])) == {"validate", *stamped}
+    assert all("validate" in dag.parents(stage) for stage in stamped)
+    assert "gan@eyes" not in dag.upstream(["fit@eyes", "train@eyes-noise"])
+    assert "gan@eyes" in dag.upstream(["fit_augmented@eyes"])
+    assert "judge@eyes" not in dag.upstream(["evaluate@eyes"])
+
+
+def test_the_copies_of_dvc_yaml_differ_in_their_vars_and_validates_deps_alone(monkeypatch):
+    monkeypatch.setattr(fingerprint, "PIPELINE", REPO)
+    copy = REPO / "stages/paper/dvc.yaml"
+    assert not copy.is_symlink()
+    assert copy.read_text("utf-8") == dvc_yaml("paper")
+    root, paper, project = (yaml.safe_load(dvc_yaml(p)) for p in ("root", "paper", "project"))
+    deps = [pipeline["stages"]["validate"].pop("deps") for pipeline in (root, paper, project)]
+    assert root["stages"] == paper["stages"] == project["stages"]
+    assert sorted(root["stages"]) == stage_names()
+    assert deps[0][2:] == ["${top}/src", *(f"${{top}}/stages/{name}.py" for name in stage_names())]
+    assert deps[1] == ["params.yaml", "../../params.yaml", *deps[0][2:]]
+    assert deps[2] == ["params.yaml", "requirements.txt", "methods"]
+    assert paper["vars"][0]["top"] == "../.."
+    assert "PYTHONPATH" not in project["vars"][0]["run"]
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"requirements.txt": "renata[ray]==0.0.1\n"}, "pins renata 0.0.1"),
+        ({"methods/ad.py": ""}, "one of renata's own methods"),
+        ({"methods/mine.py": "", "dvc.yaml": "stages: {}"}, "DVC would miss an edit"),
+    ],
+)
+def test_code_that_dvc_would_not_see_is_refused(tmp_path, files, message):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=message):
+        check_setup(tmp_path)
+
+
+REALLY_IMPORTED = """
+import importlib, json, runpy, sys
+found = []
+for script, *by_name in json.loads(sys.argv[1]):
+    for name in [name for name in sys.modules if name.startswith("renata")]:
+        del sys.modules[name]
+    runpy.run_path(script.replace(".", "/") + ".py")
+    list(map(importlib.import_module, by_name))
+    found.append([name for name in sys.modules if name.startswith(("renata.", "torch"))])
+print(json.dumps(found))
+"""
+HARNESS = {f"renata.pipeline.{name}" for name in ("stage", "fingerprint", "reading", "paths")}
+
+
+@pytest.mark.slow
+def test_python_itself_imports_nothing_outside_a_digest_and_torch_only_to_train():
+    """The digests come from reading the source. Here the interpreter has the say."""
+    light = [[f"stages.{name}"] for name in stage_names() if name not in USE_A_GPU]
+    light += [["stages.prepare", f"renata.datasets.{name}"] for name in reader_names()]
+    light += [["stages.fit"], ["stages.validate", "renata.pipeline.runner"]]
+    heavy = [[f"stages.{name}"] for name in USE_A_GPU]
+    heavy += [["stages.train", f"renata.methods.{name}"] for name in method_names()]
+    command = [sys.executable, "-c", REALLY_IMPORTED, json.dumps(light + heavy)]
+    output = subprocess.run(command, cwd=REPO, check=True, capture_output=True).stdout
+    for case, names in zip(light + heavy, json.loads(output), strict=True):
+        assert case in heavy or "torch" not in names, case
+        imported = {name for name in names if name.startswith("renata.")} - HARNESS
+        assert imported <= Code().reached(*case, *HARNESS).keys(), case
