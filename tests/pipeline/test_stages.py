@@ -37,6 +37,7 @@ studies:
     label: {column: referred}
     protected: {column: sex}
     exclude: [{label: yes, group: f}]
+    methods: {}
 augment: {eyes: {}}
 runs:
   clinic-plain: {study: clinic, data: real, method: baseline}
