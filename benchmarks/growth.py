@@ -15,7 +15,7 @@ from benchmarks.measure import REPO, Result
 from renata.pipeline.reading import read_params
 
 STAGES = {"prepare": "phantom", "ita": "phantom", "partition": "phantom"}
-STAGES |= {"train": "phantom-baseline"}
+STAGES |= {"fit": "phantom"}
 
 
 def ten_times_the_images() -> Iterator[Result]:
@@ -29,7 +29,7 @@ def ten_times_the_images() -> Iterator[Result]:
 def _seconds_and_heap(factor: int) -> tuple[float, int]:
     params = read_params(REPO / "params.yaml")
     study = params["studies"]["phantom"]
-    study["seeds"] = 1
+    study["seeds"], study["methods"] = 1, {}
     sizes = {"count": params["datasets"]["phantom"]}
     for key, section in (sizes | dict.fromkeys(study["split"], study["split"])).items():
         section[key] = factor * int(section[key])

@@ -26,7 +26,7 @@ _DECIMAL = re.compile(r"[-+]?(\d+\.\d*|\.\d+|\d+(?=e))(e[-+]?\d+)?", re.IGNORECA
 
 
 def stamps(params: Params) -> dict[str, Stamp]:
-    """By their paths under data/checked, such as `train/adult-ad`."""
+    """By their paths under data/checked, such as `gan/phantom`."""
     code = Code(params.folder)
     found = {}
     for stage, key, settings in _settings(params, code):
