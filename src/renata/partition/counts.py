@@ -1,12 +1,18 @@
 """What a partition says about itself: cell counts, cutoffs and the rows left out."""
 
-import numpy as np
-import pandas as pd
-from pydantic import BaseModel
+from collections.abc import Iterable
 
+import numpy as np
+from pydantic import BaseModel
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from renata.cells import Cells
 from renata.partition.attributes import MISSING, Attribute, Classes
 
 ALMOST_EMPTY = 0.03
+MOST_CELLS_SHOWN = 20  # in an error; beyond that, only the cells at fault
 
 
 class CellCount(BaseModel):
@@ -19,7 +25,7 @@ class CellCount(BaseModel):
 class Cutoff(BaseModel):
     column: str
     value: float
-    names: list[str]
+    names: list[str]  # below, then at or above
 
 
 class CellReport(BaseModel):
@@ -28,9 +34,9 @@ class CellReport(BaseModel):
     left_out: dict[str, int] = {}
     warnings: list[str] = []
 
-    def add_cells(self, part: str, sizes: np.ndarray, labels: list[str], groups: list[str]) -> None:
+    def add_cells(self, part: str, sizes: np.ndarray, cells: Cells) -> None:
         self.cells += [
-            CellCount(part=part, label=labels[label], group=groups[group], rows=rows)
+            CellCount(part=part, label=cells.labels[label], group=cells.groups[group], rows=rows)
             for (label, group), rows in np.ndenumerate(sizes)
         ]
 
@@ -48,18 +54,32 @@ class CellReport(BaseModel):
             )
 
     def __str__(self) -> str:
-        cells = pd.DataFrame([cell.model_dump() for cell in self.cells])
-        table = cells.pivot_table("rows", ["label", "group"], "part", sort=False)
-        lines = [
-            table.rename_axis(columns=None).to_string(na_rep="", float_format="{:,.0f}".format)
-        ]
+        counts: dict[tuple[str, str], dict[str, int]] = {}
+        for cell in self.cells:
+            counts.setdefault((cell.label, cell.group), {})[cell.part] = cell.rows
+        lines = [_count_table(dict.fromkeys(cell.part for cell in self.cells), counts)]
         lines += [f"left out: {rows:,} rows {reason}" for reason, rows in self.left_out.items()]
         return "\n".join(lines + [f"warning: {warning}" for warning in self.warnings])
 
 
-def shortfall_table(
-    have: np.ndarray, need: np.ndarray | int, labels: list[str], groups: list[str]
-) -> str:
-    index = pd.MultiIndex.from_product([labels, groups], names=["label", "group"])
-    counts = {"has": have.ravel(), "needs": np.broadcast_to(need, have.shape).ravel()}
-    return pd.DataFrame(counts, index).to_string()
+def shortfall_table(have: np.ndarray, need: np.ndarray | int, cells: Cells) -> str:
+    need = np.broadcast_to(need, cells.shape)
+    counts = {
+        (cells.labels[label], cells.groups[group]): {"has": rows, "needs": need[label, group]}
+        for (label, group), rows in np.ndenumerate(have)
+        if cells.size <= MOST_CELLS_SHOWN or rows < need[label, group]
+    }
+    return _count_table(("has", "needs"), counts)
+
+
+def _count_table(columns: Iterable[str], counts: dict[tuple[str, str], dict[str, int]]) -> str:
+    """As plain text, for errors and logs too, and never squeezed to the terminal's width."""
+    names = list(columns)
+    headers = [Column(name, justify="right") for name in names]
+    table = Table("label", "group", *headers, box=None, pad_edge=False)
+    for cell, rows in counts.items():
+        table.add_row(*map(Text, cell), *(f"{rows[n]:,}" if n in rows else "" for n in names))
+    console = Console(width=10_000, color_system=None)
+    with console.capture() as captured:
+        console.print(table)
+    return captured.get().rstrip()

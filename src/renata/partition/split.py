@@ -1,10 +1,10 @@
-"""A study's partition: test sets first, then validation and training rows from other people.
+"""A study's partition: test sets first, then training and validation rows from other people.
 
-A pool is a frame with the columns person, label and group, sorted by person in random order.
-Taking rows from the top of each cell then spends as few people as possible.
+`build_partition` codes the rows as a `Population`, has a `_Splitter` draw each split's parts from
+it, and describes the result.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,7 @@ from renata.partition.attributes import (
     label_classes,
 )
 from renata.partition.counts import CellReport, shortfall_table
+from renata.partition.pools import Pool, share_of
 from renata.partition.store import (
     CEILING_TRAIN,
     CEILING_VALIDATION,
@@ -34,44 +35,10 @@ from renata.partition.store import (
 )
 from renata.partition.study import AVAILABLE, Split, Study
 
+# With fewer of an excluded cell's rows than either, a ceiling has not really seen that cell.
+CEILING_LEAST_ROWS, CEILING_LEAST_SHARE = 10, 0.1
 
-def shuffled(pool: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-    place = rng.permutation(pool["person"].max() + 1)
-    return pool.iloc[np.argsort(place[pool["person"]], kind="stable")]
-
-
-def without_people(pool: pd.DataFrame, taken: pd.DataFrame) -> pd.DataFrame:
-    return pool[~pool["person"].isin(taken["person"])]
-
-
-def cell_sizes(rows: pd.DataFrame, groups: int) -> np.ndarray:
-    """Row counts, shaped (label, group)."""
-    return np.bincount(rows["label"] * groups + rows["group"], minlength=2 * groups).reshape(2, -1)
-
-
-def take(pool: pd.DataFrame, quotas: np.ndarray) -> pd.DataFrame:
-    """The first quotas[label, group] rows of each cell, or all that it has."""
-    rank = pool.groupby(["label", "group"]).cumcount()
-    return pool[rank < quotas[pool["label"], pool["group"]]]
-
-
-def take_share(pool: pd.DataFrame, share: float) -> pd.DataFrame:
-    """Whole people, until they hold this share of the rows."""
-    return pool[pool["person"].isin(pool["person"].iloc[: round(share * len(pool))])]
-
-
-def paper_proportions(rows: float, kept: np.ndarray) -> np.ndarray:
-    """Half the rows for each label, spread over its cells by their weights in `kept`.
-
-    With one of four cells excluded this is the paper's 2 : 1 : 1.
-    """
-    return np.floor(rows / 2 * kept / kept.sum(axis=1, keepdims=True) + 1e-9).astype(int)
-
-
-def largest_balanced_test(sizes: np.ndarray, kept: np.ndarray) -> int:
-    """Rows per cell: up to all of an excluded cell, two thirds of any other, a third overall."""
-    spare = np.where(kept == 0, sizes, sizes * 2 // 3)
-    return int(min(spare.min(), sizes.sum() // (3 * sizes.size)))
+Parts = dict[str, Pool]
 
 
 def study_rows(study: Study, dataset: Dataset, ita: Path) -> pd.DataFrame:
@@ -88,12 +55,57 @@ def study_rows(study: Study, dataset: Dataset, ita: Path) -> pd.DataFrame:
     return rows.assign(**pd.read_parquet(measured, columns=scales))
 
 
+def build_partition(
+    rows: pd.DataFrame, dataset: DatasetFacts, study: Study, sees_excluded: bool = False
+) -> tuple[Partition, CellReport]:
+    """`sees_excluded` says that something trains on the ceiling's rows: a run, or a GAN's judge."""
+    if key(study.label.source) in map(key, dataset.features):
+        raise InputError(
+            f"the label '{study.label.source}' is an input too: drop it from `features`"
+        )
+    report = CellReport()
+    population = Population.of(rows, study, report)
+    kept = population.kept_shares(study)
+    splits = _Splitter(population, study, kept, sees_excluded).splits()
+
+    available = population.pool(population.groups)
+    for name, part in ({AVAILABLE: available} | splits[0]).items():
+        report.add_cells(name, part.sizes, part.cells)
+    drawn = len(splits[0][TRAIN].rows)
+    if study.split.train_rows and drawn + kept.size < study.split.train_rows:
+        report.warnings.append(f"train_rows shrank from {study.split.train_rows:,} to {drawn:,}")
+
+    lacking: list[tuple[int, int, State]] = [
+        (label, group, "thinned" if kept[label, group] else "held out")
+        for label, group in np.argwhere(kept < 1).tolist()
+    ]
+    protected = {key(attribute.source) for attribute in study.protected}
+    facts = PartitionFacts(
+        dataset=study.dataset,
+        digest=dataset.digest,
+        kind=dataset.kind,
+        cells=available.cells.model_copy(update={"lacking": lacking}),
+        test_sets={name: splits[0][name].cells.groups for name in (MAIN_TEST, *study.transfer)},
+        balanced_test=study.split.test_share is None,
+        protected_columns=[name for name in dataset.features if key(name) in protected],
+        splits=study.split.splits,
+    )
+    parts = {
+        (number, name): part.rows.sort_index()
+        for number, split in enumerate(splits)
+        for name, part in split.items()
+    }
+    return Partition(facts, pd.concat(parts, names=["split", "part"]).reset_index()), report
+
+
 @dataclass(frozen=True)
 class Population:
+    """Every row's person, label and groups, as codes."""
+
     people: np.ndarray
     labels: Classes
     groups: Classes
-    test_cells: Classes  # the groups, divided further by `balance_on`
+    test_groups: Classes  # the groups, divided further by `balance_on`
     transfer_groups: dict[str, Classes]
 
     @classmethod
@@ -116,19 +128,24 @@ class Population:
             people=pd.factorize(rows["person"])[0],
             labels=labels,
             groups=groups,
-            test_cells=intersection([groups, *(crossed([a]) for a in study.split.balance_on)]),
+            test_groups=intersection([groups, *(crossed([a]) for a in study.split.balance_on)]),
             transfer_groups={name: crossed(t.protected) for name, t in study.transfer.items()},
         )
 
-    def pool(self, groups: Classes) -> pd.DataFrame:
-        """The rows that have a label and one of these groups, indexed by position."""
+    def pool(self, groups: Classes) -> Pool:
+        """The rows that have a label and one of these groups."""
         columns = {"person": self.people, "label": self.labels.codes, "group": groups.codes}
         rows = pd.DataFrame(columns).rename_axis("row")
-        return rows[(rows["label"] != MISSING) & (rows["group"] != MISSING)]
+        known = (rows["label"] != MISSING) & (rows["group"] != MISSING)
+        return Pool(rows[known], Cells(labels=self.labels.names, groups=groups.names))
+
+    def in_study_groups(self, pool: Pool) -> Pool:
+        rows = pool.rows.assign(group=self.groups.codes[pool.rows.index])
+        return Pool(rows, Cells(labels=self.labels.names, groups=self.groups.names))
 
     def kept_shares(self, study: Study) -> np.ndarray:
         """How much of each (label, group) cell may be learnt from: 0 for an excluded one."""
-        kept = np.ones((2, len(self.groups.names)))
+        kept = np.ones((len(self.labels.names), len(self.groups.names)))
         for cell in study.exclude:
             label = self.labels.code_of(cell.label, "the label in `exclude`")
             kept[label, self.groups.code_of(cell.group, "the group in `exclude`")] = cell.keep
@@ -138,145 +155,161 @@ class Population:
         return kept
 
 
-Parts = dict[str, pd.DataFrame]
-
-
-def build_partition(
-    rows: pd.DataFrame, dataset: DatasetFacts, study: Study
-) -> tuple[Partition, CellReport]:
-    if key(study.label.source) in map(key, dataset.features):
-        raise InputError(
-            f"the label '{study.label.source}' is an input too: drop it from `features`"
-        )
-    report = CellReport()
-    population = Population.of(rows, study, report)
-    kept = population.kept_shares(study)
-    splits = [_Splitter(population, study, kept).draw(k) for k in range(study.split.splits)]
-
-    labels, groups = population.labels.names, population.groups.names
-    test_sets = {MAIN_TEST: groups} | {n: c.names for n, c in population.transfer_groups.items()}
-    for name, part in ({AVAILABLE: population.pool(population.groups)} | splits[0]).items():
-        names = test_sets.get(name, groups)
-        report.add_cells(name, cell_sizes(part, len(names)), labels, names)
-    drawn = len(splits[0][TRAIN])
-    if study.split.train_rows and drawn + kept.size < study.split.train_rows:
-        report.warnings.append(f"train_rows shrank from {study.split.train_rows:,} to {drawn:,}")
-
-    lacking: list[tuple[int, int, State]] = [
-        (label, group, "thinned" if kept[label, group] else "held out")
-        for label, group in np.argwhere(kept < 1).tolist()
-    ]
-    protected = {key(attribute.source) for attribute in study.protected}
-    facts = PartitionFacts(
-        dataset=study.dataset,
-        digest=dataset.digest,
-        kind=dataset.kind,
-        cells=Cells(labels=labels, groups=groups, lacking=lacking),
-        test_sets=test_sets,
-        balanced_test=study.split.test_share is None,
-        protected_columns=[name for name in dataset.features if key(name) in protected],
-        splits=study.split.splits,
-    )
-    parts = {
-        (k, n): part.sort_index() for k, split in enumerate(splits) for n, part in split.items()
-    }
-    return Partition(facts, pd.concat(parts, names=["split", "part"]).reset_index()), report
-
-
 @dataclass(frozen=True)
 class _Splitter:
     population: Population
     study: Study
     kept: np.ndarray
+    sees_excluded: bool
 
     @property
     def spec(self) -> Split:
         return self.study.split
 
-    def draw(self, split: int) -> Parts:
-        tests = self._tests(split)
-        pool = without_people(self.population.pool(self.population.groups), pd.concat(tests))
-        pool = shuffled(pool, np.random.default_rng([self.spec.seed, 1, split]))
-        train, validation = self._learning_rows(pool)
-        ceiling = self._draw_learning_rows(pool, np.ones_like(self.kept), len(train))
+    def splits(self) -> list[Parts]:
+        """With the largest test set that leaves the ceiling enough rows."""
+        transfers = self._transfer_tests()
+        for test_size in self._test_sizes(transfers):
+            splits = [self._split(k, test_size, transfers) for k in range(self.spec.splits)]
+            need = self._ceiling_need(splits[0])
+            short = [s[CEILING_TRAIN] for s in splits if (s[CEILING_TRAIN].sizes < need).any()]
+            if not short:
+                return splits
+        fix = "remove the `ceiling` run and any `augment` entry"
+        if self.spec.test_share or self.spec.test_per_cell != "auto":
+            fix = (
+                f"lower `split.{'test_share' if self.spec.test_share else 'test_per_cell'}`, {fix}"
+            )
+        raise _too_few(short[0], need, "a ceiling or a GAN's judge to learn the excluded cell", fix)
+
+    def _split(self, number: int, test_size: int, transfers: Parts) -> Parts:
+        tests = {MAIN_TEST: self._main_test(number, test_size, transfers)} | transfers
+        pool = self.population.pool(self.population.groups).without_people(*tests.values())
+        pool = pool.shuffled(self.spec.seed, 1, number)
+        learning = self._in_proportion(pool) if self.spec.train_rows else self._every_row(pool)
+        train, validation = learning[TRAIN], learning[VALIDATION]
+        fix = "lower `split.validation_share` or the test size"
+        fix += ", raise `split.train_rows`" if self.spec.train_rows else ""
+        fix += ", raise `keep`" if (self.kept % 1).any() else ""
+        _require(train, np.ceil(self.kept).astype(int), "the training set", fix)
+        for label, rows in zip(pool.cells.labels, validation.sizes.sum(axis=1), strict=True):
+            if not rows:
+                raise InputError(
+                    f"the validation set has no row labelled '{label}': "
+                    "raise `split.validation_share`"
+                )
+        return {TRAIN: train, VALIDATION: validation} | tests | learning
+
+    # Test sets
+
+    def _transfer_tests(self) -> Parts:
+        """They go first: few rows may carry their attribute."""
+        tests: Parts = {}
+        for name, groups in self.population.transfer_groups.items():
+            pool, size = self._untested(groups, tests), self.study.transfer[name].test_per_cell
+            _require(pool, size, "the test set", f"lower `transfer.{name}.test_per_cell`")
+            tests[name] = pool.take(size)
+        return tests
+
+    def _main_test(self, number: int, size: int, transfers: Parts) -> Pool:
+        if self.spec.test_share:
+            pool = self._untested(self.population.groups, transfers, number)
+            test = pool.take_share(self.spec.test_share)
+            _require(test, 1, "the test set", "raise `split.test_share`")
+            return test
+        pool = self._untested(self.population.test_groups, transfers)
+        _require(pool, size, "the test set", "lower `split.test_per_cell`")
+        return self.population.in_study_groups(pool.take(size))
+
+    def _test_sizes(self, transfers: Parts) -> list[int]:
+        """The rows per cell to try, largest first.
+
+        `auto` takes up to two thirds of any cell and a third overall, and up to all of an excluded
+        cell that nothing trains on. For a ceiling's sake it may come down to half of that.
+        """
+        if self.spec.test_per_cell != "auto":
+            return [self.spec.test_per_cell]
+        if self.spec.test_share:
+            return [0]  # a random test set has no size per cell
+        pool = self._untested(self.population.test_groups, transfers)
+        rows = self.population.in_study_groups(pool).rows
+        unused = replace(pool, rows=pool.rows[self.kept[rows["label"], rows["group"]] == 0]).sizes
+        spare = np.maximum(pool.sizes * 2 // 3, 0 if self.sees_excluded else unused)
+        largest = int(min(spare.min(), len(rows) // (3 * pool.cells.size)))
+        return sorted({max(1, largest * tenths // 10) for tenths in range(5, 11)}, reverse=True)
+
+    def _untested(self, groups: Classes, tests: Parts, stream: int = 0) -> Pool:
+        pool = self.population.pool(groups).without_people(*tests.values())
+        return pool.shuffled(self.spec.seed, 0, stream)
+
+    # Training and validation sets: the study's, and the ceiling's with every cell put back
+
+    def _every_row(self, pool: Pool) -> Parts:
+        """People are divided first and cells thinned afterwards, so each side keeps its share."""
+        validation = pool.take_share(self.spec.validation_share)
+        train = pool.without_people(validation)
+        kept = np.round(self.kept * pool.sizes)
+        validated = np.where(self.kept < 1, share_of(kept, self.spec.validation_share), kept)
         return {
-            TRAIN: train,
-            VALIDATION: validation,
-            **tests,
-            **dict(zip((CEILING_TRAIN, CEILING_VALIDATION), ceiling, strict=True)),
+            TRAIN: train.take(np.where(self.kept < 1, kept - validated, kept)),
+            VALIDATION: validation.take(validated),
+            CEILING_TRAIN: train,
+            CEILING_VALIDATION: validation,
         }
 
-    def _tests(self, split: int) -> Parts:
-        population = self.population
-        tests: Parts = {}
-
-        def untested(groups: Classes, stream: int = 0) -> pd.DataFrame:
-            pool = population.pool(groups)
-            for test in tests.values():
-                pool = without_people(pool, test)
-            rng = np.random.default_rng([self.spec.seed, 0, stream])
-            return shuffled(pool, rng) if len(pool) else pool
-
-        # Transfer tests go first: few rows may carry their attribute.
-        for name, groups in population.transfer_groups.items():
-            size = self.study.transfer[name].test_per_cell
-            tests[name] = self._balanced(untested(groups), groups, size, f"transfer.{name}")
-
-        if self.spec.test_share:
-            main = take_share(untested(population.groups, split), self.spec.test_share)
-            self._require(main, population.groups, 1, "test set", "raise `split.test_share`")
-        else:
-            pool = untested(population.test_cells)
-            main = self._balanced(pool, population.test_cells, self._test_size(pool), "split")
-            main = main.assign(group=population.groups.codes[main.index])
-        return {MAIN_TEST: main} | tests
-
-    def _test_size(self, pool: pd.DataFrame) -> int:
-        if self.spec.test_per_cell != "auto":
-            return self.spec.test_per_cell
-        sizes = cell_sizes(pool, len(self.population.test_cells.names))
-        kept = np.ones(sizes.shape)
-        groups = self.population.groups.codes[pool.index]
-        kept[pool["label"], pool["group"]] = self.kept[pool["label"], groups]
-        return max(1, largest_balanced_test(sizes, kept))
-
-    def _balanced(self, pool: pd.DataFrame, groups: Classes, size: int, where: str) -> pd.DataFrame:
-        self._require(pool, groups, size, "test set", f"lower `{where}.test_per_cell`")
-        return take(pool, np.full((2, len(groups.names)), size))
-
-    def _learning_rows(self, pool: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-        groups, wanted = self.population.groups, float(self.spec.train_rows or 0)
+    def _in_proportion(self, pool: Pool) -> Parts:
+        """`train_rows` rows in the paper's proportions, and as many for the ceiling."""
+        share, rows = self.spec.validation_share, float(self.spec.train_rows or 0)
         while True:
-            train, validation = self._draw_learning_rows(pool, self.kept, wanted)
-            need = np.maximum(paper_proportions(wanted, self.kept), self.kept == 1)
-            filled = (cell_sizes(train, len(groups.names))[need > 0] / need[need > 0]).min()
-            if not (self.spec.shrink and 0 < filled < 1):
+            need = paper_proportions(rows, self.kept)
+            validation = pool.take(paper_proportions(rows * share / (1 - share), self.kept))
+            train = pool.without_people(validation).take(need)
+            filled = (train.sizes[need > 0] / need[need > 0]).min(initial=1)
+            if filled == 1 or not self.spec.shrink:
                 break
-            wanted *= max(filled, 0.95)  # in steps, since a smaller validation set frees rows
+            rows *= max(filled, 0.95)  # in steps, since a smaller validation set frees rows
         fix = "lower `split.train_rows` or the test size, set `split.shrink`"
-        self._require(train, groups, need, "training set", fix)
-        if validation["label"].nunique() < 2:
-            raise InputError("the validation set lacks a label: raise `split.validation_share`")
-        return train, validation
+        _require(train, need, "the training set", fix)
+        return {TRAIN: train, VALIDATION: validation} | self._ceiling_of(pool, len(train.rows))
 
-    def _draw_learning_rows(
-        self, pool: pd.DataFrame, kept: np.ndarray, rows: float
-    ) -> tuple[pd.DataFrame, pd.DataFrame]:
-        share = self.spec.validation_share
-        if self.spec.train_rows is None:
-            pool = take(pool, np.round(kept * cell_sizes(pool, kept.shape[1])))
-            validation = take_share(pool, share)
-            return without_people(pool, validation), validation
-        validation = take(pool, paper_proportions(rows * share / (1 - share), kept))
-        return take(without_people(pool, validation), paper_proportions(rows, kept)), validation
+    def _ceiling_of(self, pool: Pool, rows: int) -> Parts:
+        """A cell that can't fill its quotas gives what it has, in the same shares."""
+        share, every_cell = self.spec.validation_share, np.ones_like(self.kept)
+        trained = paper_proportions(rows, every_cell)
+        validated = paper_proportions(rows * share / (1 - share), every_cell)
+        is_short = pool.sizes < trained + validated
+        validation = pool.take(np.where(is_short, share_of(pool.sizes, share), validated))
+        train = pool.without_people(validation).take(trained)
+        # People who validate in one cell take their rows in the others out of training.
+        validation = validation.take(np.ceil(train.sizes * share / (1 - share) + 1))
+        return {CEILING_TRAIN: train, CEILING_VALIDATION: validation}
 
-    def _require(
-        self, rows: pd.DataFrame, groups: Classes, need: np.ndarray | int, part: str, fix: str
-    ) -> None:
-        have = cell_sizes(rows, len(groups.names))
-        if (have < need).any():
-            table = shortfall_table(have, need, self.population.labels.names, groups.names)
-            raise InputError(
-                f"too few rows for the {part}:\n{table}\nIn params.yaml, {fix}, "
-                "or change the `cutoff`, `quantile` or `values` that define these cells."
-            )
+    def _ceiling_need(self, parts: Parts) -> np.ndarray:
+        """The training rows that each cell must give the ceiling."""
+        available = self.population.pool(self.population.groups).sizes
+        need = np.maximum(CEILING_LEAST_ROWS, CEILING_LEAST_SHARE * available).astype(int)
+        if self.spec.train_rows:
+            quotas = paper_proportions(len(parts[TRAIN].rows), np.ones_like(self.kept))
+            need = np.minimum(need, quotas.clip(min=1))
+        return need * (self.kept < 1) * self.sees_excluded
+
+
+def paper_proportions(rows: float, kept: np.ndarray) -> np.ndarray:
+    """Equally many rows for each label, spread over its cells by their weights in `kept`.
+
+    With one of four cells excluded this is the paper's 2 : 1 : 1.
+    """
+    return np.floor(rows / len(kept) * kept / kept.sum(axis=1, keepdims=True) + 1e-9).astype(int)
+
+
+def _require(pool: Pool, need: np.ndarray | int, purpose: str, fix: str) -> None:
+    if (pool.sizes < need).any():
+        raise _too_few(pool, need, purpose, fix)
+
+
+def _too_few(pool: Pool, need: np.ndarray | int, purpose: str, fix: str) -> InputError:
+    return InputError(
+        f"too few rows for {purpose}:\n{shortfall_table(pool.sizes, need, pool.cells)}\n"
+        f"In params.yaml, {fix}, or change the `cutoff`, `quantile` or `values` that define these "
+        "cells."
+    )
