@@ -14,7 +14,8 @@ def main() -> None:
         try:
             dataset = dataset_named(study.dataset)
             rows = study_rows(study, dataset, ita_folder(study.dataset))
-            partition, report = build_partition(rows, dataset.facts(), study)
+            sees_excluded = stage.settings["sees_excluded"]
+            partition, report = build_partition(rows, dataset.facts(), study, sees_excluded)
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
         folder = study_folder(stage.key)

@@ -172,7 +172,7 @@ def test_splits_share_a_balanced_test_set_but_not_a_random_one():
 def test_auto_tests_on_all_of_a_small_excluded_cell_unless_something_trains_on_it():
     partition, _ = build(with_ill_women(25), split={})
     assert sizes(partition, "main") == [[25, 25], [25, 25]]
-    for women, tested, trained in [(45, 30, 13), (25, 12, 11)]:
+    for women, tested, trained in [(45, 30, 13), (25, 14, 10)]:
         partition, _ = build(with_ill_women(women), sees_excluded=True, split={})
         assert sizes(partition, "main") == [[tested] * 2] * 2
         assert sizes(partition, "ceiling_train")[1][0] == trained

@@ -10,9 +10,11 @@ from renata.datasets.fetch import Survey, survey
 from renata.datasets.own import UserData, read_user_data
 from renata.errors import InputError
 from renata.partition.split import build_partition, study_rows
+from renata.pipeline.fingerprint import Code
 from renata.pipeline.params import Params, load, unworkable
 from renata.pipeline.paths import dataset_named, ita_folder
 from renata.pipeline.project import Pipeline, find_studies
+from renata.pipeline.stamps import sees_excluded
 from renata.training.recipe import Recipe
 
 COPIES = 2  # DVC keeps each output in the workspace and in its cache
@@ -153,11 +155,12 @@ def _check_cells(pipeline: Pipeline, study: str) -> None:
     first = "import_data" if spec.dataset in params.user_data else "prepare"
     pipeline.validate()
     pipeline.repro(f"{'ita' if spec.dataset in params.ita else first}@{spec.dataset}")
+    has_ceiling = sees_excluded(params, study, Code(params.folder))
     with chdir(pipeline.folder):
         try:
             dataset = dataset_named(spec.dataset)
             rows = study_rows(spec, dataset, ita_folder(spec.dataset))
-            partition, cells = build_partition(rows, dataset.facts(), spec)
+            partition, cells = build_partition(rows, dataset.facts(), spec, has_ceiling)
         except InputError as error:
             raise InputError(f"studies.{study}: {error}") from None
     if faults := list(unworkable(params, study, partition.facts.cells.classes)):

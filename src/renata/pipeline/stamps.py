@@ -62,7 +62,7 @@ def _study_settings(params: Params, name: str, code: Code) -> dict[str, dict[str
         return _training(params, name, [key for key in runs if params.stage_of(key) == stage], code)
 
     settings: dict[str, dict[str, Any]] = {
-        "partition": {"study": rows},
+        "partition": {"study": rows, "sees_excluded": sees_excluded(params, name, code)},
         "fit": fitted_by("fit"),
         "evaluate": {
             "selection": _numbers(study.selection),
@@ -87,6 +87,14 @@ def _study_settings(params: Params, name: str, code: Code) -> dict[str, dict[str
             "fit_augmented": fitted_by("fit_augmented"),
         }
     return settings
+
+
+def sees_excluded(params: Params, study: str, code: Code) -> bool:
+    """Whether a run or a GAN's judge trains on a cell that the study excludes. Needs no torch."""
+    methods = {run.method for run in params.runs_of(study).values()}
+    return bool(params.studies[study].exclude) and (
+        study in params.augment or any(code.declares(name, "sees_excluded") for name in methods)
+    )
 
 
 def _training(params: Params, study: str, keys: list[str], code: Code) -> dict[str, Any]:
