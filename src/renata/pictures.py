@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageFile, ImageOps, UnidentifiedImageError
 from pydantic import BaseModel, ConfigDict
 
 from renata.errors import InputError
@@ -76,7 +76,7 @@ def shared_decoding(paths: Iterable[Path]) -> Decoding:
 
 
 @contextmanager
-def _opened(source: Path | IO[bytes]) -> Iterator[Image.Image]:
+def _opened(source: Path | IO[bytes]) -> Iterator[ImageFile.ImageFile]:
     too_large = f"larger than the limit of {MAX_PIXELS:,} pixels"
     try:
         with Image.open(source, formats=FORMATS) as picture:
@@ -93,7 +93,7 @@ def _opened(source: Path | IO[bytes]) -> Iterator[Image.Image]:
         raise BadPicture(f"unreadable: {getattr(error, 'strerror', None) or error}") from None
 
 
-def _refuse_unclear_values(stored: Image.Image) -> None:
+def _refuse_unclear_values(stored: ImageFile.ImageFile) -> None:
     """Files that Pillow opens without complaint, as a picture other than the one that was meant."""
     if stored.mode == "F":
         raise BadPicture("floating-point pixels have no fixed scale: save it with 8 or 16 bits")
