@@ -14,6 +14,12 @@ pytestmark = pytest.mark.slow
 CHECKOUT = Path(__file__).parents[2]
 PIP = [sys.executable, "-m", "pip", "--isolated", "--disable-pip-version-check"]
 OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"]
+OWN_METHOD = """
+from renata.training.method import Method
+
+class Mine(Method):
+    sees_protected_columns = False
+"""
 
 
 def run(*command, cwd, path=None):
@@ -58,31 +64,49 @@ def test_init_writes_a_project_that_runs(repository, tmp_path, source):
         run(*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, repository, cwd=tmp_path)
         (requirement,) = tmp_path.glob("*.whl")
     python = borrowing_environment(tmp_path / "env")
-    run(python, *PIP[1:], "install", "--no-compile", *OFFLINE, requirement, cwd=tmp_path)
+    install = [python, *PIP[1:], "install", *OFFLINE]
+    run(*install, "--no-compile", requirement, cwd=tmp_path)
     located = run(python, "-c", "import renata; print(renata.__file__)", cwd=tmp_path)
     assert Path(located.strip()).is_relative_to(tmp_path / "env")
 
     project, renata = tmp_path / "project", python.with_name("renata")
     run(renata, "init", project, cwd=tmp_path)
-    for file in (repository / "dvc.yaml", *repository.glob("stages/*.py")):
-        assert (project / file.relative_to(repository)).read_bytes() == file.read_bytes()
-    assert not (project / "stages" / "paper").exists()
-    if source == "git":  # the same files as the wheel's, so one run is enough
-        lines = (project / "params.yaml").read_text(encoding="utf-8").splitlines(keepends=True)
-        kept = [line for line in lines if not line.startswith(("  example-bl", "  example-ad"))]
-        (project / "params.yaml").write_text("".join(kept), encoding="utf-8")
+    assert not list(project.rglob("*.py"))
+    pinned = (project / "requirements.txt").read_text()
+    if source == "git":
+        commit = run("git", "rev-parse", "HEAD", cwd=repository).strip()
+        assert pinned.startswith(f"renata @ {requirement}@{commit}  # ")
+    else:
+        assert pinned.startswith(f"renata @ {requirement.as_uri()}#sha256=")
+    run(python, *PIP[1:], "uninstall", "--yes", "renata", cwd=project)
+    run(*install, "--requirement", "requirements.txt", cwd=project)
+    run(renata, "upgrade", cwd=project)
+    assert run("git", "status", "--porcelain", cwd=project) == ""
 
-    run(python, "-m", "dvc", "repro", cwd=project, path=python.parent)
+    def dvc(*arguments):
+        return run(python, "-m", "dvc", *arguments, cwd=project, path=python.parent)
+
+    if source == "git":  # it installs the same files as the wheel, so one whole run is enough
+        assert "params.yaml is valid" in dvc("repro", "validate")
+        return
+
+    (project / "methods/mine.py").write_text(OWN_METHOD)
+    params = (project / "params.yaml").read_text(encoding="utf-8")
+    (project / "params.yaml").write_text(params.replace("blind: {}", "mine: {}"), encoding="utf-8")
+    dvc("repro")
     results = pd.read_csv(project / "reports" / "example" / "results.csv")
-    accuracy = results.query("run == 'baseline' and metric == 'acc' and group.isna()")["value"]
-    assert 0.55 < accuracy.item() < 0.9
+    accuracy = results.query("metric == 'acc' and group.isna()").groupby("run")["value"].first()
+    assert 0.55 < accuracy["baseline"] < 0.9
+    assert accuracy["mine"] > accuracy["baseline"]
     assert "example" in (project / "reports" / "index.html").read_text(encoding="utf-8")
-    if source == "wheel":
-        scored = run(renata, "predict", "example-ad", "inputs/example.csv", cwd=project)
+    for name in ("example-ad", "example-mine"):
+        scored = run(renata, "predict", name, "inputs/example.csv", cwd=project)
         assert len(scored.splitlines()) == 2001
-        assert "Ready: example" in run(renata, "check", cwd=project)
-        run(renata, "report", "--alpha", "0.3", cwd=project)
-        assert "cai_0.3" in set(pd.read_csv(project / "reports/example/results.csv")["metric"])
-        run(renata, "report", "--check", "--alpha", "0.3", cwd=project)
-        with pytest.raises(AssertionError, match=r"example/results\.csv"):
-            run(renata, "report", "--check", cwd=project)
+    run(renata, "report", "--alpha", "0.3", cwd=project)
+    assert "cai_0.3" in set(pd.read_csv(project / "reports/example/results.csv")["metric"])
+    with pytest.raises(AssertionError, match=r"example/results\.csv"):
+        run(renata, "report", "--check", cwd=project)
+
+    (project / "methods/mine.py").write_text(OWN_METHOD.replace("False", "True"))
+    dvc("repro", "validate")
+    assert "fit@example" in dvc("status")

@@ -17,6 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(project.init)
+app.command()(project.upgrade)
 app.command()(project.run)
 app.command()(project.check)
 app.command()(project.stage)

@@ -1,4 +1,4 @@
-"""renata init, run, check, stage and report: the commands for a whole pipeline project."""
+"""renata init, upgrade, run, check, stage and report: the commands for a whole pipeline project."""
 
 import signal
 import sys
@@ -21,6 +21,15 @@ def init(folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty fo
     print(f"Wrote a project to {folder}. To run its example:\n")
     print(f"  cd {quote(str(folder))}\n  dvc repro\n")
     print("Then open reports/index.html, and describe your own data in params.yaml.")
+
+
+def upgrade() -> None:
+    """Move the project in this folder to the installed release."""
+    from renata.pipeline.upgrade import upgrade_project
+
+    for change in upgrade_project(Path()):
+        print(change)
+    print("The project is on the installed release. Review it with `git status`, then `dvc repro`.")
 
 
 def run(

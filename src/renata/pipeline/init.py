@@ -1,68 +1,104 @@
-"""A new pipeline project, with an invented table to run on at once."""
+"""A new project on the installed package, with an invented table to run on at once."""
 
+import json
 import shutil
 import subprocess
-from importlib.metadata import version
+from importlib.metadata import distribution, version
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
 from renata.errors import InputError
+from renata.pipeline.fingerprint import PACKAGE, PIPELINE, digest
+from renata.pipeline.project import REQUIREMENTS, dvc_yaml
+from renata.pipeline.reading import OWN_METHODS
 
-PACKAGE = Path(__file__).resolve().parents[1]
 TEMPLATE = PACKAGE / "pipeline" / "template"
-PIPELINE_FILES = ("dvc.yaml", "stages/*.py", ".dvc/config", ".dvc/.gitignore", ".dvcignore")
+METHODS_README = OWN_METHODS / "README.md"  # git keeps no empty folder, and DVC needs this one
+ROWS = 2000  # of the example
 
 
 def create_project(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} is not an empty folder. Name a new one.")
-    # Drafted elsewhere, so that a failure leaves nothing behind.
-    with TemporaryDirectory() as temporary:
-        draft = Path(temporary, "project")
-        _write_files(draft)
-        _commit(draft)
+    """Written in place, since the folder may be a shell's own or a mount. A failure undoes it."""
+    try:
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise InputError(f"{folder} is not an empty folder. Name a new one.")
+        project = folder.resolve()
+        created = [path for path in (project, *project.parents) if not path.exists()]
         try:
-            shutil.copytree(draft, folder, dirs_exist_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot write {folder}: {error}") from None
+            _write_files(project)
+            _commit(project)
+        except BaseException:
+            _undo(project, created)
+            raise
+    except OSError as error:
+        raise InputError(
+            f"cannot write {folder}: {error.strerror or error}. Nothing is left behind."
+        ) from None
 
 
 def _write_files(project: Path) -> None:
-    not_code = shutil.ignore_patterns("__pycache__", "_pipeline")
-    shutil.copytree(PACKAGE, project / "src" / "renata", ignore=not_code)
-    source = _pipeline_source()
-    for file in (file for pattern in PIPELINE_FILES for file in source.glob(pattern)):
-        copy = project / file.relative_to(source)
-        copy.parent.mkdir(exist_ok=True)
-        shutil.copyfile(file, copy)
-    for name in ("params.yaml", "README.md"):
-        shutil.copyfile(TEMPLATE / name, project / name)
-    shutil.copyfile(TEMPLATE / "gitignore", project / ".gitignore")
+    copied = {name: PIPELINE / name for name in (".dvc/config", ".dvc/.gitignore", ".dvcignore")}
+    copied |= {name: TEMPLATE / name for name in ("params.yaml", "README.md", str(METHODS_README))}
+    copied[".gitignore"] = TEMPLATE / "gitignore"
+    texts = {name: source.read_text("utf-8") for name, source in copied.items()}
+    texts |= {"dvc.yaml": signed(dvc_yaml("project")), str(REQUIREMENTS): installed_pin()}
+    for name, text in texts.items():
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).write_text(text, "utf-8", newline="\n")
     write_example(project / "inputs" / "example.csv")
-
-
-def _pipeline_source() -> Path:
-    """A wheel carries the pipeline inside the package. In a checkout it lies beside src/."""
-    carried = PACKAGE / "_pipeline"
-    return carried if carried.is_dir() else PACKAGE.parents[1]
 
 
 def _commit(project: Path) -> None:
     """`dvc exp` and a result's provenance both need a first commit."""
-    if not shutil.which("git"):
-        raise InputError("a DVC project needs git, which is not installed")
     author = ["-c", "user.name=renata init", "-c", "user.email=", "-c", "commit.gpgsign=false"]
     message = f"Start from renata {version('renata')}"
     for step in (["init"], ["add", "--force", "."], [*author, "commit", "--message", message]):
-        done = subprocess.run(["git", *step], cwd=project, capture_output=True, text=True)
-        if done.returncode:
-            raise InputError(f"git could not start the project: {done.stderr.strip()}")
+        git(project, *step)
 
 
-ROWS = 2000
+def _undo(project: Path, created: list[Path]) -> None:
+    for path in project.glob("*"):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+    for folder in filter(Path.is_dir, created):
+        folder.rmdir()
+
+
+def git(project: Path, *arguments: str) -> str:
+    if not shutil.which("git"):
+        raise InputError("a DVC project needs git, which is not installed")
+    done = subprocess.run(["git", *arguments], cwd=project, capture_output=True, text=True)
+    if done.returncode:
+        raise InputError(f"git failed in {project}: {done.stderr.strip()}")
+    return done.stdout
+
+
+def signed(pipeline: str) -> str:
+    """Headed by its own digest, from which an upgrade tells whether the user has edited it."""
+    return f"# Written by renata ({digest(pipeline)}). `renata upgrade` replaces it.\n{pipeline}"
+
+
+def installed_pin(extras: str = "") -> str:
+    """A line for requirements.txt that names the very source of this installation (PEP 610).
+
+    Never `renata==…`: on a public index that name may be anyone's.
+    """
+    installed = distribution("renata")
+    origin = json.loads(installed.read_text("direct_url.json") or "{}")
+    url = origin.get("url", f"file:wheels/renata-{installed.version}-py3-none-any.whl")
+    if vcs := origin.get("vcs_info"):
+        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+    options = {
+        "sha256": origin.get("archive_info", {}).get("hashes", {}).get("sha256"),
+        "subdirectory": origin.get("subdirectory"),
+    }
+    if fragment := "&".join(f"{name}={value}" for name, value in options.items() if value):
+        url += f"#{fragment}"
+    return f"renata{extras} @ {url}  # {installed.version}\n"
 
 
 def write_example(path: Path) -> None:

@@ -38,7 +38,7 @@ def check_setup(folder: Path = Path()) -> None:
     """Refuse code that DVC would not see change: another release, or methods that are no dep."""
     if (folder / REQUIREMENTS).is_file():
         listed = (folder / REQUIREMENTS).read_text("utf-8-sig")
-        pin = re.search(r"^renata(?:\[.*\])? *== *([\w.+!-]+)", listed, re.MULTILINE)
+        pin = re.search(r"^renata(?:\[.*\])? *(?:==|@ \S+ +#) *(\d[\w.+!-]*)", listed, re.MULTILINE)
         if pin and pin[1] != version("renata"):
             raise InputError(
                 f"{REQUIREMENTS} pins renata {pin[1]}, and {version('renata')} is installed. Run "
