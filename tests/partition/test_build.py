@@ -266,6 +266,14 @@ def test_an_almost_empty_group_is_warned_about():
     assert "only 12 of 600" in report.warnings[0]
 
 
+def test_what_went_into_each_class_is_printed():
+    rows = toy.people()
+    rows.loc[:2, "ill"] = "unknown"
+    printed = str(build(rows, **BY_AGE)[1])
+    assert "these are no label: 'unknown' (3)" in printed
+    assert f"'under 40' runs from {rows['age'].min():g} to" in printed
+
+
 def test_rows_without_a_label_or_group_are_counted():
     rows = toy.people()
     rows.loc[:2, "ill"], rows.loc[2:6, "sex"] = None, ""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
@@ -30,6 +30,7 @@ class Cutoff(BaseModel):
 
 class CellReport(BaseModel):
     cells: list[CellCount] = []
+    notes: list[str] = Field([], exclude=True)  # what went into each class, for the terminal
     cutoffs: list[Cutoff] = []
     left_out: dict[str, int] = {}
     warnings: list[str] = []
@@ -58,6 +59,7 @@ class CellReport(BaseModel):
         for cell in self.cells:
             counts.setdefault((cell.label, cell.group), {})[cell.part] = cell.rows
         lines = [_count_table(dict.fromkeys(cell.part for cell in self.cells), counts)]
+        lines += self.notes
         lines += [f"left out: {rows:,} rows {reason}" for reason, rows in self.left_out.items()]
         return "\n".join(lines + [f"warning: {warning}" for warning in self.warnings])
 

@@ -117,6 +117,7 @@ class Population:
             return intersection(parts)
 
         labels, groups = label_classes(rows, study.label), crossed(study.protected)
+        report.notes += [*labels.notes, *groups.notes]
         if len(groups.names) < 2:
             raise InputError(f"`protected` needs two or more groups, and has {groups.names}")
         no_label = labels.codes == MISSING
