@@ -112,6 +112,13 @@ def test_a_balanced_design_leaves_no_error_in_the_cells_sizes(rows):
     assert limits(card.figure("acc")) == pytest.approx((0.5, 0.5))
 
 
+def test_over_equal_cells_the_mean_is_the_accuracy(rows):
+    labels, groups, scores = rows
+    sample = Sample(labels, groups, np.arange(400), ["a", "b"], balanced=True)
+    (card,) = score_models([sample], [[Predictions(scores, scores >= 0.5)]])
+    assert limits(card.figure("cell_mean")) == pytest.approx(limits(card.figure("acc")))
+
+
 def test_a_person_has_one_weight_in_every_seed():
     def weights(persons):
         sample = Sample(np.zeros(2, int), np.zeros(2, int), np.array(persons), ["a"])

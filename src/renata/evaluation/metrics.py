@@ -121,6 +121,8 @@ class RateMeter:
         with np.errstate(invalid="ignore"):
             rates = {"acc": right.sum(axis=1) / size.sum(axis=1), "auc": auc, "ap": ap}
             rates |= dict(zip(recalls(classes), (right / size).swapaxes(0, 1), strict=True))
+            by_group = (right / size)[:EVERYONE].mean(axis=1)
+            rates["cell_mean"] = np.vstack([by_group, by_group.mean(axis=0)])
             if classes > 2:
                 return rates
             return rates | {
@@ -133,6 +135,9 @@ class RateMeter:
 
 def people_behind(rate: str, sample: Sample) -> np.ndarray:
     """How many people each group's rate rests on. For AUC, those of the rarest label."""
+    if rate == "cell_mean":  # as many as would give a plain accuracy the same variance
+        cells = sample.people[:EVERYONE, :ANY_LABEL].clip(min=1)
+        return np.array([each.size**2 / (1 / each).sum() for each in (*cells, cells)])
     return sample.people[:, rests_on(sample.grid.classes)[rate]].min(axis=1)
 
 
@@ -175,9 +180,8 @@ class Metrics:
             found[f"eop{twin}"] = self._gap(f"tpr{twin}")
             found[f"eod_sum{twin}"] = found[f"eop{twin}"] + self._gap(f"tnr{twin}")
             found[f"eod_max{twin}"] = self._gap(f"tpr{twin}", f"tnr{twin}")
-        by_label, groups = recalls(self.sample.grid.classes), range(len(self.sample.group_names))
-        found["cell_min"] = self._minimum(*by_label)
-        found["cell_mean"] = Estimate.mean([self._rate(r, g) for r in by_label for g in groups])
+        found["cell_min"] = lowest = self._minimum(*recalls(self.sample.grid.classes))
+        found["cell_mean"] = lowest if lowest.reason else self._rate("cell_mean", EVERYONE)
         return found
 
     def _rate(self, rate: str, group: int) -> Estimate:

@@ -139,6 +139,7 @@ def _fingerprint(model: Seeds) -> int:
 
 
 def _estimates(meter: RateMeter, blocks: Sequence[Rates], prior: Rates) -> dict[Key, Estimate]:
+    prior = prior | {"cell_mean": prior["acc"]}  # so that they agree where the cells are equal
     drawn = {rate: np.hstack([block[rate] for block in blocks]) for rate in prior}
     if not meter.predictions.have_one_score:  # a constant has no unseen outcomes
         drawn = {
