@@ -100,7 +100,7 @@ def test_more_rows_of_the_same_people_add_no_certainty(rows):
 
 def test_pairing_cancels_the_error_that_two_models_share(rows):
     labels, groups, scores = rows
-    models = audit(labels, {"a": scores, "b": scores + 0.01}, groups).models
+    models = audit(labels, {"a": scores, "b": scores + 0.01}, groups, threshold=0.5).models
     paired = difference(models["b"], models["a"], "acc")
     assert np.ptp(limits(paired)) < np.ptp(limits(models["a"].figure("acc"))) / 2
 
