@@ -11,10 +11,11 @@ import torch
 from PIL import Image
 
 from benchmarks.measure import REPO, Result, in_fresh_process, seconds
+from renata.cells import Cells
 from renata.datasets.phantom import draw_numbered
 from renata.experiment.runs import find_method
 from renata.pipeline.params import load
-from renata.training.device import best_device, training_device
+from renata.training.device import best_device, claim_process
 from renata.training.examples import Examples
 from renata.training.loop import Loop, make_optimizer
 from renata.training.method import Method, Task
@@ -54,12 +55,13 @@ def _pictures() -> np.ndarray:
 
 def _set_up(name: str, images: np.ndarray) -> tuple[Method, torch.optim.Optimizer, Loop]:
     recipe, method_class = _recipe(), find_method(name)
-    device, numbers = training_device(recipe.threads), np.arange(len(images))
+    device, numbers = claim_process(recipe.threads), np.arange(len(images))
     network = build_classifier(recipe, ()).to(device)
-    method = method_class(network, method_class.Settings(), Task(recipe, 2)).to(device)
     examples = Examples.of_inputs(images, numbers % 2, numbers // 2 % 2)
+    task = Task(examples, examples, Cells.numbered(2, 2), recipe)
+    method = method_class(network, method_class.Settings(), task).to(device)
     optimizer = make_optimizer(network.parameters(), recipe.optimizer, recipe.lr)
-    return method, optimizer, Loop(recipe, examples, examples, 0, device)
+    return method, optimizer, Loop(task, device)
 
 
 def _ours(folder: Path) -> float:

@@ -14,7 +14,7 @@ from renata.datasets.phantom import draw_numbered
 from renata.generative.stylegan.networks import GAIN, ModulatedConv, activate
 from renata.generative.stylegan.train import R1_INTERVAL, Game, Trainer
 from renata.pipeline.params import load
-from renata.training.device import best_device, training_device
+from renata.training.device import best_device, claim_process
 
 SIZE, ROUNDS = 64, 5  # of steps from one R1 penalty to the next; the first round warms up
 
@@ -36,7 +36,7 @@ def grouped_forward(layer: ModulatedConv, x: Tensor, style: Tensor, noise: Tenso
 
 
 def _ours() -> float:
-    return _images_per_second(training_device(threads=1), bfloat16=True)
+    return _images_per_second(claim_process(threads=1), bfloat16=True)
 
 
 def _plain() -> float:

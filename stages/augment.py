@@ -11,7 +11,7 @@ from renata.generative.stylegan.networks import Generator
 from renata.pipeline.paths import study_folder
 from renata.pipeline.stage import running
 from renata.pipeline.work import data_digest, training_partition, work_folder
-from renata.training.device import best_device
+from renata.training.device import best_device, claim_process
 from renata.training.recipe import Recipe
 
 
@@ -25,6 +25,7 @@ def main() -> None:
             wanted_counts(partition, spec)  # refuses a hopeless edit before anything is trained
             print("Training C1 on real images", flush=True)
             recipe, data = Recipe.model_validate(stage.settings["recipe"]), data_digest(partition)
+            claim_process(recipe.threads)
             with work_folder(stage, f"{stage.key}/augment", stage.settings, data) as work:
                 c1 = fit_image_classifiers(partition, recipe, spec.hold, spec.seed, work)
                 torch.manual_seed(spec.seed)

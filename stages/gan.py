@@ -6,6 +6,7 @@ from renata.partition.store import TRAIN
 from renata.pipeline.paths import study_folder
 from renata.pipeline.stage import running
 from renata.pipeline.work import data_digest, training_partition, work_folder
+from renata.training.device import claim_process
 
 
 def main() -> None:
@@ -15,6 +16,7 @@ def main() -> None:
         partition = training_partition(stage, study)
         images = partition.dataset.images()
         rows = partition.part(TRAIN)["row"].to_numpy()
+        claim_process(spec.threads)
         with work_folder(stage, f"{study}/gan", stage.settings, data_digest(partition)) as work:
             train_gan(images, rows, spec, study_folder(study) / "gan", work)
 

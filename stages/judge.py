@@ -7,6 +7,7 @@ from renata.partition.study import Study
 from renata.pipeline.paths import load_partition, study_folder
 from renata.pipeline.stage import running
 from renata.pipeline.work import data_digest, work_folder
+from renata.training.device import claim_process
 from renata.training.recipe import Recipe
 
 
@@ -21,6 +22,7 @@ def main() -> None:
 
         print("Training the judge on real images of every cell", flush=True)
         recipe, data = Recipe.model_validate(stage.settings["recipe"]), data_digest(partition)
+        claim_process(recipe.threads)
         with work_folder(stage, f"{stage.key}/judge", stage.settings, data) as work:
             judge = fit_judge(partition, recipe, work)
         synthetic = (rows[["label", "group"]].to_numpy(), images)

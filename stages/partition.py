@@ -18,6 +18,7 @@ def main() -> None:
             partition, report = build_partition(rows, dataset.facts(), study, sees_excluded)
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
+        report.study = stage.settings["study"]
         folder = study_folder(stage.key)
         partition.save(folder / "real")
         (folder / "cells.json").write_text(report.model_dump_json(indent=2), "utf-8")

@@ -8,16 +8,15 @@ import pytest
 import torch
 import toy
 
-from renata.experiment.runs import find_method, method_names
+from renata.experiment.runs import find_method
 from renata.generative.stylegan.networks import Generator
 from renata.generative.stylegan.spec import Gan
 from renata.generative.stylegan.train import Game, Trainer, train_gan
 from renata.training.loop import Loop
-from renata.training.method import Task
 from renata.training.networks import build_classifier
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-ON_IMAGES = [name for name in method_names() if "images" in find_method(name).kinds]
+ON_IMAGES = [name for name in toy.BY_GRADIENT if "images" in find_method(name).kinds]
 GAN = Gan(channels=4, batch=4, total_kimg=0.08, snapshots=2, distance_images=4)
 PICTURES = np.random.default_rng(0).integers(256, size=(8, 32, 32, 3), dtype="uint8")
 
@@ -51,9 +50,10 @@ def test_a_training_step_never_waits_for_the_device(name, device):
     recipe = recipe.model_copy(update={"mixed_precision": True, "image_size": 16})
     data = toy.examples("images", 32).with_synthetic(PICTURES[:, :8, :8], [1] * 8, [0] * 8, True)
     network = build_classifier(recipe, ()).to(device)
-    method = method_class(network, method_class.Settings(), Task(recipe, 2)).to(device)
+    task = toy.task_of(data, data, recipe.model_dump(include={"mixed_precision", "image_size"}))
+    method = method_class(network, method_class.Settings(), task).to(device)
     optimizer = torch.optim.SGD(network.parameters(), 0.1)
-    batches = Loop(recipe, data, data, 0, device).extra_epoch()
+    batches = Loop(task, device).extra_epoch()
     method.step(next(batches), optimizer)  # the first one may tune kernels
     with no_waiting(device):
         loss = method.step(next(batches), optimizer)

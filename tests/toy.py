@@ -1,35 +1,42 @@
 """Small made-up data for the tests of training and methods."""
 
 from pathlib import Path
+from tempfile import mkdtemp
 
 import numpy as np
 import pandas as pd
 import torch
 
+from renata.cells import Cells
 from renata.datasets.store import DatasetFacts
-from renata.experiment.runs import find_method
+from renata.experiment.runs import Run, find_method, method_names
+from renata.experiment.sweep import Sweep, train_sweeps
 from renata.partition.split import build_partition
 from renata.partition.study import Study
 from renata.pipeline.paths import dataset_named, load_partition, study_folder
 from renata.training.examples import Batch, Examples
-from renata.training.loop import fit_method, probabilities
-from renata.training.method import Task
+from renata.training.loop import probabilities
+from renata.training.method import Method, Task
 from renata.training.networks import build_classifier
 from renata.training.recipe import Recipe
 
 COLUMNS = [1, 1, 1]
+BY_GRADIENT = [name for name in method_names() if issubclass(find_method(name), Method)]
 RECIPES = {
     "table": Recipe(network="mlp", hidden=[16, 16], lr=0.01, epochs=8, mixed_precision=False),
     "images": Recipe(network="small_cnn", lr=0.005, epochs=6, batch_size=32, mixed_precision=False),
 }
 
 
-def examples(kind, rows=256, seed=0, groups=2):
+def examples(kind, rows=256, seed=0, groups=2, classes=2):
     """The label shows in one channel and the group in another. Group 1 has more positives."""
     rng = np.random.default_rng(seed)
     group = rng.integers(groups, size=rows)
     label = (rng.random(rows) < np.where(group == 1, 0.7, 0.3)).astype(int)
-    values = np.column_stack([label * 2 - 1, group - 0.5, np.zeros(rows)])
+    third = np.zeros(rows)
+    if classes == 3:  # it shows in the last channel
+        label[::3], third[::3] = 2, 2.5
+    values = np.column_stack([(label == 1) * 2 - 1, group - 0.5, third])
     values += rng.normal(0, 0.5, values.shape)
     if kind == "table":
         return Examples.of_inputs(values.astype("float32"), label, group)
@@ -37,22 +44,51 @@ def examples(kind, rows=256, seed=0, groups=2):
     return Examples.of_inputs(pixels.clip(0, 255).astype("uint8"), label, group)
 
 
-def trained(name, kind="table", recipe=None, groups=2, **settings):
-    method, recipe = find_method(name), RECIPES[kind].model_copy(update=recipe)
-    train, validation = (examples(kind, seed=seed, groups=groups) for seed in (0, 1))
-    task = Task(recipe, groups)
-    return fit_method(method, method.Settings(**settings), task, train, validation, 0, COLUMNS)[0]
+def gaussians(sizes, seed=0, signal=1.0):
+    """A table with these rows by label and group: a noisy sign of the label, and the group."""
+    cells = np.repeat(list(np.ndindex(np.shape(sizes))), np.ravel(sizes), axis=0)
+    labels, groups = cells.T
+    noise = np.random.default_rng(seed).normal(0, [1, 0.2], cells.shape)
+    values = np.column_stack([signal * (labels - 0.5), 2 * groups - 1]) + noise
+    return Examples.of_inputs(values.astype("float32"), labels, groups)
+
+
+def task_of(train, validation, recipe=None, **more):
+    cells = Cells.numbered(train.labels.max() + 1, train.groups.max() + 1)
+    recipe = RECIPES["table" if train.real.ndim == 2 else "images"].model_copy(update=recipe)
+    return Task(train, validation, cells, recipe, fit_baseline=Method.fit_model, **more)
+
+
+def task(kind="table", recipe=None, groups=2, classes=2, **more):
+    parts = (examples(kind, seed=seed, groups=groups, classes=classes) for seed in (0, 1))
+    return task_of(*parts, recipe, **more)
+
+
+def model(name, task, **settings):
+    method = find_method(name)
+    return method.fit_model(task, method.Settings(**settings))
+
+
+def trained(name, kind="table", recipe=None, **settings):
+    method = find_method(name)
+    return method.trained(task(kind, recipe), method.Settings(**settings))
 
 
 def scores(method, kind="table"):
     return probabilities(method.network, examples(kind, seed=2))[:, 1]
 
 
-def untrained(name, kind="table", network=None, recipe=None, **settings):
-    method, recipe = find_method(name), RECIPES[kind].model_copy(update=recipe)
+def cell_accuracies(model, rows):
+    """By label and group."""
+    correct = pd.Series(model.decide(rows, model.probabilities(rows)) == rows.labels)
+    return correct.groupby([rows.labels, rows.groups]).mean().unstack().to_numpy()
+
+
+def untrained(name, kind="table", network=None, recipe=None, classes=2, **settings):
+    method, given = find_method(name), task(kind, recipe, classes=classes)
     torch.manual_seed(0)
-    network = network or build_classifier(recipe, COLUMNS)
-    return method(network, method.Settings(**settings), Task(recipe, 2))
+    network = network or build_classifier(given.recipe, COLUMNS, classes)
+    return method(network, method.Settings(**settings), given)
 
 
 def batch(inputs, labels, groups, fair=None):
@@ -107,3 +143,16 @@ def write_study(rows, images=None, **changes):
     partition, _ = build_partition(rows, facts, study(**changes))
     partition.save(study_folder("toy") / "real")
     return load_partition("toy")
+
+
+def sweep(method, kind="table", seeds=1, folder="run", work=None, synthetic=None, **line):
+    """A run on the study that `write_study` wrote."""
+    run = Run.parse({"study": "toy", "data": "real", "method": method} | line, "")
+    recipe, work = run.recipe(RECIPES[kind].model_dump()), Path(work or mkdtemp(dir="."))
+    partition = load_partition("toy")
+    return Sweep(method, run, "toy", recipe, seeds, partition, synthetic, Path(folder), work)
+
+
+def predictions(*arguments, **options):
+    train_sweeps([run := sweep(*arguments, **options)])
+    return pd.read_parquet(run.folder / "predictions.parquet")

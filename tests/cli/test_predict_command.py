@@ -40,22 +40,23 @@ presets:
 def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     with pytest.MonkeyPatch.context() as patch:
-
-        def stage(name, key):
-            patch.setattr(sys, "argv", [name, key])
-            runpy.run_path(str(STAGES / f"{name}.py"))["main"]()
-
         patch.chdir(folder)
         write_inputs()
         for study in ("clinic", "eyes"):
-            stage("import_data", study)
-            stage("partition", study)
+            run_stage("import_data", study)
+            run_stage("partition", study)
         for run in ("clinic-ad", "clinic-thresholds", "eyes-baseline"):
-            stage("train", run)
+            run_stage("train", run)
         header = "run,setting,selected\n"
         write("reports/clinic/results.csv", header + "ad,beta=0.5,false\nad,beta=2,true\n")
         write("reports/eyes/results.csv", header + "baseline,,true\n")
     return folder
+
+
+def run_stage(name, key):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "argv", [name, key])
+        runpy.run_path(str(STAGES / f"{name}.py"))["main"]()
 
 
 def write(name, text):
@@ -105,8 +106,7 @@ def test_a_model_file_needs_no_project_and_reads_an_untidy_table(renata):
     Path("params.yaml").unlink()
     table = pd.read_csv("in/clinic.csv").iloc[:, ::-1]
     Path("new.csv").write_text(table.to_csv(sep=";", decimal=",", index=False).upper())
-    assert "`--decimal ','`" in renata("predict seed0.safetensors new.csv").err
-    assert renata("predict seed0.safetensors new.csv --decimal ,").csv().equals(clean)
+    assert renata("predict seed0.safetensors new.csv").csv().equals(clean)
 
 
 def test_unseen_and_missing_values_are_reported(renata):
@@ -139,6 +139,74 @@ def test_images_get_the_pipelines_scores_and_a_broken_one_none(renata, monkeypat
     assert "Skipped 1 of 49" in outcome.err
     assert own["score"].std() > 1e-5
     np.testing.assert_allclose(scored["score"].iloc[own["row"] + 1], own["score"], atol=1e-6)
+
+
+def edit_params(old, new):
+    assert old in PARAMS
+    write("params.yaml", PARAMS.replace(old, new, 1))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "what", "is_refused"),
+    [
+        ("glucose, smoker]", "glucose, smoker, bmi]", "features", True),
+        ("id: patient", "id: patient, categories: [age]", "features", True),
+        ("{column: referred}", "{column: smoker}", "label", True),
+        ("{column: referred}", "{column: referred, positive: [no]}", "label", True),
+        ("{column: sex}", "{column: smoker}", "protected attribute", False),
+        ("test_per_cell: 20", "test_per_cell: 30", "split", False),
+        ("lr: 0.01", "lr: 0.02", "`lr`", False),
+        ("[0.5, 2.0]", "[0.5, 3.0]", "method's settings", False),
+        ("[0.5, 2.0]", "[0.5, 2.0], take_turns: true", "method's settings", False),
+    ],
+)
+def test_a_change_since_training_is_named(renata, old, new, what, is_refused):
+    edit_params(old, new)
+    outcome = renata("predict clinic-ad in/clinic.csv")
+    assert f"have changed: its {what}." in outcome.err
+    assert outcome.failed == is_refused and bool(outcome.out) != is_refused
+    file = "data/studies/clinic/runs/clinic-ad/models/beta=2/seed0.safetensors"
+    by_file = renata(f"predict {file} in/clinic.csv")
+    assert not by_file.failed and f"have changed: its {what}." in by_file.err
+
+
+def test_a_change_counts_until_the_model_is_one_that_params_would_give(renata):
+    def said():
+        return renata("predict clinic-ad in/clinic.csv").err
+
+    assert said().count("\n") == 1  # only which model it is
+    edit_params("{column: referred}", "{column: referred, values: [no, yes]}")
+    assert "its label" in said()
+    run_stage("partition", "clinic")  # the same rows, so DVC trains nothing again
+    assert "changed" not in said()
+    edit_params("{column: referred}", "{column: referred, positive: [no]}")
+    run_stage("partition", "clinic")
+    assert "its label, rows." in said()
+
+
+def test_inputs_far_outside_the_training_range_are_named(renata):
+    write("new.csv", "sex,age,glucose,smoker\nmale,50,6,yes\nmale,50,108,yes\n")
+    said = renata("predict clinic-ad new.csv").err
+    assert "'glucose' is far outside" in said and "1 of 2 rows, such as 108" in said
+    assert "'age'" not in said
+    Image.new("RGB", (32, 32), (90, 90, 255)).save("blue.png")
+    said = renata("predict eyes-baseline in/eyes blue.png").err
+    assert "1 of 49 pictures, such as blue.png, are far outside" in said
+
+
+def test_more_classes_get_a_column_each_by_name(renata):
+    table = pd.read_csv("in/clinic.csv")
+    table.loc[::3, "referred"] = "later"
+    table.to_csv("in/clinic.csv", index=False)
+    label = "{column: referred, values: [no, yes, later]}"
+    write(
+        "params.yaml", PARAMS.replace("{column: referred}", label).replace("d: thresholds", "d: ad")
+    )
+    for name, key in [("import_data", "clinic"), ("partition", "clinic"), ("train", "clinic-ad")]:
+        run_stage(name, key)
+    scored = renata("predict clinic-ad in/clinic.csv").csv()
+    assert list(scored)[1:] == ["score_no", "score_yes", "score_later", "decision", "prediction"]
+    assert scored.filter(like="score").idxmax(axis=1).eq("score_" + scored["prediction"]).all()
 
 
 @pytest.mark.parametrize(

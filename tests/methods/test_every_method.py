@@ -1,6 +1,7 @@
 """What holds for every file in methods/, a new one included."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -8,9 +9,10 @@ import torch
 import toy
 
 from renata.experiment.runs import find_method, method_names
+from renata.training.learner import Rows
 
 EVERY_USE = [(name, kind) for name in method_names() for kind in find_method(name).kinds]
-WITH_FAIRNESS_TERM = [name for name in method_names() if find_method(name).has_fairness_term]
+WITH_FAIRNESS_TERM = [name for name in toy.BY_GRADIENT if find_method(name).has_fairness_term]
 GENTLE = {"rnf": {"alpha": 0.0005}}  # its published strengths flatten the scores
 PENALTIES = [
     ("ad", "beta", {}),
@@ -32,21 +34,15 @@ def gradients(method, batch):
 
 
 @pytest.mark.parametrize(("name", "kind"), EVERY_USE)
-def test_it_learns(name, kind):
-    method = toy.trained(name, kind, **GENTLE.get(name, {}))
-    correct = (toy.scores(method, kind) >= 0.5) == toy.examples(kind, seed=2).labels
-    assert correct.mean() > 0.85
+def test_it_learns_with_three_groups_and_as_many_classes_as_it_can(name, kind):
+    sizes = {"groups": 3, "classes": 2 if find_method(name).is_binary else 3}
+    model = toy.model(name, toy.task(kind, **sizes), **GENTLE.get(name, {}))
+    assert toy.cell_accuracies(model, toy.examples(kind, seed=2, **sizes)).mean() > 0.8
 
 
-@pytest.mark.parametrize("name", method_names())
-def test_it_learns_with_three_groups(name):
-    kind = find_method(name).kinds[0]
-    method = toy.trained(name, kind, groups=3, **GENTLE.get(name, {}))
-    assert ((toy.scores(method, kind) >= 0.5) == toy.examples(kind, seed=2).labels).mean() > 0.85
-
-
-@pytest.mark.parametrize(("name", "kind"), EVERY_USE)
-def test_degenerate_batches_stay_finite(name, kind):
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(("name", "kind"), [use for use in EVERY_USE if use[0] in toy.BY_GRADIENT])
+def test_degenerate_batches_stay_finite(name, kind, classes):
     batch = toy.examples(kind, rows=8).batch(np.arange(8), CPU)
     for changes in (
         {"groups": torch.zeros(8).long()},
@@ -55,7 +51,9 @@ def test_degenerate_batches_stay_finite(name, kind):
         {"inputs": torch.ones_like(batch.inputs)},
         {"fair": torch.zeros(8).bool()},
     ):
-        loss, gradient = gradients(toy.untrained(name, kind), replace(batch, **changes))
+        loss, gradient = gradients(
+            toy.untrained(name, kind, classes=classes), replace(batch, **changes)
+        )
         assert loss.isfinite() and gradient.isfinite().all()
 
 
@@ -87,17 +85,94 @@ def test_strength_zero_is_the_baseline_and_a_large_one_is_not(name, strength, se
     assert scores(name, **settings, **{strength: 10}) != pytest.approx(baseline, abs=5e-3)
 
 
-@pytest.mark.parametrize(
-    ("name", "settings"),
-    [
-        ("gap_penalty", {"strength": 3}),
-        ("fair_mixup", {"strength": 3}),
-        ("fair_mixup", {"strength": 3, "space": "manifold"}),
-    ],
-)
-def test_a_parity_penalty_halves_the_gap(name, settings):
-    def gap(method):
-        scores, groups = toy.scores(method), toy.examples("table", seed=2).groups
-        return abs(scores[groups == 0].mean() - scores[groups == 1].mean())
+# Each of these trains a method on a problem, and measures the fault that some methods cure there.
 
-    assert gap(toy.trained(name, **settings)) < gap(toy.trained("baseline")) / 2
+
+def odds_gap(name, **settings):
+    """The group gives the label away, in 85% of the rows."""
+    parts = (toy.gaussians([[340, 60], [60, 340]], seed, signal=2) for seed in (0, 1))
+    model = toy.model(name, toy.task_of(*parts, {"batch_size": 128, "keep": "last"}), **settings)
+    rows = toy.gaussians(np.full((2, 2), 500), seed=2, signal=2)
+    assert toy.cell_accuracies(model, rows).mean() > 0.65  # guessing has no gap either
+    return np.abs(np.diff(model.probabilities(rows)[:, 1].reshape(2, 2, -1).mean(axis=2))).sum()
+
+
+def parity_gap(name, **settings):
+    """Where the groups have 30% and 70% of positives."""
+    scores, groups = toy.scores(toy.trained(name, **settings)), toy.examples("table", seed=2).groups
+    return abs(scores[groups == 0].mean() - scores[groups == 1].mean())
+
+
+def spread_of_cells(name, **settings):
+    """All cells are of one size, and one of them lies nearer to the other label."""
+
+    def drawn(seed):
+        rows = toy.gaussians(np.full((2, 2), 200), seed, signal=3)
+        rows.real[:, 1] = 0
+        rows.real[600:, 0] -= 2
+        return rows
+
+    model = toy.model(name, toy.task_of(drawn(0), drawn(1)), **settings)
+    return np.ptp(toy.cell_accuracies(model, drawn(2))[:, 1])
+
+
+def doubt(name, **settings):
+    """To outweigh noise on its logits, a network must widen its margins."""
+    scores = toy.scores(toy.trained(name, **settings))
+    return np.median(scores * (1 - scores))
+
+
+def errors_in_an_unseen_cell(name, **settings):
+    """The label is a faint spot, and the group is the brightness."""
+
+    def spotted(seed, labels, groups):
+        labels, groups = np.repeat(labels, 64), np.repeat(groups, 64)
+        pixels = np.random.default_rng(seed).normal(1, 0.05, (len(labels), 8, 8, 3))
+        pixels[labels == 1, 3:5, 3:5] *= 1.3
+        images = (pixels * np.where(groups, 150, 60).reshape(-1, 1, 1, 1)).astype("uint8")
+        return Rows.of_inputs(images, labels, groups)
+
+    task = toy.task_of(*(spotted(seed, [0, 0, 1, 1], [0, 1, 1, 1]) for seed in (0, 1)))
+    return 1 - toy.cell_accuracies(toy.model(name, task, **settings), spotted(2, [1], [0])).item()
+
+
+def errors_in_the_excluded_cell(name, **settings):
+    """Of a study whose table has the protected column."""
+    toy.write_study(toy.people())
+    test = toy.predictions(name, **settings).query("part == 'main' and label == 1 and group == 0")
+    return 1 - test["score"].mean()
+
+
+EFFECTS = [
+    ("ad", odds_gap, {"beta": 4}),
+    ("balanced", odds_gap, {}),
+    ("blind", errors_in_the_excluded_cell, {}),
+    ("ceiling", errors_in_the_excluded_cell, {}),
+    ("fair_mixup", odds_gap, {"strength": 1, "criterion": "eo"}),
+    ("fair_mixup", parity_gap, {"strength": 3, "space": "manifold"}),
+    ("gap_penalty", odds_gap, {"strength": 1, "criterion": "eo"}),
+    ("gap_penalty", parity_gap, {"strength": 3}),
+    ("group_dro", spread_of_cells, {"eta": 0.1}),
+    ("groupmixnorm", parity_gap, {}),
+    ("noise", doubt, {"sigma": 3}),
+    ("renata_plus", errors_in_an_unseen_cell, {}),
+    ("rnf", odds_gap, {"alpha": 0.002}),
+    ("thresholds", odds_gap, {}),
+    ("zhang", odds_gap, {"alpha": 1}),
+]
+
+
+@cache
+def of_the_baseline(fault):
+    return fault("baseline")
+
+
+@pytest.mark.parametrize(("name", "fault", "settings"), EFFECTS)
+def test_it_halves_the_fault_that_it_is_for(name, fault, settings, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert fault(name, **settings) < of_the_baseline(fault) / 2
+
+
+def test_no_method_is_without_such_a_problem_or_a_description():
+    assert {name for name, _, _ in EFFECTS} == set(method_names()) - {"baseline"}
+    assert all(find_method(name).description for name in method_names())

@@ -1,6 +1,7 @@
 """Each loss against a small example worked by hand."""
 
 from math import exp, log
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from fairlearn.postprocessing import ThresholdOptimizer
 
 from renata.methods.fair_mixup import path_penalty
 from renata.methods.rnf import neutralisation_loss, partners_of
-from renata.methods.thresholds import CONSTRAINTS, GivenScores, fit_thresholds
+from renata.methods.thresholds import CONSTRAINTS, GivenScores, GroupThresholds, fit_thresholds
 from renata.methods.zhang import debiased_gradient
 
 # Scores 0.5 and 0.75 in group 0, and 0.2 and 0.9 in group 1.
@@ -98,6 +99,12 @@ def test_fair_mixups_slope_along_the_path():
     assert penalty.item() == pytest.approx(0.1875 * 2 * log(3) / 2)
 
 
+def test_fair_mixup_sums_the_slopes_of_three_classes():
+    start, end = torch.zeros(1, 3), torch.tensor([[3.0, 0, 0]])
+    # At uniform scores the slopes are 3 · (2/9, −1/9, −1/9).
+    assert path_penalty(lambda x: x, start, end, torch.zeros(1)).item() == pytest.approx(2 / 3)
+
+
 def test_fair_mixup_for_equalised_odds_averages_to_both_labels_gaps():
     mixer = method("fair_mixup", strength=2, criterion="eo")
     mean = np.mean([mixer.loss(BATCH).item() for _ in range(300)])
@@ -147,4 +154,23 @@ def test_saved_thresholds_decide_as_fairlearn_does(criterion):
     ).fit(scores[:, None], data.labels, sensitive_features=data.groups)
     expected = oracle._pmf_predict(scores[:, None], sensitive_features=data.groups)[:, 1]
     rule = fit_thresholds(scores, data.labels, data.groups, criterion)
-    assert rule(scores, data.groups) == pytest.approx(expected)
+    given = SimpleNamespace(probabilities=lambda _: np.column_stack([1 - scores, scores]))
+    assert GroupThresholds(given, rule, 0).probabilities(data)[:, 1] == pytest.approx(expected)
+
+
+def test_a_random_decision_depends_on_its_own_row_alone():
+    rule = toy.model(
+        "thresholds", toy.task_of(*(toy.gaussians([[90, 30], [30, 90]], s) for s in (0, 1)))
+    )
+    rows = toy.gaussians([[500, 500], [500, 500]], seed=2)
+
+    def decided(chosen):
+        some = rows.of_inputs(rows.real[chosen], rows.labels[chosen], rows.groups[chosen])
+        return rule.decide(some, rule.probabilities(some))
+
+    chances, whole = rule.probabilities(rows)[:, 1], decided(np.arange(2000))
+    by_chance = (chances > 0.01) & (chances < 0.99)
+    assert by_chance.sum() > 200
+    assert whole[by_chance].mean() == pytest.approx(chances[by_chance].mean(), abs=0.06)
+    others = np.random.default_rng(0).integers(2000, size=700)
+    assert (decided(others) == whole[others]).all()

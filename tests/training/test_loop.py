@@ -3,20 +3,21 @@ import pytest
 import torch
 import toy
 
+from renata.cells import Cells
 from renata.errors import InputError
 from renata.training.examples import draw_batches
 from renata.training.loop import Loop
-from renata.training.method import Method, Task
+from renata.training.method import Method
 from renata.training.recipe import AdversaryRecipe
 
-CPU = torch.device("cpu")
+CPU, CELLS = torch.device("cpu"), Cells.numbered(2, 2)
 
 
 class Scripted(Method):
     """Counts epochs in its weights, and reads its validation loss from a list."""
 
-    def __init__(self, losses, recipe):
-        super().__init__(toy.logit_network(), Method.Settings(), Task(recipe, 2))
+    def __init__(self, losses, task):
+        super().__init__(toy.logit_network(), Method.Settings(), task)
         self.losses, self.rates = losses, []
         self.register_buffer("epoch", torch.tensor(0))
 
@@ -34,8 +35,8 @@ class Scripted(Method):
 
 def run(losses, burn_in=0, **changes):
     changes = {"epochs": len(losses), "steps_per_epoch": 1} | changes
-    recipe, data = toy.RECIPES["table"].model_copy(update=changes), toy.examples("table")
-    method, loop = Scripted(losses, recipe), Loop(recipe, data, data, 0, CPU)
+    task = toy.task("table", changes)
+    method, loop = Scripted(losses, task), Loop(task, CPU)
     loop.train(method, burn_in)
     return method, len(loop.history)
 
@@ -75,8 +76,21 @@ def test_pre_training_moves_the_adversary_alone():
     assert not after.adversary[0].weight.equal(before.adversary[0].weight)
 
 
+def test_training_from_arrays_leaves_the_process_and_the_disk_alone(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    threads, state = torch.get_num_threads(), torch.get_rng_state()
+    task = toy.task("table", {"epochs": 1, "threads": threads + 1})
+    first = toy.model("noise", task).probabilities(task.validation)
+    assert torch.get_num_threads() == threads and torch.get_rng_state().equal(state)
+    assert not list(tmp_path.iterdir())
+    torch.rand(1)
+    assert (toy.model("noise", task).probabilities(task.validation) == first).all()
+
+
 def test_a_pass_shows_every_row_once():
-    drawn = list(draw_batches(toy.examples("table", 65), "rows", 64, 2, np.random.default_rng(0)))
+    drawn = list(
+        draw_batches(toy.examples("table", 65), CELLS, "rows", 64, 2, np.random.default_rng(0))
+    )
     assert sorted(np.concatenate(drawn)) == list(range(65))
     assert min(map(len, drawn)) == 32
 
@@ -84,11 +98,11 @@ def test_a_pass_shows_every_row_once():
 def test_balanced_batches():
     data = toy.examples("table")
     (by_group,), (by_cell,) = (
-        draw_batches(data, sampling, 40, 1, np.random.default_rng(0))
+        draw_batches(data, CELLS, sampling, 40, 1, np.random.default_rng(0))
         for sampling in ("groups", "cells")
     )
     assert np.bincount(data.groups[by_group]).tolist() == [20, 20]
-    assert np.bincount(data.groups[by_cell] * 2 + data.labels[by_cell]).tolist() == [10] * 4
+    assert (CELLS.count(data.labels[by_cell], data.groups[by_cell]) == 10).all()
 
 
 @pytest.mark.parametrize("filtered", [False, True])

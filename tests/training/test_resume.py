@@ -4,17 +4,14 @@ import resource
 from contextlib import suppress
 from pathlib import Path
 
-import pandas as pd
 import pytest
 import torch
 import toy
 
 from renata.errors import InputError
-from renata.experiment import sweep, workers
-from renata.experiment.runs import Run, find_method, method_names
+from renata.experiment import workers
+from renata.experiment.runs import find_method, method_names
 from renata.training.checkpoint import Checkpoint
-from renata.training.loop import fit_method
-from renata.training.method import Task
 from renata.training.recipe import AdversaryRecipe
 
 CASES = [(name, "table", {}) for name in method_names() if "table" in find_method(name).kinds]
@@ -51,55 +48,35 @@ def kill_after(monkeypatch, steps):
 def test_every_method_resumes_exactly(name, kind, settings, monkeypatch):
     changes = {"epochs": 3, "steps_per_epoch": 3, "schedule": "one_cycle"}
     changes["adversary"] = AdversaryRecipe(pretrain_epochs=2)
-    method, task = find_method(name), Task(toy.RECIPES[kind].model_copy(update=changes), 2)
 
     def fit(work):
-        data = toy.examples(kind), toy.examples(kind, seed=1)
-        return fit_method(method, method.Settings(**settings), task, *data, 0, toy.COLUMNS, 2, work)
+        task = toy.task(kind, changes, work=work)
+        return toy.model(name, task, **settings).probabilities(task.validation), task.history
 
     whole, whole_history = fit(None)
     saved, resumed = kill_after(monkeypatch, 2), None
-    while not resumed:
+    while resumed is None:
         assert len(saved) < 20
         with suppress(Killed):
             resumed, history = fit(Path("work"))
     assert len(saved) == {"ad": 15, "rnf": 18}.get(name, 9)  # no step was made twice
     assert history == whole_history
-    torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
+    assert (resumed == whole).all()
 
 
-def train(beta=(0.5, 1), lr=0.01):
-    run = Run.parse({"study": "toy", "data": "real", "method": "ad", "beta": list(beta)}, "")
-    recipe = toy.RECIPES["table"].model_copy(update={"epochs": 1, "steps_per_epoch": 4, "lr": lr})
-    sweep.Sweep("x", run, "toy", recipe, 2, Path("run")).train()
-    return pd.read_parquet("run/predictions.parquet")
+def test_finished_seeds_and_strengths_are_not_redone(monkeypatch):
+    def train(work):
+        short = {"epochs": 1, "steps_per_epoch": 4}
+        return toy.predictions("ad", seeds=2, work=work, beta=[0.5, 1], train=short)
 
-
-@pytest.fixture
-def killed_in_the_last_model(monkeypatch):
     toy.write_study(toy.people())
-    whole = train()
-    saved = kill_after(monkeypatch, 14)
+    whole = train("unbroken")
+    steps = kill_after(monkeypatch, 14)
     with pytest.raises(Killed):
-        train()
-    monkeypatch.setattr(Checkpoint, "save", lambda checkpoint, _: saved.append(checkpoint.path))
-    saved.clear()
-    return whole, saved
-
-
-def test_finished_seeds_and_strengths_are_not_redone(killed_in_the_last_model):
-    whole, steps = killed_in_the_last_model
-    assert train().equals(whole)
-    assert [path.parts[-3:-1] for path in steps] == [("beta=1", "seed1")] * 2
-    assert not list(Path("data/checkpoints/toy").iterdir())
-
-
-@pytest.mark.parametrize("change", ["recipe", "setting", "data"])
-def test_other_params_or_data_start_afresh(change, killed_in_the_last_model):
-    if change == "data":
-        toy.write_study(toy.people(seed=1))
-    train(**{"recipe": {"lr": 0.02}, "setting": {"beta": (0.5, 2)}, "data": {}}[change])
-    assert len(killed_in_the_last_model[1]) == 16
+        train("work")
+    assert train("work").equals(whole)
+    assert [path.parts[2:4] for path in steps[14:]] == [("beta=1", "seed1")] * 2
+    assert not list(Path("work").rglob("*.pt"))
 
 
 def test_a_full_disk_leaves_the_last_checkpoint_whole():

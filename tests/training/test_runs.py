@@ -2,7 +2,7 @@ import pytest
 import toy
 
 from renata.errors import InputError
-from renata.experiment.runs import Run
+from renata.experiment.runs import Run, find_method, method_names
 
 
 def run(**values):
@@ -35,10 +35,38 @@ def test_a_run_overrides_single_keys_of_its_preset():
         ({"data": "augmented"}, "table", "only images"),
         ({"filtered": True}, "images", "needs `data: augmented`"),
         ({"method": "baseline", "data": "augmented", "filtered": True}, "images", "no fairness"),
-        ({"method": "balanced"}, "table", "every cell, and the study excludes yes / female"),
+        ({"method": "thresholds"}, "table", "every cell, and the study excludes yes / female"),
         ({"method": "thresholds", "data": "augmented"}, "images", "every cell"),
     ],
 )
 def test_impossible_runs_are_refused(values, kind, message):
     with pytest.raises(InputError, match=message):
         run(**values).check(toy.study(), toy.RECIPES[kind], kind)
+
+
+def test_only_a_binary_method_refuses_more_classes():
+    def is_refused(name):
+        kind = find_method(name).kinds[0]
+        try:
+            run(method=name).check(toy.study(exclude=[]), toy.RECIPES[kind], kind, classes=50)
+        except InputError as error:
+            return "two classes, and this one has 50" in str(error)
+
+    assert list(filter(is_refused, method_names())) == ["thresholds"]
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        ({"beta": [0.5, 1]}, "adversarial independence for equalised odds"),
+        ({"sees_label": [True, False]}, "adversarial independence"),
+        (
+            {"method": "baseline", "train": {"network": "concat"}},
+            "plain training (network: concat)",
+        ),
+        ({"method": "baseline", "data": "augmented"}, "plain training, with synthetic rows added"),
+        ({"method": "renata_plus", "weigh": False}, "renata_plus without cell weights"),
+    ],
+)
+def test_a_run_is_described_by_its_method_and_settings(values, words):
+    assert run(**values).description() == words

@@ -5,13 +5,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import toy
-from safetensors.torch import save_file
+from safetensors.numpy import load_file, save_file
 
 from renata.errors import InputError
+from renata.evaluation.record import RunRecord
 from renata.experiment import workers
-from renata.experiment.models import Model, model_path
-from renata.experiment.runs import Run, find_method, method_names
-from renata.experiment.sweep import Sweep
+from renata.experiment.models import SavedModel, model_path
+from renata.experiment.runs import find_method, method_names
+from renata.experiment.sweep import train_sweeps
 
 FOLDER = Path("run")
 
@@ -21,15 +22,19 @@ def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def train(method="baseline", kind="table", seeds=1, **values):
-    run = Run.parse({"study": "toy", "data": "real", "method": method} | values, "")
-    recipe = toy.RECIPES[kind].model_copy(update={"epochs": 2})
-    Sweep("x", run, "toy", run.recipe(recipe.model_dump()), seeds, FOLDER).train()
-    return pd.read_parquet(FOLDER / "predictions.parquet")
+def train(method="baseline", kind="table", train=None, **values):
+    return toy.predictions(method, kind, train={"epochs": 2} | (train or {}), **values)
+
+
+def record(folder=FOLDER):
+    return RunRecord.model_validate_json(Path(folder, "run.json").read_bytes())
 
 
 def saved_bytes():
-    return model_path(FOLDER, "", 0).read_bytes()
+    """Without the card's digest of the data."""
+    path = model_path(FOLDER, "", 0)
+    card = SavedModel.load(path).card.model_dump_json(exclude={"partition"})
+    return card.encode() + b"".join(v.tobytes() for _, v in sorted(load_file(path).items()))
 
 
 def pictures(rows):
@@ -60,7 +65,7 @@ def test_no_excluded_or_test_row_reaches_anything_that_learns(kind):
 def test_blind_never_reads_the_protected_column():
     toy.write_study(toy.people())
     train("blind")
-    columns = Model.load(model_path(FOLDER, "", 0)).card.encoder.columns
+    columns = SavedModel.load(model_path(FOLDER, "", 0)).card.encoder.columns
     assert [column.name for column in columns] == ["age", "marker"]
 
 
@@ -78,33 +83,30 @@ def test_a_saved_model_gives_the_pipelines_scores(method, kind, network):
     toy.write_study(rows, images, exclude=[])
     test = train(method, kind, train={"network": network}).query("part == 'main'")
     data = rows.iloc[test["row"]] if images is None else images[test["row"]]
-    predicted = Model.load(model_path(FOLDER, "", 0)).predict(data, test["group"].to_numpy())
+    predicted = SavedModel.load(model_path(FOLDER, "", 0)).predict(data, test["group"].to_numpy())
     assert predicted.to_numpy().tolist() == test[["score", "decision"]].to_numpy().tolist()
 
 
 def test_other_files_and_newer_formats_are_refused():
     save_file({}, "newer", {"renata": json.dumps({"format_version": 99})})
     with pytest.raises(InputError, match="newer release"):
-        Model.load(Path("newer"))
+        SavedModel.load(Path("newer"))
     Path("junk").write_text("<html>")
     with pytest.raises(InputError, match="not a model saved by renata"):
-        Model.load(Path("junk"))
+        SavedModel.load(Path("junk"))
 
 
 def test_synthetic_rows_join_training_and_filtering_changes_the_result():
     rows = toy.people()
     toy.write_study(rows, pictures(rows))
-    folder = Path("data/studies/toy/augmented")
-    folder.mkdir()
-    np.save(folder / "images.npy", pictures(range(100)))
-    pd.DataFrame({"label": [1] * 100, "group": 0}).to_parquet(folder / "rows.parquet")
+    synthetic = pd.DataFrame({"label": [1] * 100, "group": 0}), pictures(range(100))
     runs = [
-        train("ad", "images", **values)
+        train("ad", "images", synthetic=synthetic, **values)
         for values in ({}, {"data": "augmented"}, {"data": "augmented", "filtered": True})
     ]
     assert len({run["score"].sum() for run in runs}) == 3
     assert runs[0]["row"].equals(runs[2]["row"])
-    assert json.loads((FOLDER / "run.json").read_text())["synthetic_rows"] == 100
+    assert record().synthetic_rows == 100
 
 
 def test_the_number_of_workers_changes_nothing(monkeypatch):
@@ -116,3 +118,44 @@ def test_the_number_of_workers_changes_nothing(monkeypatch):
     serial = with_cores(1)
     assert with_cores(2).equals(serial)
     assert serial.groupby(["setting", "seed"])["score"].sum().nunique() == 4
+
+
+def test_runs_share_one_pool_with_the_longest_first(monkeypatch):
+    toy.write_study(toy.people())
+    alone, order = train("ad", train={"epochs": 3}), []
+    monkeypatch.setattr(workers, "cpu_count", lambda: 1)
+    save = SavedModel.save
+    monkeypatch.setattr(SavedModel, "save", lambda m, to: (order.append(m.card.run), save(m, to)))
+    epochs = {"baseline": 1, "ad": 3, "balanced": 2}
+    train_sweeps([toy.sweep(name, folder=name, train={"epochs": n}) for name, n in epochs.items()])
+    assert order == ["ad", "balanced", "baseline"]
+    assert pd.read_parquet("ad/predictions.parquet").equals(alone)
+
+
+def test_the_record_holds_what_the_method_and_the_run_say():
+    toy.write_study(toy.people(), exclude=[])
+    train("thresholds")
+    assert record().description.startswith("plain training, then a randomised threshold")
+    assert (record().ranks_people, record().equal_priors, record().ablation) == (False, True, False)
+    train(ablation=True, train={"equal_priors": False})
+    assert (record().ranks_people, record().equal_priors, record().ablation) == (True, False, True)
+    rows = toy.people(200)
+    toy.write_study(rows, pictures(rows), split={"test_share": 0.2})
+    train("renata_plus", "images", recolour=False)
+    assert record().ablation and not record().equal_priors
+
+
+def test_three_classes_get_a_score_each_and_a_binary_method_trains_nothing():
+    rows = toy.people()
+    rows.loc[::3, ["ill", "marker"]] = ["unsure", 5]
+    toy.write_study(rows, exclude=[], label={"column": "ill", "values": ["no", "yes", "unsure"]})
+    with pytest.raises(InputError, match="'thresholds' needs a label of two classes"):
+        train_sweeps([toy.sweep("baseline", work="work"), toy.sweep("thresholds")])
+    assert not Path("work").exists()
+    test = toy.predictions("baseline").query("part == 'main'")
+    scores = test.filter(like="score")
+    assert list(scores) == ["score_0", "score_1", "score_2"]
+    assert (scores.to_numpy().argmax(axis=1) == test["decision"]).all()
+    assert (test["decision"] == test["label"]).mean() > 0.9
+    saved = SavedModel.load(model_path(FOLDER, "", 0)).predict(rows.iloc[test["row"]])
+    assert np.allclose(saved[list(scores)], scores)

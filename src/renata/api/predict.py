@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from tqdm import tqdm
 from renata.api.files import SKIPPED
 from renata.datasets.tables import UserTable
 from renata.errors import InputError
-from renata.experiment.models import Model
+from renata.experiment.models import SavedModel, mean_colours
 from renata.partition.attributes import Classes
 from renata.pictures import BadPicture, open_picture, packed
 from renata.training.encoding import Column
@@ -20,13 +21,13 @@ PICTURES_AT_ONCE = 256
 
 
 def predict_table(
-    model: Model,
+    model: SavedModel,
     table: UserTable,
     group: str | None,
     keep: Sequence[str],
     warn: Callable[[str], None],
 ) -> pd.DataFrame:
-    """`keep` names columns to copy. Thresholds per group need `group`, a column of their names."""
+    """`keep` names columns to copy. `group` names a column, for a model that decides by group."""
     assert model.card.encoder
     columns = model.card.encoder.columns
     rows = pd.DataFrame({column.name: _feature(table, column, warn) for column in columns})
@@ -44,11 +45,14 @@ def predict_table(
     return copied.join(scored).reset_index(names="row")
 
 
-def predict_pictures(model: Model, files: Sequence[Path], group: str | None) -> pd.DataFrame:
+def predict_pictures(
+    model: SavedModel, files: Sequence[Path], group: str | None, warn: Callable[[str], None]
+) -> pd.DataFrame:
     """`group` names the one group that all these pictures are in. A bad file gets no score."""
     assert model.card.packed_size
     code = _group_code(model, group, "--group") if group else None
     scored, reasons = [], dict.fromkeys(range(len(files)), "")
+    unusual: list[Path] = []
     with tqdm(desc="scoring", total=len(files), delay=2, unit="image") as progress:
         for start in range(0, len(files), PICTURES_AT_ONCE):
             pixels = {}
@@ -61,10 +65,23 @@ def predict_pictures(model: Model, files: Sequence[Path], group: str | None) -> 
                 progress.update()
             if pixels:
                 groups = None if code is None else np.full(len(pixels), code)
-                batch = model.predict(np.stack(list(pixels.values())), groups)
-                scored.append(_named(model, batch).set_axis(list(pixels)))
+                images = np.stack(list(pixels.values()))
+                scored.append(_named(model, model.predict(images, groups)).set_axis(list(pixels)))
+                unusual += [files[row] for row in compress(pixels, _has_far_colour(model, images))]
+    if unusual:
+        warn(
+            f"{len(unusual):,} of {len(files):,} pictures, such as {unusual[0]}, are far outside "
+            "the brightness or colour of those in training. Don't trust their scores."
+        )
     paths = pd.DataFrame({"path": pd.Series(map(str, files), dtype=object)})
     return paths.join(pd.concat(scored or [pd.DataFrame()])).assign(reason=pd.Series(reasons))
+
+
+def _has_far_colour(model: SavedModel, images: np.ndarray) -> np.ndarray:
+    far = np.zeros(len(images), bool)
+    for span, channel in zip(model.card.colours, mean_colours(images).T, strict=False):
+        far |= span.is_far(channel)
+    return far
 
 
 def _feature(table: UserTable, column: Column, warn: Callable[[str], None]) -> pd.Series:
@@ -72,6 +89,12 @@ def _feature(table: UserTable, column: Column, warn: Callable[[str], None]) -> p
     where = f"column '{column.name}'"
     if missing := values.isna().sum():
         warn(f"{where} is empty in {missing:,} of {len(values):,} rows")
+    if column.span and len(far := values[column.span.is_far(values.astype(float).to_numpy())]):
+        warn(
+            f"{where} is far outside its range in training, about {column.span.low:.3g} to "
+            f"{column.span.high:.3g}, in {len(far):,} of {len(values):,} rows, such as "
+            f"{far.iloc[0]:g}. Check its unit, and don't trust those scores."
+        )
     if column.categories is not None:
         if not column.is_number:
             values = _as_in_training(values, column.categories)
@@ -93,10 +116,11 @@ def _as_in_training(values: pd.Series, categories: list[str]) -> pd.Series:
     return values.map(spelled).astype(values.dtype).fillna(values)
 
 
-def _group_code(model: Model, name: str, where: str) -> int:
+def _group_code(model: SavedModel, name: str, where: str) -> int:
     return Classes(np.array([]), model.card.groups).code_of(name, where)
 
 
-def _named(model: Model, scored: pd.DataFrame) -> pd.DataFrame:
+def _named(model: SavedModel, scored: pd.DataFrame) -> pd.DataFrame:
     names = np.array(model.card.labels)[scored["decision"]]
-    return scored.astype({"decision": "Int8"}).assign(prediction=names)
+    columns = {f"score_{code}": f"score_{name}" for code, name in enumerate(model.card.labels)}
+    return scored.rename(columns=columns).astype({"decision": "Int8"}).assign(prediction=names)

@@ -33,20 +33,17 @@ def predict(
     from renata.api.predict import predict_pictures, predict_table
     from renata.cli.output import print_csv, remark, report_skipped
     from renata.datasets.tables import TableOptions, read_table
-    from renata.experiment.models import Model
-    from renata.pipeline.trained import find_model
+    from renata.pipeline.trained import open_model
 
-    path = Path(model) if model.endswith(".safetensors") else find_model(model, seed)
-    loaded = Model.load(path)
-    remark(f"Model: {path}")
-    if loaded.card.thresholds and not group:
+    loaded = open_model(model, seed, remark)
+    if loaded.card.needs_group and not group:
         groups = ", ".join(loaded.card.groups)
-        raise InputError(f"this model has a threshold for each of {groups}: give `--group`")
+        raise InputError(f"this model has a rule for each of {groups}: give `--group`")
 
     if not loaded.card.encoder:
         if keep:
             raise InputError("--keep copies a table's columns, and this model reads pictures")
-        scored = predict_pictures(loaded, picture_files(inputs), group)
+        scored = predict_pictures(loaded, picture_files(inputs), group, remark)
         report_skipped(scored)
     elif len(inputs) > 1:
         raise InputError(f"this model reads one table, and was given {len(inputs)} files")

@@ -1,89 +1,187 @@
-"""A trained model with its preprocessing, kept as one safetensors file."""
+"""A trained model with its preprocessing, kept as JSON and tensors in one safetensors file."""
 
+import hashlib
+import importlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
+from pydantic_core import PydanticSerializationError, to_jsonable_python
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save
+from safetensors.numpy import load_file, save
 
 from renata.errors import InputError
+from renata.experiment.runs import method_names
 from renata.files import write_whole
+from renata.partition.store import Partition
 from renata.pictures import UNMANAGED, Decoding
-from renata.training.device import best_device
-from renata.training.encoding import TableEncoder
-from renata.training.examples import Examples
-from renata.training.loop import probabilities
-from renata.training.networks import Classifier, build_classifier
+from renata.training.encoding import Span, TableEncoder
+from renata.training.learner import Model, Rows, ShiftedModel
+from renata.training.method import NetworkModel
 from renata.training.recipe import Recipe
-from renata.training.thresholds import GroupThresholds
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+METHODS = "renata.methods."
+SHARED_MODELS = {model.__name__: model for model in (NetworkModel, ShiftedModel)}
+UNRECORDED_SPAN = 4  # standard deviations from the mean, for a file that holds no range
 
 
 class ModelCard(BaseModel):
-    format_version: int = FORMAT_VERSION
     run: str
     setting: str
     seed: int
     recipe: Recipe
     labels: list[str]
     groups: list[str]
+    needs_group: bool = False  # at inference
     encoder: TableEncoder | None = None  # for tables
     packed_size: int | None = None  # for images, with the crop that made them
     crop: str = "none"
     decoding: Decoding = UNMANAGED
-    thresholds: GroupThresholds | None = None  # if set, scoring needs each row's group
+    colours: list[Span] = []  # of the training images' mean red, green and blue
+    # What it was trained from, so that a later change can be noticed. Empty if not recorded.
+    method: dict[str, Any] = {}
+    study: dict[str, Any] = {}
+    partition: str = ""  # a digest
+
+
+class StoredModel(BaseModel):
+    """A model's state but for its arrays, which are the file's tensors."""
+
+    name: str  # of its class
+    method: str = ""  # whose file defines that class, if it is not a shared one
+    values: dict[str, Any] = {}
+    parts: dict[str, "StoredModel"] = {}  # the models inside it. Their tensors are <part>/<name>
 
 
 @dataclass(frozen=True)
-class Model:
+class SavedModel:
     card: ModelCard
-    network: Classifier
+    model: Model
 
     def save(self, path: Path) -> None:
-        weights = {name: w.cpu().contiguous() for name, w in self.network.state_dict().items()}
-        write_whole(path, save(weights, {"renata": self.card.model_dump_json()}))
+        arrays: dict[str, np.ndarray] = {}
+        stored = _stored(self.model, arrays).model_dump()
+        header = {"format_version": FORMAT_VERSION, **self.card.model_dump(mode="json")}
+        write_whole(path, save(arrays, {"renata": json.dumps(header | {"model": stored})}))
 
     @classmethod
     def load(cls, path: Path) -> Self:
         try:
-            with safe_open(path, "pt") as file:
-                described = json.loads((file.metadata() or {})["renata"])
+            with safe_open(path, "np") as file:
+                header = json.loads((file.metadata() or {})["renata"])
         except (OSError, SafetensorError, KeyError) as error:
             raise InputError(f"{path} is not a model saved by renata: {error}") from None
-        if described["format_version"] > FORMAT_VERSION:
+        if header["format_version"] > FORMAT_VERSION:
             raise InputError(f"{path} was saved by a newer release: upgrade renata to open it")
-        card = ModelCard.model_validate(described)
-        recipe = card.recipe.model_copy(update={"pretrained": False})
-        network = build_classifier(recipe, card.encoder.widths if card.encoder else ())
-        network.load_state_dict(load_file(path))
-        return cls(card, network.to(best_device()).eval())
+        arrays = load_file(path)
+        if header["format_version"] == 1:
+            header, arrays = _from_format_1(header, arrays)
+        stored = StoredModel.model_validate(header["model"])
+        return cls(ModelCard.model_validate(header), _restored(stored, arrays))
 
     def predict(
         self, data: pd.DataFrame | np.ndarray, groups: np.ndarray | None = None
     ) -> pd.DataFrame:
-        """A score and a decision for a table's rows, or for uint8 images at the packed size."""
-        if groups is None and self.card.thresholds:
-            raise InputError(f"'{self.card.run}' has a threshold per group: give each row's group")
+        """Scores and a decision for a table's rows, or for uint8 images at the packed size."""
+        if groups is None and self.card.needs_group:
+            raise InputError(f"'{self.card.run}' decides by group: give each row's group")
         inputs = self.card.encoder(data) if self.card.encoder else data
         unknown = np.zeros(len(inputs))
-        return self.score(
-            Examples.of_inputs(inputs, unknown, unknown if groups is None else groups)
-        )
+        return self.score(Rows.of_inputs(inputs, unknown, unknown if groups is None else groups))
 
-    def score(self, examples: Examples) -> pd.DataFrame:
-        scores = probabilities(self.network, examples)[:, 1]
-        decisions = scores >= 0.5
-        if self.card.thresholds:
-            scores = self.card.thresholds(scores, examples.groups)
-            decisions = np.random.default_rng(self.card.seed).random(len(scores)) < scores
-        return pd.DataFrame({"score": scores, "decision": decisions.astype("int8")})
+    def score(self, rows: Rows) -> pd.DataFrame:
+        """`score` for two classes or `score_<code>` for more, and `decision`, the class's code."""
+        # In a study as in use, a model sees no label, and a group only if its method asks for it.
+        rows = replace(rows, labels=rows.labels * 0, groups=rows.groups * self.card.needs_group)
+        scores, classes = self.model.probabilities(rows), len(self.card.labels)
+        if scores.shape != (len(rows), classes) or not np.isfinite(scores).all():
+            raise InputError(
+                f"'{self.card.run}' did not give each row {classes} finite probabilities: look for "
+                "infinite or huge inputs, or at the method's model"
+            )
+        columns = {f"score_{code}": scores[:, code] for code in range(classes)}
+        table = pd.DataFrame({"score": scores[:, 1]} if classes == 2 else columns)
+        return table.assign(decision=self.model.decide(rows, scores).astype("int8"))
 
 
 def model_path(run_folder: Path, setting: str, seed: int) -> Path:
     return run_folder / "models" / (setting or "default") / f"seed{seed}.safetensors"
+
+
+def partition_digest(partition: Partition) -> str:
+    """Of the data set's contents, and of each row's part, label and group."""
+    hashes = pd.util.hash_pandas_object(partition.rows, index=False).to_numpy()
+    return hashlib.sha256(partition.facts.digest.encode() + hashes.tobytes()).hexdigest()[:16]
+
+
+def mean_colours(images: np.ndarray) -> np.ndarray:
+    return images.mean(axis=(1, 2))
+
+
+def _stored(model: Model, arrays: dict[str, np.ndarray], prefix: str = "") -> StoredModel:
+    """Its arrays go into `arrays`."""
+    kind = type(model)
+    stored = StoredModel(name=kind.__name__)
+    if kind not in SHARED_MODELS.values():
+        if not kind.__module__.startswith(METHODS):
+            raise InputError(f"to be saved, {kind.__name__} must be defined in its method's file")
+        stored.method = kind.__module__.removeprefix(METHODS)
+    for name, value in model.state().items():
+        if isinstance(value, Model):
+            stored.parts[name] = _stored(value, arrays, f"{prefix}{name}/")
+        elif isinstance(value, np.ndarray):
+            arrays[prefix + name] = np.asarray(value, order="C")
+        else:
+            try:
+                stored.values[name] = to_jsonable_python(value, fallback=np.generic.item)
+            except (TypeError, PydanticSerializationError):
+                raise InputError(
+                    f"cannot save {kind.__name__}.{name}: it is no array, JSON value or model"
+                ) from None
+    return stored
+
+
+def _restored(stored: StoredModel, arrays: dict[str, np.ndarray]) -> Model:
+    state = stored.values | {name: array for name, array in arrays.items() if "/" not in name}
+    for name, part in stored.parts.items():
+        inner = {k.partition("/")[2]: v for k, v in arrays.items() if k.startswith(f"{name}/")}
+        state[name] = _restored(part, inner)
+    return _model_class(stored).restore(state)
+
+
+def _model_class(stored: StoredModel) -> type[Model]:
+    """A file can name a model of an installed method, and no other code."""
+    known: dict[str, Any] = SHARED_MODELS
+    if stored.method in method_names():
+        known = vars(importlib.import_module(METHODS + stored.method))
+    found = known.get(stored.name)
+    if not (isinstance(found, type) and issubclass(found, Model)):
+        raise InputError(
+            f"this model needs the class {stored.name} of methods/{stored.method}.py: "
+            "use it in the project that has that file"
+        )
+    return found
+
+
+def _from_format_1(
+    header: dict[str, Any], arrays: dict[str, np.ndarray]
+) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """It held a network, perhaps with thresholds per group, and no ranges."""
+    encoder = header["encoder"] and TableEncoder.model_validate(header["encoder"])
+    for column in encoder.columns if encoder else ():
+        if column.categories is None:
+            reach = UNRECORDED_SPAN * column.deviation
+            low, high = column.mean - reach, column.mean + reach
+            column.span = Span(low=low, high=high, deviation=column.deviation)
+    values = {"recipe": header["recipe"], "column_widths": encoder.widths if encoder else []}
+    model = StoredModel(name="NetworkModel", values=values)
+    if rule := header["thresholds"]:
+        values, parts = rule | {"seed": header["seed"]}, {"baseline": model}
+        model = StoredModel(name="GroupThresholds", method="thresholds", values=values, parts=parts)
+        arrays = {f"baseline/{name}": array for name, array in arrays.items()}
+    return header | {"encoder": encoder, "needs_group": bool(rule), "model": model}, arrays

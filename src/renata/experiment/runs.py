@@ -11,7 +11,7 @@ import renata.methods
 from renata.errors import InputError, nearest
 from renata.partition.study import Study
 from renata.spec import Kind, Spec
-from renata.training.method import Method
+from renata.training.learner import Learner
 from renata.training.recipe import Recipe
 
 
@@ -19,8 +19,8 @@ def method_names() -> list[str]:
     return [module.name for module in pkgutil.iter_modules(renata.methods.__path__)]
 
 
-def find_method(name: str) -> type[Method]:
-    """The Method in methods/<name>.py. No other is imported, so no other can make a run stale."""
+def find_method(name: str) -> type[Learner]:
+    """The learner in methods/<name>.py. No other is imported, so no other can make a run stale."""
     if name not in method_names():
         raise InputError(f"no method '{name}': did you mean '{nearest(name, method_names())}'?")
     module = importlib.import_module(f"renata.methods.{name}")
@@ -28,11 +28,11 @@ def find_method(name: str) -> type[Method]:
         value
         for value in vars(module).values()
         if isinstance(value, type)
-        and issubclass(value, Method)
+        and issubclass(value, Learner)
         and value.__module__ == module.__name__
     ]
     if len(found) != 1:
-        raise InputError(f"methods/{name}.py must define one subclass of Method, not {len(found)}")
+        raise InputError(f"methods/{name}.py must define one Method or Learner, not {len(found)}")
     return found[0]
 
 
@@ -82,6 +82,7 @@ class Run(Spec):
         self.settings(where)
         absent = [f"{cell.label} / {cell.group}" for cell in study.exclude if cell.keep == 0]
         is_refilled = self.data == "augmented" and not self.filtered
+        self.check_classes(classes or len(study.label.values or ()), where)
         faults = {
             f"'{self.method}' doesn't work on {kind}": kind not in method.kinds,
             f"the network '{recipe.network}' doesn't read {kind}": recipe.kind != kind,
@@ -94,8 +95,7 @@ class Run(Spec):
             f"{', '.join(absent)}. Thin that cell with `keep` instead, or remove the run": (
                 method.needs_every_cell
                 and bool(absent)
-                # Thresholds are set on validation rows, which are never synthetic.
-                and (method.needs_group_at_inference or not is_refilled)
+                and (method.fits_on_validation or not is_refilled)
             ),
             f"'{self.method}' needs each row's training group, which a transfer test lacks": (
                 method.needs_group_at_inference and bool(study.transfer)
@@ -104,6 +104,31 @@ class Run(Spec):
         for message, applies in faults.items():
             if applies:
                 raise InputError(f"params.yaml, {where}: {message}")
+
+    def check_classes(self, classes: int, where: str) -> None:
+        if classes > 2 and find_method(self.method).is_binary:
+            raise InputError(
+                f"params.yaml, {where}: '{self.method}' needs a label of two classes, and this one "
+                f"has {classes}. Name the label's `positive` values, or remove the run"
+            )
+
+    def at(self, setting: Spec) -> dict[str, Any]:
+        """What defines the method of one of its models."""
+        return self.model_dump(include={"method", "data", "filtered"}) | setting.model_dump(
+            mode="json"
+        )
+
+    def description(self) -> str:
+        """The method's own words for its settings, and then what this run adds."""
+        method = find_method(self.method)
+        words = {method.describe(setting) for setting in self.settings().values()}
+        text = (words.pop() if len(words) == 1 else method.description) or self.method
+        if self.data == "augmented":
+            text += ", with synthetic rows added"
+        if self.filtered:
+            text += " but kept from its fairness term"
+        changes = [f"{key}: {v}" for key, v in self.train.items() if not isinstance(v, dict | list)]
+        return f"{text} ({', '.join(changes)})" if changes else text
 
 
 def _short(value: object) -> str:

@@ -18,7 +18,13 @@ from tqdm import tqdm
 
 from renata.errors import InputError
 from renata.evaluation.record import RunRecord
-from renata.experiment.models import Model, ModelCard, model_path
+from renata.experiment.models import (
+    ModelCard,
+    SavedModel,
+    mean_colours,
+    model_path,
+    partition_digest,
+)
 from renata.experiment.runs import Run, find_method
 from renata.experiment.workers import run_jobs
 from renata.files import write_whole
@@ -30,18 +36,17 @@ from renata.partition.store import (
     Partition,
 )
 from renata.spec import Spec
-from renata.training.device import best_device, has_fast_bfloat16
-from renata.training.encoding import TableEncoder
-from renata.training.examples import Examples
-from renata.training.loop import fit_method
-from renata.training.method import Method, Task
+from renata.training.device import best_device, borrowed_threads, has_fast_bfloat16
+from renata.training.encoding import Span, TableEncoder
+from renata.training.learner import Learner, Rows, Task
+from renata.training.method import Method
 from renata.training.recipe import Recipe
 
 
 @dataclass
 class StudyData:
     partition: Partition
-    method: type[Method]
+    method: type[Learner]
     synthetic: tuple[pd.DataFrame, np.ndarray] | None = None
     filtered: bool = False
     inputs: pd.DataFrame | np.ndarray = field(init=False)
@@ -67,12 +72,12 @@ class StudyData:
             return None
         return TableEncoder.fit(self.inputs.iloc[self.part(TRAIN, seed)["row"]], recipe)
 
-    def examples(self, name: str, seed: int, encoder: TableEncoder | None) -> Examples:
+    def rows(self, name: str, seed: int, encoder: TableEncoder | None) -> Rows:
         rows = self.part(name, seed)
         if encoder and isinstance(self.inputs, pd.DataFrame):
             table = encoder(self.inputs.iloc[rows["row"]])
-            return Examples.of_inputs(table, rows["label"], rows["group"])
-        examples = Examples.of_images(self.inputs, rows["row"], rows["label"], rows["group"])
+            return Rows.of_inputs(table, rows["label"], rows["group"])
+        examples = Rows.of_images(self.inputs, rows["row"], rows["label"], rows["group"])
         if name != TRAIN or self.synthetic is None:
             return examples
         added, images = self.synthetic
@@ -81,6 +86,7 @@ class StudyData:
 
 MODEL, HISTORY = "model.safetensors", "history.parquet"
 PREDICTIONS = "predictions.parquet"  # written last, so it marks a model as finished
+COLOUR_SAMPLE = 2000  # images
 
 
 @dataclass(frozen=True)
@@ -94,11 +100,13 @@ class Sweep:
     synthetic: tuple[pd.DataFrame, np.ndarray] | None
     folder: Path  # receives the finished run
     work: Path  # holds its checkpoints, and must belong to this run, data and code alone
+    study: dict[str, Any] = field(default_factory=dict)  # the params that the partition came from
 
     @cached_property
     def data(self) -> StudyData:
         run = self.run
-        return StudyData(self.partition, find_method(run.method), self.synthetic, run.filtered)
+        synthetic = self.synthetic if run.data == "augmented" else None
+        return StudyData(self.partition, find_method(run.method), synthetic, run.filtered)
 
     @cached_property
     def models(self) -> dict[tuple[str, int], Path]:
@@ -110,7 +118,7 @@ class Sweep:
         """One for each model that is not yet finished."""
         settings = self.run.settings()
         return [
-            partial(self._train_model, self.data, setting, settings[setting], seed, folder)
+            partial(self._train_model, setting, settings[setting], seed, folder)
             for (setting, seed), folder in self.models.items()
             if not (folder / PREDICTIONS).exists()
         ]
@@ -122,47 +130,64 @@ class Sweep:
         steps = recipe.epochs * (recipe.steps_per_epoch or rows / recipe.batch_size)
         return steps * (1.5 if self.data.method.has_fairness_term else 1)
 
-    def _train_model(
-        self, data: StudyData, setting_name: str, setting: Spec, seed: int, work: Path
-    ) -> None:
-        facts, encoder = data.partition.facts, data.fit_encoder(self.recipe, seed)
-        parts = {p: data.examples(p, seed, encoder) for p in (VALIDATION, *facts.test_sets)}
-        method, history = fit_method(
-            data.method,
-            setting,
-            Task(self.recipe, len(facts.cells.groups)),
-            data.examples(TRAIN, seed, encoder),
+    @property
+    def equal_priors(self) -> bool:
+        return self.recipe.equal_priors and self.partition.facts.balanced_test
+
+    def _train_model(self, setting_name: str, setting: Spec, seed: int, work: Path) -> None:
+        data, facts = self.data, self.partition.facts
+        encoder = data.fit_encoder(self.recipe, seed)
+        parts = {p: data.rows(p, seed, encoder) for p in (VALIDATION, *facts.test_sets)}
+        task = Task(
+            data.rows(TRAIN, seed, encoder),
             parts[VALIDATION],
+            facts.cells,
+            self.recipe,
             seed,
-            encoder.widths if encoder else (),
+            fit_baseline=Method.fit_model,
+            equal_priors=self.equal_priors,
+            column_widths=encoder.widths if encoder else (),
             work=work,
         )
-        card = ModelCard(
-            run=self.name,
-            setting=setting_name,
-            seed=seed,
-            recipe=self.recipe,
-            labels=facts.cells.labels,
-            groups=facts.cells.groups,
-            encoder=encoder,
-            packed_size=None if encoder else data.inputs.shape[1],
-            crop=data.partition.dataset.facts().crop,
-            decoding=data.partition.dataset.facts().decoding,
-            thresholds=method.thresholds,
-        )
-        model = Model(card, method.network)
+        with borrowed_threads(self.recipe.threads):  # their number changes the rounding
+            card = self._card(setting_name, setting, task, encoder)
+            model = SavedModel(card, data.method.fit_model(task, setting))
+            scored = {part: model.score(rows) for part, rows in parts.items()}
         model.save(work / MODEL)
         predictions = pd.concat(
-            data.part(part, seed)
-            .drop(columns="split")
-            .assign(part=part)
-            .join(model.score(examples))
-            for part, examples in parts.items()
+            data.part(part, seed).drop(columns="split").assign(part=part).join(scores)
+            for part, scores in scored.items()
         )
-        for file, table in ((HISTORY, pd.DataFrame(history)), (PREDICTIONS, predictions)):
+        for file, table in ((HISTORY, pd.DataFrame(task.history)), (PREDICTIONS, predictions)):
             write_whole(work / file, table.assign(setting=setting_name, seed=seed).to_parquet())
-        for checkpoint in work.glob("*.pt"):
+        for checkpoint in list(work.rglob("*.pt")):
             checkpoint.unlink()
+
+    def _card(
+        self, setting_name: str, setting: Spec, task: Task, encoder: TableEncoder | None
+    ) -> ModelCard:
+        dataset = self.partition.dataset.facts()
+        return ModelCard(
+            run=self.name,
+            setting=setting_name,
+            seed=task.seed,
+            recipe=self.recipe,
+            labels=task.cells.labels,
+            groups=task.cells.groups,
+            needs_group=self.data.method.needs_group_at_inference,
+            encoder=encoder,
+            packed_size=None if encoder else self.data.inputs.shape[1],
+            crop=dataset.crop,
+            decoding=dataset.decoding,
+            colours=[] if encoder else _colour_spans(task.train),
+            method=self.run.at(setting),
+            study=self.study,
+            partition=self._partition_digest,
+        )
+
+    @cached_property
+    def _partition_digest(self) -> str:
+        return partition_digest(self.partition)
 
     def collect(self) -> None:
         models = self.models
@@ -184,6 +209,7 @@ class Sweep:
         return RunRecord(
             run=self.name,
             method=self.run.method,
+            description=self.run.description(),
             data=self.run.data,
             filtered=self.run.filtered,
             settings=list(settings),
@@ -191,17 +217,31 @@ class Sweep:
             preset=self.preset,
             sees_excluded=data.method.sees_excluded,
             needs_group_at_inference=data.method.needs_group_at_inference,
-            aims_at=aims.pop() if len(aims) == 1 else None,
+            ranks_people=data.method.ranks_people,
+            ablation=self.run.ablation or all(map(data.method.is_ablation, settings.values())),
+            equal_priors=self.equal_priors,
+            aims_at=aims.pop()
+            if len(aims) == 1 and self.partition.facts.cells.classes == 2
+            else None,
             provenance=provenance(self.recipe),
             train_rows=len(data.part(TRAIN, 0)),
             synthetic_rows=len(data.synthetic[0]) if data.synthetic else 0,
             recipe=self.recipe.model_dump(mode="json"),
-            ablation=self.run.ablation,
         )
+
+
+def _colour_spans(rows: Rows) -> list[Span]:
+    sample = np.flatnonzero(rows.is_real)[:: 1 + len(rows) // COLOUR_SAMPLE]
+    chunks = np.array_split(sample, 1 + len(sample) // 100)
+    colours = np.concatenate([mean_colours(rows.inputs(chunk)) for chunk in chunks])
+    return [Span.of(channel) for channel in colours.T]
 
 
 def train_sweeps(sweeps: Sequence[Sweep]) -> None:
     """Train every model of these runs that their work folders don't already hold."""
+    for sweep in sweeps:
+        where = f"{sweep.run.study}-{sweep.name}"
+        sweep.run.check_classes(sweep.partition.facts.cells.classes, where)
     # The longest go first, so that no core waits for one of them at the end.
     jobs = [job for sweep in sorted(sweeps, key=lambda s: -s.effort) for job in sweep.jobs()]
     total = sum(len(sweep.models) for sweep in sweeps)

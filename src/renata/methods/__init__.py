@@ -1,1 +1,1 @@
-"""One file per method, each behind `renata.training.method.Method`."""
+"""One file per method, each with one subclass of `Method` or of `Learner`."""

@@ -15,7 +15,7 @@ from torch.nn import functional as F
 from renata.spec import Spec
 from renata.training.examples import Batch
 from renata.training.loop import Loop, make_optimizer
-from renata.training.method import Method, Task, mean_where
+from renata.training.method import CRITERION_NAMES, Method, Task, indicators, mean_where
 from renata.training.networks import Classifier
 
 
@@ -26,6 +26,8 @@ class AdversarialIndependence(Method):
         take_turns: bool = False  # "Freeze": each player trains an epoch against a frozen other
 
     settings: Settings
+    description = "adversarial independence"
+    prior = "drawn"
     has_fairness_term = True
 
     def __init__(self, network: Classifier, settings: Settings, task: Task) -> None:
@@ -33,11 +35,17 @@ class AdversarialIndependence(Method):
         self.recipe = recipe = task.recipe.adversary
         output = network.output
         width = output.in_features if recipe.reads == "features" else output.out_features
-        widths = [width + settings.sees_label, *recipe.hidden, task.groups]
+        widths = [width + settings.sees_label * (task.classes - 1), *recipe.hidden, task.groups]
         layers = [(nn.Linear(*pair), nn.LeakyReLU(0.01)) for pair in pairwise(widths)]
         self.adversary = nn.Sequential(*[layer for pair in layers for layer in pair][:-1])
         self.adversary.to(output.weight.device)
         self.optimizer = make_optimizer(self.adversary.parameters(), recipe.optimizer, recipe.lr)
+
+    @classmethod
+    def describe(cls, settings: Settings) -> str:
+        aim = CRITERION_NAMES["eo" if settings.sees_label else "dp"]
+        turns = ", its two players trained in turns" if settings.take_turns else ""
+        return f"{cls.description} for {aim}{turns}"
 
     @staticmethod
     def aims_at(settings: Settings) -> str:
@@ -91,6 +99,7 @@ class AdversarialIndependence(Method):
     def _adversary_loss(self, representation: Tensor, batch: Batch) -> Tensor:
         """L(A(R, Y), S), over the rows that filtering lets through."""
         if self.settings.sees_label:
-            representation = torch.column_stack([representation, batch.labels])
+            labels = indicators(batch.labels, self.task.classes)
+            representation = torch.column_stack([representation, labels])
         losses = F.cross_entropy(self.adversary(representation), batch.groups, reduction="none")
         return mean_where(losses, batch.fair)

@@ -1,8 +1,8 @@
-"""The baseline on batches that hold equally many rows of every (label, group) cell."""
+"""The baseline on batches that hold equally many rows of every cell that training holds."""
 
 from renata.training.method import Method
 
 
 class Balanced(Method):
-    needs_every_cell = True
+    description = "plain training on batches with equally many rows of each cell that it has"
     sampling = "cells"

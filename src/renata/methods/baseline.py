@@ -4,4 +4,4 @@ from renata.training.method import Method
 
 
 class Baseline(Method):
-    pass
+    description = "plain training"

@@ -4,5 +4,6 @@ from renata.training.method import Method
 
 
 class Blind(Method):
+    description = "plain training without the protected column"
     kinds = ("table",)
     sees_protected_columns = False

@@ -3,7 +3,8 @@
     L + λ |mean ⟨∇f(x_t), x₁ − x₀⟩|,   x_t = x₀ + t (x₁ − x₀),   t ~ U(0, 1)
 
 f is the score, and x₀ and x₁ are paired rows of two groups. For equalised odds the penalty is
-summed over both labels. The manifold form mixes the encoder's outputs instead of the inputs.
+summed over the labels. The manifold form mixes the encoder's outputs instead of the inputs.
+With more than two classes, the penalty is half the sum of every class's.
 """
 
 from collections.abc import Callable
@@ -17,7 +18,14 @@ from torch.nn import functional as F
 from renata.spec import Spec
 from renata.training.device import send
 from renata.training.examples import Batch
-from renata.training.method import SOFT_GAP, Criterion, Method, compared_rows, positive_score
+from renata.training.method import (
+    CRITERION_NAMES,
+    SOFT_GAP,
+    Criterion,
+    Method,
+    compared_rows,
+    compared_scores,
+)
 
 
 @torch.enable_grad()
@@ -27,8 +35,12 @@ def path_penalty(
     # ⟨∇f(x_t), x₁ − x₀⟩ is df/dt, so one gradient with respect to t gives its mean.
     t = t.detach().requires_grad_()
     mixed = start + t.view(-1, *[1] * (start.ndim - 1)) * (end - start)
-    (slope,) = torch.autograd.grad(positive_score(logits(mixed)).mean(), t, create_graph=True)
-    return slope.sum().abs()
+    scores = compared_scores(logits(mixed)).mean(dim=0)
+    weights = torch.ones_like(scores, requires_grad=len(scores) > 1)
+    slopes = torch.autograd.grad(scores, t, weights, create_graph=True)[0].sum()
+    if weights.requires_grad:  # one more gradient parts the weighted sum into each class's slope
+        (slopes,) = torch.autograd.grad(slopes, weights, create_graph=True)
+    return slopes.abs().sum()
 
 
 class FairMixup(Method):
@@ -38,7 +50,14 @@ class FairMixup(Method):
         space: Literal["input", "manifold"] = "input"
 
     settings: Settings
+    description = "Fair Mixup"
+    prior = "drawn"
     has_fairness_term = True
+
+    @classmethod
+    def describe(cls, settings: Settings) -> str:
+        space = " on hidden features" if settings.space == "manifold" else ""
+        return f"{cls.description}{space}, for {CRITERION_NAMES[settings.criterion]}"
 
     @staticmethod
     def aims_at(settings: Settings) -> str:

@@ -1,6 +1,8 @@
-"""The gap in mean scores as a penalty, summed over both labels for equalised odds.
+"""The gap in mean scores as a penalty, summed over the labels for equalised odds.
 
 L + λ (max_g mean f(x | g) − min_g mean f(x | g))
+
+With more than two classes, the gap is half the sum of every class's.
 """
 
 import torch
@@ -11,7 +13,14 @@ from torch.nn import functional as F
 from renata.spec import Spec
 from renata.training.device import send
 from renata.training.examples import Batch
-from renata.training.method import SOFT_GAP, Criterion, Method, compared_rows, positive_score
+from renata.training.method import (
+    CRITERION_NAMES,
+    SOFT_GAP,
+    Criterion,
+    Method,
+    compared_rows,
+    compared_scores,
+)
 
 
 class GapPenalty(Method):
@@ -20,7 +29,13 @@ class GapPenalty(Method):
         criterion: Criterion = "dp"
 
     settings: Settings
+    description = "the gap in mean scores as a penalty"
+    prior = "drawn"
     has_fairness_term = True
+
+    @classmethod
+    def describe(cls, settings: Settings) -> str:
+        return f"{cls.description}, for {CRITERION_NAMES[settings.criterion]}"
 
     @staticmethod
     def aims_at(settings: Settings) -> str:
@@ -28,8 +43,8 @@ class GapPenalty(Method):
 
     def loss(self, batch: Batch) -> Tensor:
         logits = self.network(batch.inputs)
-        loss, scores = F.cross_entropy(logits, batch.labels), positive_score(logits)
+        loss, scores = F.cross_entropy(logits, batch.labels), compared_scores(logits)
         for groups in compared_rows(batch, self.settings.criterion):
-            means = torch.stack([scores[send(rows, scores.device)].mean() for rows in groups])
-            loss = loss + self.settings.strength * (means.max() - means.min())
+            means = torch.stack([scores[send(rows, scores.device)].mean(dim=0) for rows in groups])
+            loss = loss + self.settings.strength * (means.amax(dim=0) - means.amin(dim=0)).sum()
         return loss

@@ -22,18 +22,21 @@ class GroupDRO(Method):
         eta: NonNegativeFloat = 0.01
 
     settings: Settings
+    description = "group DRO, which weights the cells with the highest loss"
+    prior = "equal"  # a cell's weight follows its loss, and not its size
     has_fairness_term = True
     sampling = "cells"
     log_weights: Tensor
 
     def __init__(self, network: Classifier, settings: Settings, task: Task) -> None:
         super().__init__(network, settings, task)
-        self.register_buffer("log_weights", torch.zeros(2 * task.groups))
+        self.register_buffer("log_weights", torch.zeros(task.cells.size))
 
     def loss(self, batch: Batch) -> Tensor:
         losses = F.cross_entropy(self.network(batch.inputs), batch.labels, reduction="none")
         host = batch.on_host
-        cells = F.one_hot(host.groups * 2 + host.labels, len(self.log_weights)) * host.fair[:, None]
+        codes = self.task.cells.index(host.labels, host.groups)
+        cells = F.one_hot(codes, len(self.log_weights)) * host.fair[:, None]
         members = send(cells, losses.device).to(losses.dtype)
         present = send(cells.any(dim=0).nonzero()[:, 0], losses.device)
         cell_losses = losses @ members / members.sum(dim=0).clamp(min=1)

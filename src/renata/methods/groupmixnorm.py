@@ -87,6 +87,8 @@ class GroupMixNormTraining(Method):
         placement: Literal["every", "first", "last"] = "every"  # of the hidden layers
 
     settings: Settings
+    description = "GroupMixNorm layers, which mix the groups' feature statistics"
+    prior = "drawn"
     has_fairness_term = True
 
     def loss(self, batch: Batch) -> Tensor:

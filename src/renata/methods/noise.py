@@ -15,6 +15,8 @@ class Noise(Method):
         sigma: NonNegativeFloat = 1.0
 
     settings: Settings
+    description = "plain training with added noise, as a control for regularisation"
+    prior = "drawn"
 
     def loss(self, batch: Batch) -> Tensor:
         logits = self.network(batch.inputs)

@@ -18,6 +18,7 @@ from torch.nn import functional as F
 from renata.spec import Spec
 from renata.training.device import send
 from renata.training.examples import Batch
+from renata.training.learner import drawn_shift
 from renata.training.loop import Loop
 from renata.training.method import Method, Task, compared_rows
 from renata.training.networks import Classifier
@@ -32,13 +33,18 @@ def neutralisation_loss(
     taught: Tensor,
     partners: Tensor,
     alpha: float,
+    weights: Tensor | None = None,
 ) -> Tensor:
     def mixed(share: float) -> Tensor:
         return head(encoded[partners].lerp(encoded, share)).softmax(dim=1)
 
     neutral = mixed(0.5)
     drift = sum((mixed(share) - neutral).abs().sum(dim=1).mean() for share in MIXES)
-    return F.mse_loss(neutral, (taught + taught[partners]) / 2) + alpha * PUBLISHED_BATCH * drift
+    each = None if weights is None else weights[:, None].expand_as(neutral)
+    return (
+        F.mse_loss(neutral, (taught + taught[partners]) / 2, weight=each)
+        + alpha * PUBLISHED_BATCH * drift
+    )
 
 
 def partners_of(batch: Batch) -> Tensor:
@@ -57,11 +63,17 @@ class RepresentationNeutralisation(Method):
         temperature: PositiveFloat = 2.0
 
     settings: Settings
+    description = "representation neutralisation: a new head on a frozen encoder"
+    prior = "equal"  # the head copies a teacher whose scores are moved already
     has_fairness_term = True
+    label_weights: Tensor | None
 
     def __init__(self, network: Classifier, settings: Settings, task: Task) -> None:
         super().__init__(network, settings, task)
         self.teacher_head = nn.Sequential(deepcopy(network.neck), deepcopy(network.output))
+        # A flattened head gives its targets' mean, which must weigh the labels as the task does.
+        shift = torch.from_numpy(drawn_shift(task, task.recipe.sampling))
+        self.register_buffer("label_weights", shift.exp().float() if shift.any() else None)
 
     @staticmethod
     def aims_at(settings: Settings) -> str:
@@ -82,6 +94,7 @@ class RepresentationNeutralisation(Method):
             encoded = self.network.encoder.eval()(batch.inputs)
             taught = (self.teacher_head(encoded) / self.settings.temperature).softmax(dim=1)
         partners = partners_of(batch)
+        weights = None if self.label_weights is None else self.label_weights[batch.labels]
         return neutralisation_loss(
-            self.network.head, encoded, taught, partners, self.settings.alpha
+            self.network.head, encoded, taught, partners, self.settings.alpha, weights
         )

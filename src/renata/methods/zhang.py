@@ -5,6 +5,7 @@ Per parameter tensor, with g the task's gradient and h the adversary's, descend
     g − ⟨g, u⟩u − αh,   u = h / ‖h‖
 
 The adversary is logistic on [s, s·y, s·(1 − y)], where s = σ((1 + |c|) · logit).
+With more classes, s has the logit of each but the first against the rest, and y is one-hot.
 """
 
 import torch
@@ -15,7 +16,7 @@ from torch.nn import functional as F
 from renata.spec import Spec
 from renata.training.examples import Batch
 from renata.training.loop import Loop, make_optimizer
-from renata.training.method import Method, Task, mean_where
+from renata.training.method import Method, Task, indicators, mean_where
 from renata.training.networks import Classifier
 
 
@@ -25,14 +26,19 @@ def debiased_gradient(task: Tensor, adversary: Tensor, alpha: float) -> Tensor:
 
 
 class Adversary(nn.Module):
-    def __init__(self, groups: int) -> None:
+    def __init__(self, classes: int, groups: int) -> None:
         super().__init__()
         self.sharpness = nn.Parameter(torch.ones(()))
-        self.linear = nn.Linear(3, groups)
+        self.linear = nn.Linear((classes - 1) * (classes + 1), groups)
 
     def forward(self, logits: Tensor, labels: Tensor) -> Tensor:
-        s = torch.sigmoid((1 + self.sharpness.abs()) * (logits[:, 1] - logits[:, 0]))
-        return self.linear(torch.column_stack([s, s * labels, s * (1 - labels)]))
+        classes = logits.shape[1]
+        is_own = torch.eye(classes, dtype=torch.bool, device=logits.device)[1:]
+        rest = logits[:, None].masked_fill(is_own, -torch.inf).logsumexp(dim=2)
+        s = torch.sigmoid((1 + self.sharpness.abs()) * (logits[:, 1:] - rest))
+        y = indicators(labels, classes)
+        by_label = (y[:, :, None] * s[:, None]).flatten(1)
+        return self.linear(torch.column_stack([s, by_label, s * (labels == 0)[:, None]]))
 
 
 class Zhang(Method):
@@ -40,12 +46,14 @@ class Zhang(Method):
         alpha: NonNegativeFloat = 0.1
 
     settings: Settings
+    description = "adversarial debiasing with a projection term (Zhang et al.)"
+    prior = "drawn"
     has_fairness_term = True
 
     def __init__(self, network: Classifier, settings: Settings, task: Task) -> None:
         super().__init__(network, settings, task)
         recipe = task.recipe.adversary
-        self.adversary = Adversary(task.groups).to(network.output.weight.device)
+        self.adversary = Adversary(task.classes, task.groups).to(network.output.weight.device)
         self.optimizer = make_optimizer(self.adversary.parameters(), recipe.optimizer, recipe.lr)
 
     @staticmethod

@@ -1,6 +1,7 @@
 """What a partition says about itself: cell counts, cutoffs and the rows left out."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -34,6 +35,7 @@ class CellReport(BaseModel):
     cutoffs: list[Cutoff] = []
     left_out: dict[str, int] = {}
     warnings: list[str] = []
+    study: dict[str, Any] = {}  # the params that it was drawn from
 
     def add_cells(self, part: str, sizes: np.ndarray, cells: Cells) -> None:
         self.cells += [

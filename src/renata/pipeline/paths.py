@@ -1,6 +1,8 @@
 """Where a pipeline keeps things, relative to the folder that holds its params.yaml."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 from renata.datasets.store import Dataset
 from renata.partition.store import Partition, PartitionFacts
@@ -20,6 +22,12 @@ def ita_folder(dataset: str) -> Path:
 
 def study_folder(study: str) -> Path:
     return Path("data/studies") / study
+
+
+def partitioned_study(study: str) -> dict[str, Any]:
+    """The params that the partition on disk was drawn from."""
+    file = study_folder(study) / "cells.json"
+    return json.loads(file.read_bytes()).get("study", {}) if file.is_file() else {}
 
 
 def load_partition(study: str) -> Partition:

@@ -1,17 +1,140 @@
-"""Finding the model that a pipeline has trained for a run."""
+"""The model that a pipeline has trained for a run, and whether params still describe it."""
 
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from renata.datasets.own import UserData
 from renata.errors import InputError, nearest
-from renata.experiment.models import model_path
-from renata.pipeline.params import parse
+from renata.experiment.models import ModelCard, SavedModel, model_path, partition_digest
+from renata.experiment.runs import find_method
+from renata.partition.attributes import Attribute, key
+from renata.partition.study import Study
+from renata.pipeline.params import Params, parse
+from renata.pipeline.paths import load_partition, partitioned_study
+from renata.pipeline.reading import use_own_methods
+from renata.reporting.context import Context
+
+# After one of these changes, a score no longer answers the question that params ask.
+DATA_SET, LABEL, FEATURES, GROUPS = "data set", "label", "features", "protected attribute"
 
 
-def find_model(run: str, seed: int) -> Path:
-    """The weights of a run's selected setting. `run` is <study>-<name>."""
-    params = parse()
+def open_model(name: str, seed: int, remark: Callable[[str], None]) -> SavedModel:
+    """`name` is <study>-<run>, or a file. A file is used whatever has changed, with a remark."""
+    is_file = name.endswith(".safetensors")
+    use_own_methods()
+    params, run = _owner_of(Path(name)) if is_file else (parse(), name)
+    path = find_model(params, run, seed) if params and not is_file else Path(name)
+    model = SavedModel.load(path)
+    remark(f"Model: {path}")
+    changed = list(dict.fromkeys(changes(params, run, model.card))) if params else []
+    if not changed:
+        return model
+    said = f"since '{run}' was trained, these have changed: its {', '.join(changed)}"
+    decisive = {DATA_SET, LABEL, FEATURES, *([GROUPS] if model.card.needs_group else [])}
+    if not is_file and decisive & set(changed):
+        raise InputError(
+            f"{said}. Train it again with `dvc repro`. To score with the old model all the same, "
+            f"give its file: {path}"
+        )
+    remark(f"warning: {said}. These are the old model's scores: `dvc repro` trains the new one.")
+    return model
+
+
+def changes(params: Params, run: str, card: ModelCard) -> Iterator[str]:
+    """What params say otherwise than when the model was trained, as far as its card tells."""
+    name = params.runs[run].study
+    built, has_same_rows = card.study, True
+    with suppress(OSError, ValueError):  # a model may be kept without its data
+        has_same_rows = card.partition in ("", partition_digest(load_partition(name)))
+        if card.partition and has_same_rows:  # an edit that moved no row has retrained nothing
+            built = partitioned_study(name) or built
+    if built:
+        yield from _study_changes(Study.model_validate(built), params.studies[name])
+    else:
+        yield from _reported_changes(params, name, card)
+    if isinstance(data := params.dataset_of(name), UserData):
+        yield from _input_changes(data, params, run, card)
+    if not has_same_rows:
+        yield "rows"
+
+    line = params.runs[run]
+    setting = line.settings(params.place_of(run)).get(card.setting)
+    if setting is None or card.method not in ({}, line.at(setting)):
+        yield "method's settings"
+    was, now = card.recipe.model_dump(), params.recipe_of(run).model_dump()
+    yield from (f"`{part}`" for part in now if was[part] != now[part])
+
+
+def _study_changes(was: Study, now: Study) -> Iterator[str]:
+    def rule(attribute: Attribute) -> dict[str, Any]:
+        return attribute.model_dump(exclude={"names", "column"}) | {"source": key(attribute.source)}
+
+    differs = {
+        DATA_SET: was.dataset != now.dataset,
+        LABEL: rule(was.label) != rule(now.label),
+        "classes' names": was.label.names != now.label.names,
+        GROUPS: [*map(rule, was.protected)] != [*map(rule, now.protected)],
+        "exclusions": was.exclude != now.exclude,
+        "split": was.split != now.split,
+    }
+    return (what for what, applies in differs.items() if applies)
+
+
+def _reported_changes(params: Params, name: str, card: ModelCard) -> Iterator[str]:
+    """For a card without its study: what the classes' names and the study's report show."""
+    study = params.studies[name]
+    label, named = study.label, [*map(key, card.labels)]
+    spelt = label.names or label.values
+    if label.positive and not spelt:
+        spelt = [f"not {' or '.join(label.positive)}", " or ".join(label.positive)]
+    if label.column and label.cutoff is not None and not spelt:
+        spelt = [f"under {label.cutoff:g}", f"{label.cutoff:g} or over"]
+    if spelt and [*map(key, spelt)] != named:
+        yield LABEL
+    with suppress(InputError):
+        report = Context.load(params.root / "reports" / name / "context")
+        columns = [key(attribute.column or "ITA") for attribute in (label, *study.protected)]
+        excluded = [(key(cell.label), key(cell.group), cell.keep) for cell in report.excluded]
+        differs = {
+            DATA_SET: report.dataset != study.dataset,
+            LABEL: key(report.label) != columns[0],
+            GROUPS: [*map(key, report.protected)] != columns[1:],
+            "exclusions": excluded != [(key(e.label), key(e.group), e.keep) for e in study.exclude],
+        }
+        yield from (what for what, applies in differs.items() if applies)
+
+
+def _input_changes(data: UserData, params: Params, run: str, card: ModelCard) -> Iterator[str]:
+    if (data.kind == "table") != bool(card.encoder):
+        yield DATA_SET
+    elif card.encoder:
+        line, features = params.runs[run], set(map(key, data.features))
+        if not find_method(line.method).sees_protected_columns:
+            features -= {key(part.source) for part in params.studies[line.study].protected}
+        columns = card.encoder.columns
+        numbers = {key(column.name) for column in columns if column.is_number}
+        if features != {key(c.name) for c in columns} or numbers & set(map(key, data.categories)):
+            yield FEATURES
+    elif (data.size, data.crop) != (card.packed_size, card.crop):
+        yield "pictures' size or crop"
+
+
+def _owner_of(file: Path) -> tuple[Params | None, str]:
+    """The params and the run in whose folder a model file lies, if it does."""
+    with suppress(InputError):
+        params = parse()
+        for run in params.runs:
+            if file.resolve().is_relative_to(params.run_folder(run).resolve()):
+                return params, run
+    return None, ""
+
+
+def find_model(params: Params, run: str, seed: int) -> Path:
+    """The file of a run's selected setting."""
     if run not in params.runs:
         hint = f": did you mean '{nearest(run, params.runs)}'?" if params.runs else ""
         raise InputError(f"'{run}' is neither a model file nor a run in params.yaml{hint}")

@@ -12,7 +12,7 @@ import numpy as np
 from renata.files import write_whole
 from renata.partition.store import Partition, load_synthetic
 from renata.pipeline.fingerprint import digest
-from renata.pipeline.paths import CHECKPOINTS, load_partition, study_folder
+from renata.pipeline.paths import CHECKPOINTS, load_partition, partitioned_study, study_folder
 from renata.pipeline.stage import Stage
 
 RECEIPT = "receipt"  # in a fitted run's folder: what it was made from, and what it then held
@@ -95,8 +95,10 @@ def _train(
     # Imported here, since a stage with nothing to train needs no torch.
     from renata.experiment.runs import Run
     from renata.experiment.sweep import Sweep, train_sweeps
+    from renata.training.device import claim_process
     from renata.training.recipe import Recipe
 
+    claim_process(threads=1)  # each model then borrows its recipe's
     with ExitStack() as stack:
         sweeps = []
         for name, entry in runs.items():
@@ -111,6 +113,7 @@ def _train(
                 partition=partition,
                 synthetic=synthetic,
                 folder=folder,
+                study=partitioned_study(run.study),
                 work=stack.enter_context(work_folder(stage, f"{run.study}/{name}", entry, data)),
             )
             sweeps.append(sweep)

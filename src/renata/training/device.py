@@ -2,6 +2,8 @@
 
 import ctypes
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -14,8 +16,11 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def training_device(threads: int) -> torch.device:
-    """The best device, set up for many steps of one shape."""
+def claim_process(threads: int) -> torch.device:
+    """Set the whole process up for many steps of one shape, and return the best device.
+
+    It is for a stage or a command to call. The library leaves its caller's process as it was.
+    """
     torch.set_num_threads(threads)
     torch.backends.cudnn.benchmark = True
     if platform.libc_ver()[0] == "glibc":
@@ -24,6 +29,27 @@ def training_device(threads: int) -> torch.device:
         mallopt(M_MMAP_MAX, 0)
         mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
     return best_device()
+
+
+@contextmanager
+def borrowed_threads(threads: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def own_random_state(seed: int, device: torch.device) -> Iterator[None]:
+    """Inside, torch's draws follow from the seed. Afterwards, the caller's go on as before."""
+    on_gpu = device.type == "cuda"
+    with torch.random.fork_rng([device] if on_gpu else []):
+        torch.default_generator.manual_seed(seed)
+        if on_gpu:
+            torch.cuda.manual_seed(seed)
+        yield
 
 
 def send(values: np.ndarray | Tensor, device: torch.device) -> Tensor:
@@ -38,7 +64,7 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     """Emulated bfloat16 is slower than float32, so only hardware support counts."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+    return torch.cpu.get_capabilities().get("avx512_bf16", False)
 
 
 def mixed_precision(device: torch.device, wanted: bool = True) -> torch.autocast:

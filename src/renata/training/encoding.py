@@ -1,5 +1,7 @@
 """A table's columns as network inputs, with everything learnt from training rows alone."""
 
+from typing import Self
+
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
@@ -7,6 +9,22 @@ from pydantic import BaseModel
 from renata.errors import InputError
 from renata.partition.attributes import find_column, key
 from renata.training.recipe import Recipe
+
+
+class Span(BaseModel):
+    """Where a number lay in training."""
+
+    low: float
+    high: float
+    deviation: float
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> Self:
+        return cls(low=values.min(), high=values.max(), deviation=values.std())
+
+    def is_far(self, values: np.ndarray) -> np.ndarray:
+        """More than a standard deviation beyond either end."""
+        return (values < self.low - self.deviation) | (values > self.high + self.deviation)
 
 
 class Column(BaseModel):
@@ -18,6 +36,7 @@ class Column(BaseModel):
     mean: float = 0
     deviation: float = 1
     bin_edges: list[float] | None = None
+    span: Span | None = None
 
     @property
     def width(self) -> int:
@@ -80,7 +99,8 @@ def _fit_column(values: pd.Series, recipe: Recipe) -> Column:
         in_order = _keys(numbers.drop_duplicates().sort_values())
         return Column(name=name, is_number=True, categories=list(in_order))
     mean, deviation = np.nan_to_num([numbers.mean(), numbers.std(ddof=0)])
-    return Column(name=name, is_number=True, mean=mean, deviation=deviation or 1)
+    span = Span.of(numbers.dropna().to_numpy()) if numbers.notna().any() else None
+    return Column(name=name, is_number=True, mean=mean, deviation=deviation or 1, span=span)
 
 
 def _keys(values: pd.Series) -> np.ndarray:

@@ -1,17 +1,18 @@
-"""Rows to learn from, and the batches cut from them."""
+"""The batches of tensors that are cut from rows."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Self
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from torch import Tensor
 
+from renata.cells import Cells
 from renata.training.device import send
+from renata.training.learner import Rows
 from renata.training.recipe import Sampling
 
 
@@ -29,58 +30,15 @@ class Batch:
         return self.host_copy or self
 
 
-@dataclass(frozen=True)
-class Examples:
-    """`rows` are positions in `real`, and carry on past its end into `synthetic`."""
-
-    real: np.ndarray  # an encoded table, or packed images that stay on disk
-    rows: np.ndarray
-    labels: np.ndarray
-    groups: np.ndarray
-    synthetic: np.ndarray | None = None
-    filtered: bool = False
+class Examples(Rows):
+    """Rows that can be cut into batches of tensors."""
 
     @classmethod
-    def of_images(
-        cls, images: np.ndarray, rows: ArrayLike, labels: ArrayLike, groups: ArrayLike
-    ) -> Self:
-        rows, labels, groups = (np.array(values, "int64") for values in (rows, labels, groups))
-        return cls(images, rows, labels, groups)
-
-    @classmethod
-    def of_inputs(cls, inputs: np.ndarray, labels: ArrayLike, groups: ArrayLike) -> Self:
-        return cls.of_images(inputs, np.arange(len(inputs)), labels, groups)
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def with_synthetic(
-        self, images: np.ndarray, labels: ArrayLike, groups: ArrayLike, filtered: bool
-    ) -> Self:
-        return replace(
-            self,
-            rows=np.append(self.rows, len(self.real) + np.arange(len(images))),
-            labels=np.append(self.labels, labels),
-            groups=np.append(self.groups, groups),
-            synthetic=images,
-            filtered=filtered,
-        )
-
-    @property
-    def is_real(self) -> np.ndarray:
-        return self.rows < len(self.real)
-
-    @property
-    def fair(self) -> np.ndarray:
-        return self.is_real | (not self.filtered)
+    def of_rows(cls, rows: Rows) -> Self:
+        return cls(**vars(rows))
 
     def batch(self, chosen: np.ndarray, device: torch.device) -> Batch:
-        rows = self.rows[chosen]
-        is_real = rows < len(self.real)
-        values = self.real[np.where(is_real, rows, self.rows[0])]
-        if self.synthetic is not None:
-            values[~is_real] = self.synthetic[rows[~is_real] - len(self.real)]
-        inputs = send(values, device)
+        inputs, is_real = send(self.inputs(chosen), device), self.rows[chosen] < len(self.real)
         if inputs.ndim == 4:
             inputs = inputs.permute(0, 3, 1, 2) / 255
         arrays = (self.labels[chosen], self.groups[chosen], is_real | (not self.filtered))
@@ -98,15 +56,15 @@ class Examples:
 
 
 def draw_batches(
-    examples: Examples, sampling: Sampling, size: int, steps: int, rng: np.random.Generator
+    rows: Rows, cells: Cells, sampling: Sampling, size: int, steps: int, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
     """Positions for one epoch: shuffled passes, or equal numbers from each group or cell."""
     if sampling == "rows":
-        return islice(_shuffled_passes(len(examples), size, rng), steps)
-    strata = examples.groups * 2 + (examples.labels if sampling == "cells" else 0)
+        return islice(_shuffled_passes(len(rows), size, rng), steps)
+    strata = rows.strata(sampling, cells)
     members = [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
     each = max(1, size // len(members))
-    return (np.concatenate([rng.choice(rows, each) for rows in members]) for _ in range(steps))
+    return (np.concatenate([rng.choice(among, each) for among in members]) for _ in range(steps))
 
 
 def _shuffled_passes(rows: int, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:

@@ -5,10 +5,10 @@ checkpoint, so whatever a method computes between phases comes out as it did the
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,12 +17,11 @@ from torch import Tensor, nn
 from torch.optim import lr_scheduler
 
 from renata.errors import InputError
-from renata.spec import Spec
 from renata.training.checkpoint import Checkpoint, restore_torch_random_state, torch_random_state
-from renata.training.device import send, training_device
+from renata.training.device import send
 from renata.training.examples import Batch, Examples, draw_batches
-from renata.training.method import Method, Task
-from renata.training.networks import Classifier, build_classifier
+from renata.training.learner import Rows, Task
+from renata.training.networks import Classifier
 from renata.training.recipe import OptimizerName, Recipe
 
 
@@ -108,26 +107,37 @@ class Phase:
 Step = Callable[[Batch], Tensor]  # makes one update, and returns its loss
 
 
+class Trainee(nn.Module, ABC):
+    """What the loop asks of a method. `renata.training.method.Method` explains each hook."""
+
+    network: Classifier
+
+    @abstractmethod
+    def loss(self, batch: Batch) -> Tensor: ...
+
+    @abstractmethod
+    def step(self, batch: Batch, optimizer: torch.optim.Optimizer) -> Tensor: ...
+
+    @abstractmethod
+    def after_epoch(self, loop: "Loop") -> None: ...
+
+    @abstractmethod
+    def after_training(self, loop: "Loop") -> None: ...
+
+
 class Loop:
-    def __init__(
-        self,
-        recipe: Recipe,
-        train: Examples,
-        validation: Examples,
-        seed: int,
-        device: torch.device,
-        work: Path | None = None,
-    ) -> None:
-        """Checkpoints go into `work`, which must belong to this training alone."""
-        self.recipe, self.device = recipe, device
-        self.examples, self.validation = train, validation
-        self.steps_per_epoch = recipe.steps_per_epoch or math.ceil(len(train) / recipe.batch_size)
+    def __init__(self, task: Task, device: torch.device) -> None:
+        self.recipe = recipe = task.recipe
+        self.cells, self.device, work = task.cells, device, task.next_work()
+        self.examples, self.validation = map(Examples.of_rows, (task.train, task.validation))
+        batches = math.ceil(len(task.train) / recipe.batch_size)
+        self.steps_per_epoch = recipe.steps_per_epoch or batches
         self.history: list[dict[str, float]] = []
         # Methods' own passes get a stream of their own, so that all methods see the same batches.
-        self._streams = self._rng, self._side_rng = np.random.default_rng(seed).spawn(2)
+        self._streams = self._rng, self._side_rng = np.random.default_rng(task.seed).spawn(2)
         self._checkpoints = (Checkpoint(work and work / f"phase{n}.pt") for n in count())
 
-    def train(self, method: Method, burn_in: int = 0) -> None:
+    def train(self, method: Trainee, burn_in: int = 0) -> None:
         """Train until the epochs or the patience run out, and keep the recipe's choice of epoch."""
         recipe = self.recipe
         parameters = [p for p in method.network.parameters() if p.requires_grad]
@@ -162,8 +172,9 @@ class Loop:
         self.history += progress.history
         if recipe.keep == "lowest_validation_loss":
             method.load_state_dict(progress.best_state)
+        method.after_training(self)
 
-    def pretrain(self, method: Method, step: Step, epochs: int) -> None:
+    def pretrain(self, method: Trainee, step: Step, epochs: int) -> None:
         """Epochs of a method's own step, with checkpoints and no validation."""
         phase = self._begin(method)
         while phase.progress.epoch <= epochs:
@@ -173,7 +184,7 @@ class Loop:
         """An epoch of training batches for a method's own use."""
         return self._batches(self._side_rng)
 
-    def _begin(self, method: Method, *others: object) -> Phase:
+    def _begin(self, method: Trainee, *others: object) -> Phase:
         phase = Phase(next(self._checkpoints), method, others, self.device)
         if states := phase.resume():
             for stream, state in zip(self._streams, states, strict=True):
@@ -194,7 +205,7 @@ class Loop:
     def _batches(self, rng: np.random.Generator, skip: int = 0) -> Iterator[Batch]:
         recipe, examples = self.recipe, self.examples
         draws = draw_batches(
-            examples, recipe.sampling, recipe.batch_size, self.steps_per_epoch, rng
+            examples, self.cells, recipe.sampling, recipe.batch_size, self.steps_per_epoch, rng
         )
         for index, chosen in enumerate(draws):
             flips = (
@@ -205,7 +216,7 @@ class Loop:
                 yield batch if flips is None else _flipped(batch, flips)
 
     @torch.no_grad()
-    def _validation_loss(self, method: Method) -> float:
+    def _validation_loss(self, method: Trainee) -> float:
         method.eval()
         batches = self.validation.in_order(self.device)
         return float(sum(method.loss(b) * len(b.labels) for b in batches)) / len(self.validation)
@@ -216,49 +227,10 @@ def _flipped(batch: Batch, flips: np.ndarray) -> Batch:
     return replace(batch, inputs=torch.where(chosen, images.flip(3), images))
 
 
-def fit_method(
-    method_class: type[Method],
-    settings: Spec,
-    task: Task,
-    train: Examples,
-    validation: Examples,
-    seed: int,
-    column_widths: Sequence[int] = (),
-    classes: int = 2,
-    work: Path | None = None,
-) -> tuple[Method, list[dict[str, float]]]:
-    """The trained method and its losses per epoch. One seed gives every method the same start."""
-    recipe, device = task.recipe, training_device(task.recipe.threads)
-    if method_class.sampling:
-        recipe = recipe.model_copy(update={"sampling": method_class.sampling})
-    torch.manual_seed(seed)
-    network = build_classifier(recipe, column_widths, classes).to(device)
-    method = method_class(network, settings, task).to(device)
-    loop = Loop(recipe, train, validation, seed, device, work)
-    method.fit(loop)
-    return method.eval(), loop.history
-
-
-def fit_classifier(
-    recipe: Recipe,
-    train: Examples,
-    validation: Examples,
-    seed: int,
-    classes: int = 2,
-    work: Path | None = None,
-) -> Classifier:
-    """A plain image classifier."""
-    task = Task(recipe, groups=int(train.groups.max()) + 1)
-    method, _ = fit_method(
-        Method, Method.Settings(), task, train, validation, seed, (), classes, work
-    )
-    return method.network
-
-
 @torch.no_grad()
-def probabilities(network: Classifier, examples: Examples) -> np.ndarray:
+def probabilities(network: Classifier, rows: Rows) -> np.ndarray:
     """Shaped (rows, classes). In float64, where confident scores don't round to a tie."""
     network.eval()
-    batches = examples.in_order(network.output.weight.device)
+    batches = Examples.of_rows(rows).in_order(network.output.weight.device)
     logits = torch.cat([network(batch.inputs) for batch in batches])
     return logits.cpu().double().softmax(dim=1).numpy()

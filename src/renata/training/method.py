@@ -1,50 +1,39 @@
-"""The interface between a method and the training loop."""
+"""The learner that trains a network by gradient, its model, and what methods' losses share."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
 
+import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
-from renata.spec import Kind, Spec
+from renata.cells import Cells
+from renata.spec import Spec
+from renata.training.device import best_device, own_random_state
 from renata.training.examples import Batch
-from renata.training.networks import Classifier
+from renata.training.learner import Learner, Model, Prior, Rows, Task, prior_shift
+from renata.training.loop import Loop, Trainee, probabilities
+from renata.training.networks import Classifier, build_classifier
 from renata.training.recipe import Recipe, Sampling
-from renata.training.thresholds import GroupThresholds
-
-if TYPE_CHECKING:
-    from renata.training.loop import Loop
 
 
-@dataclass(frozen=True)
-class Task:
-    recipe: Recipe
-    groups: int
-
-
-class Method(nn.Module):
+class Method(Trainee, Learner):
     """Plain training on cross entropy. A method overrides what it changes, usually just `loss`."""
 
-    Settings: ClassVar[type[Spec]] = Spec  # the keys of a run's line that belong to the method
-    kinds: ClassVar[tuple[Kind, ...]] = ("table", "images")
-    has_fairness_term: ClassVar[bool] = False  # which `filtered` keeps synthetic rows out of
-    needs_every_cell: ClassVar[bool] = False
-    needs_group_at_inference: ClassVar[bool] = False
-    sees_excluded: ClassVar[bool] = False
-    sees_protected_columns: ClassVar[bool] = True
     sampling: ClassVar[Sampling | None] = None  # replaces the recipe's
+    prior: Prior = "drawn"
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "prior" not in vars(cls) and {"loss", "step", "fit"} & vars(cls).keys():
+            cls.prior = "unknown"  # any of them may weigh the labels
 
     def __init__(self, network: Classifier, settings: Spec, task: Task) -> None:
         super().__init__()
         self.network, self.settings, self.task = network, settings, task
-        self.thresholds: GroupThresholds | None = None
-
-    @staticmethod
-    def aims_at(settings: Any) -> str | None:
-        """The gap on scores that these settings set out to close, for reports to check."""
-        return None
 
     def loss(self, batch: Batch) -> Tensor:
         """The objective. On validation data, in eval mode, it also picks the epoch to keep."""
@@ -58,16 +47,98 @@ class Method(nn.Module):
         optimizer.step()
         return loss
 
-    def after_epoch(self, loop: "Loop") -> None:
+    def after_epoch(self, loop: Loop) -> None:
         """Runs between an epoch's last step and its validation."""
 
-    def fit(self, loop: "Loop") -> None:
+    def after_training(self, loop: Loop) -> None:
+        """Moves the scores to equal priors. A threshold that `fit` then sets has the last word."""
+        network, sampling = self.network, loop.recipe.sampling
+        shift = prior_shift(self.task, self.prior, sampling, lambda r: probabilities(network, r))
+        network.move_logits(shift)
+
+    def fit(self, loop: Loop) -> None:
         """The whole training. Override it to add a stage before or after."""
         loop.train(self)
+
+    @classmethod
+    def trained(cls, task: Task, settings: Spec) -> Self:
+        """One seed gives every method the same first weights and the same batches."""
+        if cls.sampling:
+            task = replace(task, recipe=task.recipe.model_copy(update={"sampling": cls.sampling}))
+        device = best_device()
+        with own_random_state(task.seed, device):
+            network = build_classifier(task.recipe, _column_widths(task), task.classes).to(device)
+            method, loop = cls(network, settings, task).to(device), Loop(task, device)
+            method.fit(loop)
+            if not loop.history:  # its `fit` trained without `loop.train`
+                method.after_training(loop)
+        task.history.extend(loop.history)
+        return method.eval()
+
+    @classmethod
+    def learn(cls, task: Task, settings: Spec) -> "NetworkModel":
+        return NetworkModel(cls.trained(task, settings).network, task.recipe, _column_widths(task))
+
+    @classmethod
+    def fit_model(cls, task: Task, settings: Spec | None = None) -> "NetworkModel":
+        """The move to equal priors is already in the network's bias."""
+        return cls.learn(task, settings or cls.Settings())
+
+
+def _column_widths(task: Task) -> Sequence[int]:
+    is_table = task.recipe.kind == "table"
+    return (task.column_widths or [1] * task.train.real.shape[1]) if is_table else ()
+
+
+@dataclass(frozen=True)
+class NetworkModel(Model):
+    network: Classifier
+    recipe: Recipe
+    column_widths: Sequence[int]
+
+    def probabilities(self, rows: Rows) -> np.ndarray:
+        return probabilities(self.network, rows)
+
+    def state(self) -> dict[str, Any]:
+        weights = {name: w.cpu().numpy() for name, w in self.network.state_dict().items()}
+        return {"recipe": self.recipe, "column_widths": self.column_widths, **weights}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        recipe, widths = Recipe.model_validate(state["recipe"]), state["column_widths"]
+        weights = {n: torch.tensor(w) for n, w in state.items() if isinstance(w, np.ndarray)}
+        untrained = recipe.model_copy(update={"pretrained": False})
+        with own_random_state(0, torch.device("cpu")):
+            network = build_classifier(untrained, widths, len(weights["output.bias"]))
+        network.load_state_dict(weights)
+        return cls(network.to(best_device()).eval(), recipe, widths)
+
+
+def fit_classifier(
+    recipe: Recipe,
+    train: Rows,
+    validation: Rows,
+    seed: int,
+    classes: int = 2,
+    work: Path | None = None,
+) -> Classifier:
+    """A plain image classifier."""
+    cells = Cells.numbered(classes, int(train.groups.max()) + 1)
+    return Method.fit_model(Task(train, validation, cells, recipe, seed, work=work)).network
 
 
 def positive_score(logits: Tensor) -> Tensor:
     return logits.softmax(dim=1)[:, 1]
+
+
+def compared_scores(logits: Tensor) -> Tensor:
+    """Scores, a column each, whose absolute gaps sum to the total variation between two groups."""
+    return positive_score(logits)[:, None] if logits.shape[1] == 2 else logits.softmax(dim=1) / 2
+
+
+def indicators(labels: Tensor, classes: int) -> Tensor:
+    """A column of 0 and 1 for each class but the first. With two, it is the label itself."""
+    return (labels[:, None] == torch.arange(1, classes, device=labels.device)).long()
 
 
 def mean_where(values: Tensor, mask: Tensor) -> Tensor:
@@ -77,6 +148,7 @@ def mean_where(values: Tensor, mask: Tensor) -> Tensor:
 
 Criterion = Literal["dp", "eo"]  # demographic parity, or equalised odds
 SOFT_GAP = {"dp": "dpd_soft", "eo": "eod_sum_soft"}
+CRITERION_NAMES = {"dp": "demographic parity", "eo": "equalised odds"}
 
 
 def compared_rows(batch: Batch, criterion: Criterion) -> Iterator[list[Tensor]]:
@@ -85,9 +157,9 @@ def compared_rows(batch: Batch, criterion: Criterion) -> Iterator[list[Tensor]]:
     A comparison with fewer than two groups, as with an excluded cell, is left out.
     """
     batch = batch.on_host
-    strata = (
-        [batch.fair] if criterion == "dp" else [batch.fair & (batch.labels == y) for y in (0, 1)]
-    )
+    strata = [batch.fair]
+    if criterion == "eo":
+        strata = [batch.fair & (batch.labels == label) for label in batch.labels.unique()]
     for stratum in strata:
         present = batch.groups[stratum].unique()
         if len(present) > 1:

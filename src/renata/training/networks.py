@@ -1,12 +1,10 @@
-"""The classifiers. Each is an encoder, a neck of fully connected layers, and a linear output.
-
-On a CPU they train twice as fast as one matrix product over their patches.
-"""
+"""The classifiers. Each is an encoder, a neck of fully connected layers, and a linear output."""
 
 from collections.abc import Sequence
 from itertools import pairwise, product
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -39,6 +37,12 @@ class Classifier(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self.head(self.encoder(inputs))
+
+    @torch.no_grad()
+    def move_logits(self, shift: np.ndarray) -> None:
+        """Kept in the bias, so that the saved model is a plain classifier."""
+        if shift.any():
+            self.output.bias += torch.from_numpy(shift).to(self.output.bias)
 
 
 class Embeddings(nn.Module):
@@ -142,6 +146,8 @@ LARGEST_SIDE = 2
 
 
 class SmallMapConv(nn.Conv2d):
+    """On a CPU, tiny maps train twice as fast as one matrix product over their patches."""
+
     def forward(self, maps: Tensor) -> Tensor:
         stride = self.stride[0]
         if not (self.training and maps.is_cpu and max(maps.shape[2:]) <= LARGEST_SIDE * stride):

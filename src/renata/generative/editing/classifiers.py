@@ -17,7 +17,8 @@ from renata.errors import InputError
 from renata.generative.editing.spec import Factor
 from renata.partition.store import TRAIN, VALIDATION, Partition
 from renata.training.examples import Examples
-from renata.training.loop import fit_classifier, probabilities
+from renata.training.loop import probabilities
+from renata.training.method import fit_classifier
 from renata.training.networks import Classifier
 from renata.training.recipe import Recipe
 

@@ -20,7 +20,8 @@ from renata.ita.spec import Ita
 from renata.partition.store import CEILING_TRAIN, CEILING_VALIDATION, MAIN_TEST, Partition
 from renata.partition.study import Study
 from renata.training.examples import Examples
-from renata.training.loop import fit_classifier, probabilities
+from renata.training.loop import probabilities
+from renata.training.method import fit_classifier
 from renata.training.networks import Classifier
 from renata.training.recipe import Recipe
 

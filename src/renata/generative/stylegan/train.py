@@ -25,7 +25,7 @@ from renata.generative.stylegan.distance import FeatureDistance
 from renata.generative.stylegan.networks import Discriminator, Generator
 from renata.generative.stylegan.spec import Gan
 from renata.training.checkpoint import Checkpoint, restore_torch_random_state, torch_random_state
-from renata.training.device import has_fast_bfloat16, mixed_precision, training_device
+from renata.training.device import best_device, has_fast_bfloat16, mixed_precision
 
 R1_INTERVAL = 16
 EMA_RAMP = 0.05  # early on, the average's half-life is this share of the images seen
@@ -154,7 +154,7 @@ def train_gan(images: np.ndarray, rows: np.ndarray, spec: Gan, out: Path, work: 
     """Only `images[rows]` are read. The folder `work` must belong to this training alone."""
     if len(rows) < spec.batch:
         raise InputError(f"the GAN has {len(rows)} training images, fewer than its batch size")
-    device = training_device(spec.threads)
+    device = best_device()
     results, checkpoint = work / "results", Checkpoint(work / "checkpoint.pt")
     results.mkdir(parents=True, exist_ok=True)
 

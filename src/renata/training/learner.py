@@ -1,0 +1,227 @@
+"""What learns, and what is learnt: a learner takes a task and returns a model. No torch here."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from renata.cells import Cells
+from renata.spec import Kind, Spec
+from renata.training.recipe import Recipe, Sampling
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`rows` are positions in `real`, and carry on past its end into `synthetic`."""
+
+    real: np.ndarray  # an encoded table, or packed images that stay on disk
+    rows: np.ndarray
+    labels: np.ndarray
+    groups: np.ndarray
+    synthetic: np.ndarray | None = None
+    filtered: bool = False
+
+    @classmethod
+    def of_images(
+        cls, images: np.ndarray, rows: ArrayLike, labels: ArrayLike, groups: ArrayLike
+    ) -> Self:
+        rows, labels, groups = (np.array(values, "int64") for values in (rows, labels, groups))
+        return cls(images, rows, labels, groups)
+
+    @classmethod
+    def of_inputs(cls, inputs: np.ndarray, labels: ArrayLike, groups: ArrayLike) -> Self:
+        return cls.of_images(inputs, np.arange(len(inputs)), labels, groups)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def with_synthetic(
+        self, images: np.ndarray, labels: ArrayLike, groups: ArrayLike, filtered: bool
+    ) -> Self:
+        return replace(
+            self,
+            rows=np.append(self.rows, len(self.real) + np.arange(len(images))),
+            labels=np.append(self.labels, labels),
+            groups=np.append(self.groups, groups),
+            synthetic=images,
+            filtered=filtered,
+        )
+
+    @property
+    def is_real(self) -> np.ndarray:
+        return self.rows < len(self.real)
+
+    @property
+    def fair(self) -> np.ndarray:
+        return self.is_real | (not self.filtered)
+
+    def inputs(self, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """A copy: float (rows, columns), or uint8 (rows, size, size, 3)."""
+        rows = self.rows[chosen]
+        is_real = rows < len(self.real)
+        values = self.real[np.where(is_real, rows, self.rows[0])]
+        if self.synthetic is not None:
+            values[~is_real] = self.synthetic[rows[~is_real] - len(self.real)]
+        return values
+
+    def strata(self, sampling: Sampling, cells: Cells) -> np.ndarray:
+        """A code per row. A batch draws equally many rows of each code."""
+        labels, groups = self.labels * (sampling == "cells"), self.groups * (sampling != "rows")
+        return cells.index(labels, groups)
+
+
+class Model(ABC):
+    """Usually a dataclass. Its fields are saved, and may be arrays, JSON values or other models."""
+
+    @abstractmethod
+    def probabilities(self, rows: Rows) -> np.ndarray:
+        """Shaped (rows, classes)."""
+
+    def decide(self, rows: Rows, probabilities: np.ndarray) -> np.ndarray:
+        """Each row's class. It must not depend on the other rows, or on their order."""
+        if probabilities.shape[1] == 2:
+            return probabilities[:, 1] >= 0.5
+        return probabilities.argmax(axis=1)
+
+    def state(self) -> dict[str, Any]:
+        return vars(self)
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        return cls(**state)
+
+
+@dataclass(frozen=True)
+class Task:
+    train: Rows
+    validation: Rows
+    cells: Cells
+    recipe: Recipe
+    seed: int = 0
+    fit_baseline: Callable[[Self], Model] | None = None
+    equal_priors: bool = False  # whether the model is to decide as if all labels were as common
+    column_widths: Sequence[int] = ()  # the inputs that each column of a table became, if not 1
+    work: Path | None = None  # for checkpoints. It must belong to this task alone
+    history: list[dict[str, float]] = field(default_factory=list)  # receives each epoch's losses
+    _trainings: Iterator[int] = field(default_factory=count)
+
+    @property
+    def classes(self) -> int:
+        return self.cells.classes
+
+    @property
+    def groups(self) -> int:
+        return len(self.cells.groups)
+
+    def baseline(self) -> Model:
+        """Plain training on this task. For other rows: `replace(task, train=...).baseline()`."""
+        assert self.fit_baseline, "this task was made without `fit_baseline`"
+        return self.fit_baseline(self)
+
+    def next_work(self) -> Path | None:
+        """A folder for each training in turn, the same again when the task is resumed."""
+        return self.work and self.work / f"training{next(self._trainings)}"
+
+
+# The label shares that training leaves in the scores: those of the rows as they are drawn; none,
+# since the learner weighs the labels or sets its decisions itself; or whichever validation shows.
+Prior = Literal["drawn", "equal", "unknown"]
+
+
+class Learner:
+    """A method: one subclass in a file of methods/. One that trains a network is a `Method`."""
+
+    Settings: ClassVar[type[Spec]] = Spec  # the keys of a run's line that belong to the method
+    description: ClassVar[str] = ""  # for a reader of the report who has not seen the papers
+    kinds: ClassVar[tuple[Kind, ...]] = ("table", "images")
+    is_binary: ClassVar[bool] = False
+    has_fairness_term: ClassVar[bool] = False  # which `filtered` keeps synthetic rows out of
+    needs_every_cell: ClassVar[bool] = False
+    fits_on_validation: ClassVar[bool] = False  # where no synthetic row fills a cell
+    needs_group_at_inference: ClassVar[bool] = False
+    ranks_people: ClassVar[bool] = True  # if not, its AP and AUC are low by construction
+    sees_excluded: ClassVar[bool] = False
+    sees_protected_columns: ClassVar[bool] = True
+    prior: Prior = "unknown"
+
+    @classmethod
+    def learn(cls, task: Task, settings: Any) -> Model:
+        raise NotImplementedError(f"{cls.__name__} must define the class method `learn`")
+
+    @classmethod
+    def fit_model(cls, task: Task, settings: Spec | None = None) -> Model:
+        """What `learn` returns, moved to equal priors if the task asks for them."""
+        model = cls.learn(task, settings or cls.Settings())
+        shift = prior_shift(task, cls.prior, "rows", model.probabilities)
+        return ShiftedModel(model, shift) if shift.any() else model
+
+    @classmethod
+    def describe(cls, settings: Any) -> str:
+        return cls.description
+
+    @staticmethod
+    def aims_at(settings: Any) -> str | None:
+        """The gap on scores that these settings set out to close, for reports to check."""
+        return None
+
+    @staticmethod
+    def is_ablation(settings: Any) -> bool:
+        """Whether these settings leave a part of the method out."""
+        return False
+
+
+@dataclass(frozen=True)
+class ShiftedModel(Model):
+    """p′(y | x) ∝ p(y | x) · exp(shift_y)"""
+
+    model: Model
+    shift: np.ndarray
+
+    def probabilities(self, rows: Rows) -> np.ndarray:
+        return _shifted(self.model.probabilities(rows), self.shift)
+
+
+def drawn_shift(task: Task, sampling: Sampling) -> np.ndarray:
+    """−log p(y) of the rows as they are drawn, up to a constant. Zero without `equal_priors`."""
+    shift = np.zeros(task.classes)
+    if task.equal_priors:
+        shares = np.bincount(task.train.labels, _chances(task.train, sampling, task), task.classes)
+        seen = shares > 0
+        shift[seen] = np.log(shares[seen].mean() / shares[seen]).round(9)
+    return shift
+
+
+def prior_shift(
+    task: Task, prior: Prior, sampling: Sampling, probabilities: Callable[[Rows], np.ndarray]
+) -> np.ndarray:
+    """What to add to each logit of a model that was trained under this prior."""
+    shift = drawn_shift(task, sampling) * (prior != "equal")
+    if prior == "drawn" or not shift.any():
+        return shift
+
+    # A loss that weighs the labels has made the move already. If so, a second one fits worse.
+    rows = task.validation
+    scores, weights = probabilities(rows), _chances(rows, sampling, task)
+    weights /= np.bincount(rows.labels, weights)[rows.labels]
+
+    def balanced_loss(shift: np.ndarray) -> float:
+        chances = _shifted(scores, shift)[np.arange(len(rows)), rows.labels]
+        return -weights @ np.log(chances.clip(min=1e-12))
+
+    return min(shift, np.zeros(task.classes), key=balanced_loss)
+
+
+def _chances(rows: Rows, sampling: Sampling, task: Task) -> np.ndarray:
+    """Of each row being drawn, up to a factor."""
+    strata = rows.strata(sampling, task.cells)
+    return 1 / np.bincount(strata)[strata]
+
+
+def _shifted(probabilities: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    weighted = probabilities * np.exp(shift)
+    return weighted / weighted.sum(axis=1, keepdims=True)
