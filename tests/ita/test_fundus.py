@@ -4,7 +4,7 @@ from scipy.stats import spearmanr
 from skimage.color import rgb2lab
 from sklearn.svm import OneClassSVM
 
-from renata.datasets.phantom import Eye, draw_eye, draw_numbered
+from renata.datasets.phantom import Eye, draw_eye, draw_numbered, pixel_positions
 from renata.ita.masks import field_of_view
 from renata.ita.measure import SCALES, measure_ita, pixel_ita
 
@@ -43,6 +43,14 @@ def test_borders_and_clipping_leave_the_ita_alone(number):
         bordered = np.pad(image, ((200, 200), (300, 300), (0, 0)), constant_values=level)
         assert fundus_ita(bordered) == pytest.approx(expected, abs=0.2)
     assert fundus_ita(image[13:-13]) == pytest.approx(expected, abs=1)
+
+
+@pytest.mark.parametrize("black", [0, 18])
+def test_a_hazy_rim_is_part_of_the_field(black):
+    image = draw_numbered(0, 64)[1].clip(min=black)
+    lit = len(field(image))
+    image[(np.abs(pixel_positions(64)) > 0.8) & (image.max(axis=2) > 40)] = (80, 90, 100)
+    assert len(field(image)) == pytest.approx(lit, rel=0.01)
 
 
 def test_flare_and_lesions_are_masked_out():

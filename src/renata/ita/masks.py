@@ -117,7 +117,10 @@ def patch_mask(rgb: np.ndarray, lab: np.ndarray) -> np.ndarray:
 def _surround(rgb: np.ndarray, lab: np.ndarray) -> np.ndarray:
     """What lies round the skin or the retina: black, a backdrop, or a flat fill of any colour."""
     lightness, a, b = np.moveaxis(lab, -1, 0)
-    dark = _brightness(rgb) <= _BLACK
+    brightness = _brightness(rgb)
+    corner = np.median(brightness[[0, 0, -1, -1], [0, -1, 0, -1]])
+    # Some cameras' black is up to twice the usual.
+    dark = brightness <= (max(_BLACK, corner + _BLACK / 2) if corner <= 2 * _BLACK else _BLACK)
     # Under any usual light, skin and retina lie between red and yellow. Noise does so in specks.
     warm = (b > 0) & (a > -b / 4) & (np.hypot(a, b) > _LEAST_SATURATION * (lightness + 16))
     warm = ndimage.grey_opening(warm, 3)
@@ -134,8 +137,12 @@ def _surround(rgb: np.ndarray, lab: np.ndarray) -> np.ndarray:
 
 
 def _is_backdrop(lab: np.ndarray, cold: np.ndarray, rest: np.ndarray) -> bool:
-    """It is flat, or ends at a clear edge. Tissue that fades into a bluish light does neither."""
+    """It reaches corners, unlike a retina's hazy rim. It is flat or ends at a clear edge, unlike
+    skin that fades into a bluish light.
+    """
     if cold.sum() < _LEAST_BACKDROP * (cold | rest).sum() or rest.mean() < _LEAST_SUBJECT:
+        return False
+    if cold[_corners(cold | rest)].sum() < 2:
         return False
     edge = rest & ndimage.binary_dilation(cold)
     if not edge.any() or _is_flat(lab[cold]):
@@ -152,7 +159,7 @@ def _flat_fill(lab: np.ndarray, area: np.ndarray, warm: np.ndarray) -> np.ndarra
     nothing = np.zeros_like(area)
     if not area.any():
         return nothing
-    corners = np.ix_(*(np.flatnonzero(area.any(axis))[[0, -1]] for axis in (1, 0)))
+    corners = _corners(area)
     distance = np.linalg.norm(lab - np.median(lab[corners], axis=(0, 1)), axis=-1)
     fill = area & _reaching_the_edge(~area | (distance < _SAME_COLOUR))
     rest = area & ~fill
@@ -169,6 +176,11 @@ def _is_flat(pixels: np.ndarray) -> bool:
 
 def _reaching_the_edge(chosen: np.ndarray) -> np.ndarray:
     return ndimage.binary_propagation(np.zeros_like(chosen), mask=chosen, border_value=1)
+
+
+def _corners(area: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Of the box round the area, as an index."""
+    return np.ix_(*(np.flatnonzero(area.any(axis))[[0, -1]] for axis in (1, 0)))
 
 
 def _without_fringe(area: np.ndarray) -> np.ndarray:
