@@ -28,6 +28,7 @@ stages:
       - ${top}/stages/figures.py
       - ${top}/stages/fit.py
       - ${top}/stages/fit_augmented.py
+      - ${top}/stages/forecast.py
       - ${top}/stages/gan.py
       - ${top}/stages/import_data.py
       - ${top}/stages/ita.py
@@ -138,12 +139,20 @@ stages:
       deps: ["data/checked/train/${key}", "data/studies/${item.study}/${item.data}"]
       outs: ["data/studies/${item.study}/runs/${key}"]
 
+  forecast:
+    foreach: ${studies}
+    do:
+      desc: Weigh validation rows to stand in for an absent, rare or rotated cell
+      cmd: ${run} forecast ${key}
+      deps: ["data/checked/forecast/${key}", "data/studies/${key}/real"]
+      outs: ["data/studies/${key}/forecast"]
+
   evaluate:
     foreach: ${studies}
     do:
       desc: Reduce predictions to per-seed metrics and bootstrap draws
       cmd: ${run} evaluate ${key}
-      deps: ["data/checked/evaluate/${key}", "data/studies/${key}/real", "data/studies/${key}/runs"]
+      deps: ["data/checked/evaluate/${key}", "data/studies/${key}/real", "data/studies/${key}/runs", "data/studies/${key}/forecast"]
       outs: ["${top}/reports/${key}/aggregates": {cache: false}]
 
   describe:

@@ -68,6 +68,16 @@ studies:
       groupmixnorm: {alpha: 0.1}
       ceiling: {}
 
+  adult_missing:
+    dataset: adult
+    seeds: 10
+    development: true
+    label: {column: income, values: [low, high]}
+    protected: {column: sex}
+    exclude: each  # every cell in turn
+    split: {train_per_cell: 1500, test_per_cell: 500, validation_share: 0.2}
+    methods: {crm: {}, renata_plus: {}, logit_adjust: {}, erase: {}, complete_only: {}, balanced: {}, ad: {}, groupmixnorm: {}, ceiling: {}}
+
   fairface_gender:
     dataset: fairface
     preset: faces_cpu

@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 from renata.evaluation.selection import Selection
 from renata.evaluation.study import TrainedRun, evaluate_study
-from renata.pipeline.paths import load_partition
+from renata.pipeline.paths import STAND_INS, load_partition, study_folder
 from renata.pipeline.stage import running
 
 
@@ -15,7 +17,9 @@ def main() -> None:
         selection = Selection.parse(stage.settings["selection"], f"studies.{study}.selection")
         # Removed runs stay on disk, so the list comes from the params and not from the folder.
         runs = {name: TrainedRun.load(Path(path)) for name, path in stage.settings["runs"].items()}
-        aggregates = evaluate_study(study, partition.facts, runs, selection)
+        weights = study_folder(study) / "forecast" / STAND_INS
+        stand_ins = pd.read_parquet(weights) if partition.facts.is_forecast else None
+        aggregates = evaluate_study(study, partition.facts, runs, selection, stand_ins)
         aggregates.save(stage.root / "reports" / study / "aggregates")
 
 

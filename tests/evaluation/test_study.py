@@ -96,7 +96,7 @@ def test_what_is_undefined_or_collapsed_in_one_seed_is_said_and_saved(tmp_path):
     evaluate(baseline=changed(run, "seed == 0", decision=1)).save(tmp_path / "aggregates")
     baseline = Aggregates.load(tmp_path / "aggregates").baseline
     eop = baseline.tests["main"].figure("eop")
-    assert (eop.defined, eop.reason, eop.per_seed[0]) == (False, "=1+1 has no positives", 0)
+    assert (eop.defined, eop.reason, eop.per_seed[0]) == (False, "=1+1 has no rows labelled ill", 0)
     assert "never predicts the negative class in 1 of 2 seeds" in baseline.tests["main"].notes
     assert np.isnan(baseline.validation["eop"])
 

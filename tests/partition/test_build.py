@@ -170,22 +170,22 @@ def test_splits_share_a_balanced_test_set_but_not_a_random_one():
 
 
 def test_auto_tests_on_all_of_a_small_excluded_cell_unless_something_trains_on_it():
-    partition, _ = build(with_ill_women(25), split={})
-    assert sizes(partition, "main") == [[25, 25], [25, 25]]
-    for women, tested, trained in [(45, 30, 13), (25, 14, 10)]:
-        partition, _ = build(with_ill_women(women), sees_excluded=True, split={})
-        assert sizes(partition, "main") == [[tested] * 2] * 2
+    partition, _ = build(with_ill_women(60, rows=2400), split={})
+    assert sizes(partition, "main") == [[60, 60], [60, 60]]
+    for women, tested, trained in [(60, 40, 18), (25, 12, 11)]:
+        partition, _ = build(with_ill_women(women, rows=2400), sees_excluded=True, split={})
+        assert sizes(partition, "main")[1][0] == tested
         assert sizes(partition, "ceiling_train")[1][0] == trained
 
 
 @pytest.mark.parametrize(
     ("women", "split", "has_and_needs", "advice"),
     [
-        (25, {"test_per_cell": 25}, "0 +10", "lower `split.test_per_cell`"),
-        (25, {"test_per_cell": 20, "train_rows": 200}, "4 +10", "lower `split.test_per_cell`"),
+        (55, {"test_per_cell": 55}, "0 +10", "lower `split.test_per_cell`"),
+        (55, {"test_per_cell": 50, "train_rows": 200}, "4 +10", "lower `split.test_per_cell`"),
         (400, {"test_per_cell": 380}, "18 +40", "lower `split.test_per_cell`"),
         (25, {"test_share": 0.8}, "4 +10", "lower `split.test_share`"),
-        (12, {}, "7 +10", "params.yaml, remove the `ceiling` run"),
+        (12, {}, "5 +10", "params.yaml, remove the `ceiling` run"),
     ],
 )
 def test_a_ceiling_with_a_token_few_rows_is_refused(women, split, has_and_needs, advice):
@@ -236,7 +236,7 @@ def test_a_test_set_balanced_over_a_further_attribute():
 
 
 def test_a_cutoff_that_empties_a_cell_shows_the_counts_and_the_param():
-    with pytest.raises(InputError, match=r"(?s)has +needs.*70 or over +0 +20.*`cutoff`"):
+    with pytest.raises(InputError, match=r"(?s)has +needs.*70 or over +0 +5.*`cutoff`"):
         build(protected={"column": "age", "cutoff": 70}, exclude=[])
 
 

@@ -4,13 +4,14 @@ study.json     the study's facts, each run's record, validation figures and the 
 figures.jsonl  per line: test set, run, setting, metric, group, label, reason, value, low, high, and
                each seed's value
 errors.npz     error draws of the overall metrics and the cells, as 8-bit codes with one scale each
+fold<n>/       the same three files for each fold, in a study that has folds
 """
 
 import json
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,7 +22,7 @@ from renata.evaluation import format_1
 from renata.evaluation.intervals import Figure
 from renata.evaluation.metrics import Key
 from renata.evaluation.record import RunRecord
-from renata.evaluation.scoring import Scorecard, has_errors
+from renata.evaluation.scoring import CellName, Scorecard, has_errors
 from renata.files import replacing
 
 FORMAT = 2
@@ -54,6 +55,9 @@ class Aggregates:
     runs: dict[str, RunRecord]  # the constant predictor's is last
     candidates: list[Candidate]
     cells_are_paired: bool = True  # if not, a difference in a cell has a wider interval
+    folds: dict[str, "Aggregates"] = field(default_factory=dict)
+    rotates: bool = False  # if so this is the mean of the folds, and else a fold is a rehearsal
+    hidden: CellName | None = None  # the cell that this fold lacks, beyond the study's own
 
     def selected(self, run: str) -> Candidate:
         return {each.run: each for each in self.candidates if each.selected}[run]
@@ -70,12 +74,29 @@ class Aggregates:
     def save(self, folder: Path) -> None:
         about = {"format": FORMAT, **vars(self), "candidates": [*map(_record, self.candidates)]}
         about["runs"] = {name: run.model_dump(mode="json") for name, run in self.runs.items()}
+        about["folds"] = list(self.folds)
         text = json.dumps(about, indent=1, ensure_ascii=False, allow_nan=False)
         cards = dict(self.scorecards())
         with replacing(folder) as draft:
             (draft / "study.json").write_text(text + "\n", "utf-8")
             _write_figures(draft / "figures.jsonl", cards)
             _write_errors(draft / "errors.npz", cards)
+            for number, fold in enumerate(self.folds.values()):
+                fold.save(draft / f"fold{number}")
+
+    def with_folds(self, folds: dict[str, "Aggregates"]) -> Self:
+        """A mean's scorecards are given those of the folds, where a cell's loss can be seen."""
+
+        def linked(mean: Candidate) -> Candidate:
+            by_fold = {name: fold.selected(mean.run).tests for name, fold in folds.items()}
+            tests = {
+                test: replace(card, folds={name: cards[test] for name, cards in by_fold.items()})
+                for test, card in mean.tests.items()
+            }
+            return replace(mean, tests=tests)
+
+        candidates = [*map(linked, self.candidates)] if self.rotates else self.candidates
+        return replace(self, folds=folds, candidates=candidates)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -107,7 +128,10 @@ class Aggregates:
         about["candidates"] = [Candidate(**record) for record in about["candidates"]]
         runs = format_1.records(about["runs"]) if version == 1 else about["runs"]
         about["runs"] = {name: RunRecord(**run) for name, run in runs.items()}
-        return cls(**{"cells_are_paired": version > 1} | about)
+        about["hidden"] = about.get("hidden") and tuple(about["hidden"])
+        names = enumerate(about.pop("folds", []))
+        folds = {name: Aggregates.load(folder / f"fold{number}") for number, name in names}
+        return cls(**{"cells_are_paired": version > 1} | about).with_folds(folds)
 
 
 def _record(candidate: Candidate) -> dict[str, Any]:

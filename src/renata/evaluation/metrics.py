@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from renata.evaluation.intervals import Estimate, gap, join_reasons, minimum, summing_matrix
-from renata.evaluation.sample import Predictions, Sample
+from renata.evaluation.sample import UNNAMED, Predictions, Sample
 
 PARITY_GAPS = ("dpd", "eop", "eod_sum", "eod_max")
 SOFT_GAPS = tuple(f"{name}_soft" for name in PARITY_GAPS)
@@ -19,7 +19,7 @@ OVERALL = (
 )
 BY_GROUP = ("acc", "auc", "ap", "positive_rate", "tpr", "tnr")
 TWO_CLASSES_ONLY = (*PARITY_GAPS, *SOFT_GAPS, "positive_rate", "tpr", "tnr")
-CELL = "cell_acc"
+CELL, MISSING_CELL, FORECAST = "cell_acc", "cell_missing", "cell_forecast"
 
 Key = tuple[str, str, str]  # metric, group, label; the last two are "" where they don't apply
 
@@ -123,14 +123,20 @@ class RateMeter:
             rates |= dict(zip(recalls(classes), (right / size).swapaxes(0, 1), strict=True))
             by_group = (right / size)[:EVERYONE].mean(axis=1)
             rates["cell_mean"] = np.vstack([by_group, by_group.mean(axis=0)])
-            if classes > 2:
-                return rates
-            return rates | {
-                "positive_rate": (right[:, 1] + size[:, 0] - right[:, 0]) / size.sum(axis=1),
-                "positive_rate_soft": scored[0].sum(axis=1) / size.sum(axis=1),
-                "tpr_soft": scored[0][:, 1] / size[:, 1],
-                "tnr_soft": 1 - scored[0][:, 0] / size[:, 0],
-            }
+            rates |= (
+                {}
+                if classes > 2
+                else {
+                    "positive_rate": (right[:, 1] + size[:, 0] - right[:, 0]) / size.sum(axis=1),
+                    "positive_rate_soft": scored[0].sum(axis=1) / size.sum(axis=1),
+                    "tpr_soft": scored[0][:, 1] / size[:, 1],
+                    "tnr_soft": 1 - scored[0][:, 0] / size[:, 0],
+                }
+            )
+        if self.sample.balanced:  # a group's mix of labels is then by design, and needs them all
+            for rate in rates.keys() & {"acc", "ap", "positive_rate", "positive_rate_soft"}:
+                rates[rate][:EVERYONE][~self.sample.rows_per_cell.all(axis=1)] = np.nan
+        return rates
 
 
 def people_behind(rate: str, sample: Sample) -> np.ndarray:
@@ -147,8 +153,11 @@ def why_undefined(rate: str, group: int, sample: Sample) -> str:
     if not people[ANY_LABEL]:
         return f"{name} has no rows"
     lacks = [f"rows labelled {label}" for label in sample.label_names]
-    lacks = ["negatives", "positives"] if len(lacks) == 2 else lacks
-    for label in rests_on(sample.grid.classes)[rate]:
+    lacks = ["negatives", "positives"] if sample.label_names == UNNAMED else lacks
+    needed = rests_on(sample.grid.classes)[rate]
+    if sample.balanced and not rate.endswith(("tpr_soft", "tnr_soft")):
+        needed = [*needed, *range(len(lacks))]
+    for label in needed:
         if not people[label]:
             return f"{name} has no {lacks[label]}"
     return "the scores are not between 0 and 1"

@@ -19,6 +19,8 @@ class RunRecord(BaseModel):
     ranks_people: bool = True  # if not, its AP and AUC are low by construction
     ablation: bool = False  # a method with a part left out: listed, and never a study's leader
     equal_priors: bool = False  # whether its scores were moved to equal label priors
+    is_recommended: bool = False  # for a missing cell in this kind of data
+    assumption: str = ""  # on which its gain there rests
     aims_at: str | None = None
     provenance: dict[str, Any] = {}
     train_rows: int = 0

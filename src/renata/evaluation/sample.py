@@ -9,6 +9,8 @@ import pandas as pd
 
 from renata.cells import Cells
 
+UNNAMED = ("negative", "positive")
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -19,7 +21,7 @@ class Sample:
     persons: np.ndarray
     group_names: list[str]
     balanced: bool = False  # whether the cells' sizes are fixed by design
-    label_names: Sequence[str] = ("negative", "positive")
+    label_names: Sequence[str] = UNNAMED
 
     @cached_property
     def grid(self) -> Cells:

@@ -20,6 +20,8 @@ from renata.evaluation.intervals import (
 )
 from renata.evaluation.metrics import (
     CELL,
+    FORECAST,
+    MISSING_CELL,
     OVERALL,
     Key,
     Metrics,
@@ -32,6 +34,7 @@ from renata.evaluation.metrics import (
 from renata.evaluation.sample import Predictions, Sample
 
 Seeds = Sequence[Predictions]  # one model's, in each seed
+Estimates = dict[Key, Estimate]
 CellName = tuple[str, str]  # label, group
 
 FEW_PEOPLE = 10
@@ -47,6 +50,7 @@ class Scorecard:
     n_test: int
     notes: list[str]
     constant: bool  # whether everyone gets the same decision, in at least half of the seeds
+    folds: dict[str, "Scorecard"] = field(default_factory=dict, repr=False)  # if it is their mean
 
     @property
     def groups(self) -> list[str]:
@@ -67,6 +71,9 @@ class Scorecard:
     @cached_property
     def collapse(self) -> str:
         """How the model has collapsed in at least half of its seeds, or "" if it has not."""
+        if self.folds:
+            ways = [fold.collapse for fold in self.folds.values() if fold.collapse]
+            return ways[0] if 2 * len(ways) >= len(self.folds) else ""
         if self.constant:
             return "gives everyone the same answer"
         cells = [[self.cell((y, g)).per_seed for y in self.labels] for g in self.groups]
@@ -85,6 +92,10 @@ class Scorecard:
     def cell(self, name: CellName) -> Figure:
         return self.figure(*cell_key(name))
 
+    def forecast(self, name: CellName) -> Figure | None:
+        label, group = name
+        return self.figures.get((FORECAST, group, label))
+
     def estimate(self, metric: str, group: str = "", label: str = "") -> Estimate:
         """An overall metric or a cell's accuracy, in the form that paired comparisons need."""
         figure = self.figure(metric, group, label)
@@ -100,9 +111,15 @@ class Scorecard:
         return "" if np.isnan(values).any() else self.groups[values.argmin()]
 
     def worst_cell(self) -> CellName | None:
-        """The cell with the lowest mean, unless any cell's is undefined."""
+        """The cell with the lowest mean, in the worst fold, unless any cell's is undefined."""
+        if self.folds:
+            return min(self.folds.values(), key=lambda f: f.figure("cell_min").value).worst_cell()
         values = np.array([self.cell(name).value for name in self.cell_names])
         return None if np.isnan(values).any() else self.cell_names[values.argmin()]
+
+    def worst_measured_cell(self) -> CellName:
+        measured = [name for name in self.cell_names if self.cell(name).defined]
+        return min(measured, key=lambda name: self.cell(name).value)
 
 
 def cell_key(name: CellName) -> Key:
@@ -112,6 +129,11 @@ def cell_key(name: CellName) -> Key:
 
 def score_models(samples: Sequence[Sample], models: Sequence[Seeds]) -> list[Scorecard]:
     """`samples` holds each seed's test rows. A person has one code in all of them."""
+    found = estimate_models(samples, models)
+    return [scorecard(samples, *pair) for pair in zip(models, found, strict=True)]
+
+
+def estimate_models(samples: Sequence[Sample], models: Sequence[Seeds]) -> list[Estimates]:
     population = 1 + max(int(sample.persons.max()) for sample in samples)
     width = block_width(max(population, *(len(sample.labels) for sample in samples)))
     # A model's seeds share a prior, since they tend to err alike. Different models don't.
@@ -128,7 +150,8 @@ def score_models(samples: Sequence[Sample], models: Sequence[Seeds]) -> list[Sco
                 progress.update(weights.shape[1])
             by_seed.append([*map(_estimates, meters, zip(*blocks, strict=True), priors)])
     return [
-        _scorecard(samples, model, seeds) for model, *seeds in zip(models, *by_seed, strict=True)
+        {key: Estimate.over_seeds([seed[key] for seed in seeds]) for key in seeds[0]}
+        for seeds in zip(*by_seed, strict=True)
     ]
 
 
@@ -138,7 +161,7 @@ def _fingerprint(model: Seeds) -> int:
     return zlib.crc32(np.concatenate(outputs, dtype=np.float64).data)
 
 
-def _estimates(meter: RateMeter, blocks: Sequence[Rates], prior: Rates) -> dict[Key, Estimate]:
+def _estimates(meter: RateMeter, blocks: Sequence[Rates], prior: Rates) -> Estimates:
     prior = prior | {"cell_mean": prior["acc"]}  # so that they agree where the cells are equal
     drawn = {rate: np.hstack([block[rate] for block in blocks]) for rate in prior}
     if not meter.predictions.have_one_score:  # a constant has no unseen outcomes
@@ -149,10 +172,7 @@ def _estimates(meter: RateMeter, blocks: Sequence[Rates], prior: Rates) -> dict[
     return Metrics(meter.sample, meter.observed(), drawn).estimates()
 
 
-def _scorecard(
-    samples: Sequence[Sample], model: Seeds, seeds: list[dict[Key, Estimate]]
-) -> Scorecard:
-    estimates = {key: Estimate.over_seeds([seed[key] for seed in seeds]) for key in seeds[0]}
+def scorecard(samples: Sequence[Sample], model: Seeds, estimates: Estimates) -> Scorecard:
     counts, grid = np.mean([sample.rows_per_cell for sample in samples], axis=0), samples[0].grid
     return Scorecard(
         figures={key: e.figure(0, largest_value(key[0])) for key, e in estimates.items()},
@@ -167,7 +187,7 @@ def _scorecard(
 
 def has_errors(key: Key) -> bool:
     metric, group, _ = key
-    return metric == CELL or (metric in OVERALL and not group)
+    return metric == CELL or (metric in (*OVERALL, MISSING_CELL) and not group)
 
 
 def _unused_class_notes(model: Seeds, labels: list[str]) -> Iterator[str]:
@@ -179,6 +199,7 @@ def _unused_class_notes(model: Seeds, labels: list[str]) -> Iterator[str]:
 
 
 def _small_cell_notes(samples: Sequence[Sample]) -> Iterator[str]:
-    smallest = np.min([sample.people[:-1, :-1].min(axis=1) for sample in samples], axis=0)
+    people = np.array([sample.people[:-1, :-1] for sample in samples])
+    smallest = np.where(people > 0, people, FEW_PEOPLE).min(axis=(0, 2))
     if few := [samples[0].group_names[group] for group in np.flatnonzero(smallest < FEW_PEOPLE)]:
         yield f"rough intervals: under {FEW_PEOPLE} people of one label in {', '.join(few)}"

@@ -1,6 +1,8 @@
 """From the predictions of a study's runs to its aggregates."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from operator import getitem
 from pathlib import Path
 from typing import Self
 
@@ -10,12 +12,29 @@ import pandas as pd
 from renata.cells import Cells
 from renata.errors import InputError
 from renata.evaluation.aggregates import BASELINE, CONSTANT, Aggregates, Candidate
-from renata.evaluation.metrics import OVERALL, plain_metrics
+from renata.evaluation.forecast import forecast
+from renata.evaluation.intervals import Estimate, Figure
+from renata.evaluation.metrics import (
+    FORECAST,
+    MISSING_CELL,
+    OVERALL,
+    Key,
+    largest_value,
+    plain_metrics,
+)
 from renata.evaluation.record import RunRecord
 from renata.evaluation.sample import Predictions, Sample, constant_predictions
-from renata.evaluation.scoring import Seeds, score_models
+from renata.evaluation.scoring import (
+    Estimates,
+    Scorecard,
+    Seeds,
+    cell_key,
+    estimate_models,
+    has_errors,
+    scorecard,
+)
 from renata.evaluation.selection import Selection, Validation
-from renata.partition.store import VALIDATION, PartitionFacts
+from renata.partition.store import MAIN_TEST, VALIDATION, PartitionFacts
 
 Tried = tuple[str, str]  # run, setting
 ROW_FACTS = ["seed", "row", "person", "label", "group"]
@@ -33,28 +52,77 @@ class TrainedRun:
         about = RunRecord.model_validate_json((folder / "run.json").read_bytes())
         return cls(about, pd.read_parquet(folder / "predictions.parquet"))
 
+    def in_fold(self, fold: str) -> Self:
+        """A run that sees the excluded cell is trained once, for every fold."""
+        rows = self.predictions
+        return replace(
+            self, predictions=rows[rows["fold"] == ("" if self.about.sees_excluded else fold)]
+        )
+
 
 def evaluate_study(
-    study: str, facts: PartitionFacts, runs: dict[str, TrainedRun], selection: Selection
+    study: str,
+    facts: PartitionFacts,
+    runs: dict[str, TrainedRun],
+    selection: Selection,
+    stand_ins: pd.DataFrame | None = None,
 ) -> Aggregates:
+    """`stand_ins` has a `weight` by fold, seed, validation row, and a missing label and group."""
     if BASELINE not in runs:
         raise InputError(f"params.yaml, runs: add {study}-{BASELINE}, which others are judged by")
     if CONSTANT in runs:
         raise InputError(f"params.yaml, runs: rename {study}-{CONSTANT}; the name is reserved")
     if selection.rule == "tradeoff" and facts.cells.classes > 2:
         raise InputError(f"params.yaml, studies.{study}.selection: `tradeoff` needs two classes")
-    runs = runs | {CONSTANT: _constant_run(runs[BASELINE], facts.cells.classes)}
 
+    def evaluate(fold: str, cells: Cells) -> _Training:
+        own = {name: run.in_fold(fold) for name, run in runs.items()} if facts.folds else runs
+        weights = None if stand_ins is None else stand_ins[stand_ins["fold"] == fold]
+        found = _evaluate(study, facts.model_copy(update={"cells": cells}), own, selection, weights)
+        if fold:
+            label, group = cells.missing[-1]
+            hidden = cells.labels[label], cells.groups[group]
+            return replace(found, aggregates=replace(found.aggregates, hidden=hidden))
+        return found
+
+    folds = {name: evaluate(name, cells) for name, cells in facts.folds.items()}
+    whole = _mean_of([*folds.values()]) if facts.rotates else evaluate("", facts.cells).aggregates
+    return whole.with_folds({name: fold.aggregates for name, fold in folds.items()})
+
+
+@dataclass(frozen=True)
+class _Training:
+    """A study's own, or one fold's. Each selects its settings on its own validation rows."""
+
+    aggregates: Aggregates
+    selected: dict[tuple[str, str], Estimates]  # by run and test set
+
+
+def _evaluate(
+    study: str,
+    facts: PartitionFacts,
+    runs: dict[str, TrainedRun],
+    selection: Selection,
+    stand_ins: pd.DataFrame | None,
+) -> _Training:
+    runs = runs | {CONSTANT: _constant_run(runs[BASELINE], facts.cells.classes)}
     validation = _validation_figures(runs, facts.cells)
     choices = _choose(runs, validation, selection)
 
-    cards = {}
-    for test_set, groups in facts.test_sets.items():
+    cards: dict[Tried, dict[str, Scorecard]] = {key: {} for key in validation}
+    selected = {}
+    for test, groups in facts.test_sets.items():
         cells = Cells(labels=facts.cells.labels, groups=groups)
-        samples, models = _align(runs, test_set, cells, facts.balanced_test)
-        cards[test_set] = dict(zip(models, score_models(samples, [*models.values()]), strict=True))
+        samples, models = _align(runs, test, cells, facts.balanced_test)
+        for key, found in zip(models, estimate_models(samples, [*models.values()]), strict=True):
+            cards[key][test] = scorecard(samples, models[key], found)
+            if key in choices:
+                selected[key[0], test] = found
+    if stand_ins is not None:
+        for (run, setting), tests in cards.items():
+            tests[MAIN_TEST].figures.update(_forecasts(runs[run], setting, stand_ins, facts.cells))
 
-    return Aggregates(
+    aggregates = Aggregates(
         study=study,
         labels=facts.cells.labels,
         test_sets=facts.test_sets,
@@ -62,16 +130,58 @@ def evaluate_study(
         selection=selection.model_dump(),
         runs={name: run.about for name, run in runs.items()},
         candidates=[
-            Candidate(
-                *key,
-                selected=key in choices,
-                selection_note=choices.get(key, ""),
-                validation=figures,
-                tests={test_set: cards[test_set][key] for test_set in cards},
-            )
+            Candidate(*key, key in choices, choices.get(key, ""), figures, cards[key])
             for key, figures in validation.items()
         ],
     )
+    return _Training(aggregates, selected)
+
+
+def _forecasts(
+    run: TrainedRun, setting: str, stand_ins: pd.DataFrame, cells: Cells
+) -> Iterator[tuple[Key, Figure]]:
+    """A stand-in keeps its own group, so a run that reads the group can't be forecast."""
+    about = run.about
+    if about.sees_excluded or about.needs_group_at_inference or about.run == CONSTANT:
+        return
+    decisions = _rows(run, VALIDATION)[setting][["seed", "row", "decision"]]
+    for label, group in cells.missing:
+        rows = stand_ins[(stand_ins["label"] == label) & (stand_ins["group"] == group)]
+        seeds = [seed for _, seed in rows.merge(decisions, on=["seed", "row"]).groupby("seed")]
+        weights = [seed["weight"].to_numpy() for seed in seeds]
+        hits = [seed["decision"].to_numpy() == label for seed in seeds]
+        yield (FORECAST, cells.groups[group], cells.labels[label]), forecast(weights, hits)
+
+
+def _mean_of(folds: list[_Training]) -> Aggregates:
+    """Every fold has the same test rows and draws, so the mean's errors are the errors' mean."""
+
+    def card(run: str, test: str) -> Scorecard:
+        parts = [fold.selected[run, test] for fold in folds]
+        means = {key: Estimate.mean([part[key] for part in parts]) for key in parts[0]}
+        if test == MAIN_TEST:
+            hidden = [cell_key(cell) for fold in folds if (cell := fold.aggregates.hidden)]
+            means[MISSING_CELL, "", ""] = Estimate.mean([*map(getitem, parts, hidden)])
+        cards = [fold.aggregates.selected(run).tests[test] for fold in folds]
+        return replace(
+            cards[0],
+            figures={key: mean.figure(0, largest_value(key[0])) for key, mean in means.items()},
+            errors={key: mean.errors for key, mean in means.items() if has_errors(key)},
+            notes=[*dict.fromkeys(f"{note}, in a fold" for each in cards for note in each.notes)],
+            constant=2 * sum(each.constant for each in cards) >= len(cards),
+        )
+
+    def candidate(run: str) -> Candidate:
+        chosen = [fold.aggregates.selected(run) for fold in folds]
+        return replace(
+            chosen[0],
+            setting=" or ".join(sorted({each.setting for each in chosen})),
+            validation={m: float(np.mean([e.validation[m] for e in chosen])) for m in OVERALL},
+            tests={test: card(run, test) for test in chosen[0].tests},
+        )
+
+    first = folds[0].aggregates
+    return replace(first, candidates=[*map(candidate, first.runs)], rotates=True, hidden=None)
 
 
 def _constant_run(baseline: TrainedRun, classes: int) -> TrainedRun:

@@ -1,11 +1,12 @@
 """What may be concluded about each run from its paired differences. No verdict depends on α."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from renata.evaluation.differences import ROUNDING, clear_sign, paired
 from renata.evaluation.intervals import TAIL, Estimate, Figure
+from renata.evaluation.metrics import MISSING_CELL
 from renata.evaluation.scoring import CellName, Scorecard
 
 Outcome = Literal["better", "trade", "worse", "not distinguishable", "undefined"]
@@ -47,6 +48,7 @@ class CellMove:
     after: float
     change: Figure
     falls_below_chance: bool
+    fold: str = ""
 
 
 @dataclass(frozen=True)
@@ -57,11 +59,20 @@ class Verdict:
 
     @property
     def gainers(self) -> list[CellMove]:
-        return [move for move in reversed(self.moves) if clear_sign(move.change) > 0]
+        return _once_per_cell(m for m in reversed(self.moves) if clear_sign(m.change) > 0)
 
     @property
     def losers(self) -> list[CellMove]:
-        return [m for m in self.moves if clear_sign(m.change) < 0 or m.falls_below_chance]
+        losses = (m for m in self.moves if clear_sign(m.change) < 0 or m.falls_below_chance)
+        return _once_per_cell(sorted(losses, key=lambda move: not move.falls_below_chance))
+
+
+def _once_per_cell(moves: Iterable[CellMove]) -> list[CellMove]:
+    """Each cell's first move, among those of its folds."""
+    first: dict[CellName, CellMove] = {}
+    for move in moves:
+        first.setdefault(move.cell, move)
+    return list(first.values())
 
 
 def verdicts(models: Sequence[Scorecard], baseline: Scorecard, rule: Rule) -> list[Verdict]:
@@ -119,7 +130,9 @@ def _outcome(
     if is_shown and gains and not costs:
         return "better", _joined(gains) + (f", though with {_joined(losses)}" if losses else "")
     gains = gains or clear(["cell_min"], 1)
-    if any(clear_sign(paired(model, baseline, [cell]).figure()) > 0 for cell in rule.missing):
+    missing: list[str | list[CellName]] = [[cell] for cell in rule.missing]
+    missing += [MISSING_CELL] * ((MISSING_CELL, "", "") in model.figures)
+    if any(clear_sign(paired(model, baseline, what).figure()) > 0 for what in missing):
         gains = gains or ["a gain in the missing cell"]
     if gains and costs:
         return "trade", f"{_joined(gains)}, for {_joined(costs)}"
@@ -133,6 +146,13 @@ def _outcome(
 
 
 def _cell_moves(model: Scorecard, baseline: Scorecard) -> list[CellMove]:
+    """Under rotation, in each fold: their mean would set one fold's gain against another's loss."""
+    if model.folds:
+        return [
+            replace(move, fold=name)
+            for name, fold in model.folds.items()
+            for move in _cell_moves(fold, baseline.folds[name])
+        ]
     moves = []
     for cell in baseline.cell_names:
         before, after = baseline.cell(cell), model.cell(cell)

@@ -80,7 +80,8 @@ class Run(Spec):
         """Refuse a run that can't work. `classes` is None until the data shows their number."""
         method = find_method(self.method)
         self.settings(where)
-        absent = [f"{cell.label} / {cell.group}" for cell in study.exclude if cell.keep == 0]
+        absent = [f"{cell.label} / {cell.group}" for cell in study.exclusions if cell.keep == 0]
+        absent += ["each in turn"] * study.rotates
         is_refilled = self.data == "augmented" and not self.filtered
         self.check_classes(classes or len(study.label.values or ()), where)
         faults = {

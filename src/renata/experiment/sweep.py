@@ -4,7 +4,7 @@ import platform
 import shutil
 import subprocess
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from importlib.metadata import version
 from itertools import product
@@ -83,6 +83,22 @@ class StudyData:
         added, images = self.synthetic
         return examples.with_synthetic(images, added["label"], added["group"], self.filtered)
 
+    def has_equal_priors(self, recipe: Recipe) -> bool:
+        return recipe.equal_priors and self.partition.facts.balanced_test
+
+    def task(self, recipe: Recipe, seed: int, encoder: TableEncoder | None, work: Path) -> Task:
+        return Task(
+            self.rows(TRAIN, seed, encoder),
+            self.rows(VALIDATION, seed, encoder),
+            self.partition.facts.cells,
+            recipe,
+            seed,
+            fit_baseline=Method.fit_model,
+            equal_priors=self.has_equal_priors(recipe),
+            column_widths=encoder.widths if encoder else (),
+            work=work,
+        )
+
 
 MODEL, HISTORY = "model.safetensors", "history.parquet"
 PREDICTIONS = "predictions.parquet"  # written last, so it marks a model as finished
@@ -109,6 +125,20 @@ class Sweep:
         return StudyData(self.partition, find_method(run.method), synthetic, run.filtered)
 
     @cached_property
+    def trainings(self) -> dict[str, "Sweep"]:
+        """By fold. A run that sees the excluded cell needs just one training for them all."""
+        if self.data.method.sees_excluded:
+            return {"": self}
+
+        def of_fold(name: str, partition: Partition) -> Sweep:
+            inside = f"fold{list(self.partition.facts.folds).index(name)}"
+            folder, work = self.folder / inside, self.work / inside
+            return replace(self, partition=partition, folder=folder, work=work)
+
+        partitions = self.partition.trainings().items()
+        return {name: of_fold(name, partition) if name else self for name, partition in partitions}
+
+    @cached_property
     def models(self) -> dict[tuple[str, int], Path]:
         """The work folder of each setting and seed."""
         pairs = product(self.run.settings(), range(self.seeds))
@@ -130,25 +160,12 @@ class Sweep:
         steps = recipe.epochs * (recipe.steps_per_epoch or rows / recipe.batch_size)
         return steps * (1.5 if self.data.method.has_fairness_term else 1)
 
-    @property
-    def equal_priors(self) -> bool:
-        return self.recipe.equal_priors and self.partition.facts.balanced_test
-
     def _train_model(self, setting_name: str, setting: Spec, seed: int, work: Path) -> None:
         data, facts = self.data, self.partition.facts
         encoder = data.fit_encoder(self.recipe, seed)
-        parts = {p: data.rows(p, seed, encoder) for p in (VALIDATION, *facts.test_sets)}
-        task = Task(
-            data.rows(TRAIN, seed, encoder),
-            parts[VALIDATION],
-            facts.cells,
-            self.recipe,
-            seed,
-            fit_baseline=Method.fit_model,
-            equal_priors=self.equal_priors,
-            column_widths=encoder.widths if encoder else (),
-            work=work,
-        )
+        task = data.task(self.recipe, seed, encoder, work)
+        parts = {VALIDATION: task.validation}
+        parts |= {test: data.rows(test, seed, encoder) for test in facts.test_sets}
         with borrowed_threads(self.recipe.threads):  # their number changes the rounding
             card = self._card(setting_name, setting, task, encoder)
             model = SavedModel(card, data.method.fit_model(task, setting))
@@ -190,18 +207,18 @@ class Sweep:
         return partition_digest(self.partition)
 
     def collect(self) -> None:
-        models = self.models
-        for (setting, seed), folder in models.items():
-            copy = model_path(self.folder, setting, seed)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(folder / MODEL, copy)
-        predictions, history = (
-            pd.concat(pd.read_parquet(folder / file) for folder in models.values())
-            for file in (PREDICTIONS, HISTORY)
-        )
-        predictions.to_parquet(self.folder / PREDICTIONS, index=False)
-        history.to_csv(self.folder / "history.csv", index=False)
-        write_whole(self.folder / "run.json", self._record().model_dump_json(indent=2))
+        tables: dict[str, list[pd.DataFrame]] = {PREDICTIONS: [], HISTORY: []}
+        for fold, training in self.trainings.items():
+            for (setting, seed), folder in training.models.items():
+                copy = model_path(training.folder, setting, seed)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(folder / MODEL, copy)
+                for file, parts in tables.items():
+                    parts.append(pd.read_parquet(folder / file).assign(fold=fold))
+        pd.concat(tables[PREDICTIONS]).to_parquet(self.folder / PREDICTIONS, index=False)
+        pd.concat(tables[HISTORY]).to_csv(self.folder / "history.csv", index=False)
+        record = next(iter(self.trainings.values()))._record()
+        write_whole(self.folder / "run.json", record.model_dump_json(indent=2))
 
     def _record(self) -> RunRecord:
         data, settings = self.data, self.run.settings()
@@ -219,7 +236,9 @@ class Sweep:
             needs_group_at_inference=data.method.needs_group_at_inference,
             ranks_people=data.method.ranks_people,
             ablation=self.run.ablation or all(map(data.method.is_ablation, settings.values())),
-            equal_priors=self.equal_priors,
+            equal_priors=data.has_equal_priors(self.recipe),
+            is_recommended=self.partition.facts.kind in data.method.recommended_for,
+            assumption=data.method.assumption,
             aims_at=aims.pop()
             if len(aims) == 1 and self.partition.facts.cells.classes == 2
             else None,
@@ -243,8 +262,9 @@ def train_sweeps(sweeps: Sequence[Sweep]) -> None:
         where = f"{sweep.run.study}-{sweep.name}"
         sweep.run.check_classes(sweep.partition.facts.cells.classes, where)
     # The longest go first, so that no core waits for one of them at the end.
-    jobs = [job for sweep in sorted(sweeps, key=lambda s: -s.effort) for job in sweep.jobs()]
-    total = sum(len(sweep.models) for sweep in sweeps)
+    trainings = [training for sweep in sweeps for training in sweep.trainings.values()]
+    jobs = [job for each in sorted(trainings, key=lambda t: -t.effort) for job in each.jobs()]
+    total = sum(len(training.models) for training in trainings)
     title = ", ".join(dict.fromkeys(sweep.run.study for sweep in sweeps))
     title += f"-{sweeps[0].name}" if len(sweeps) == 1 else ""
     results = run_jobs(jobs, max((sweep.recipe.threads for sweep in sweeps), default=1))

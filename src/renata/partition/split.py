@@ -5,12 +5,13 @@ it, and describes the result.
 """
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from renata.cells import Cells, State
+from renata.cells import Cells
 from renata.datasets.store import Dataset, DatasetFacts
 from renata.errors import InputError
 from renata.partition.attributes import (
@@ -23,6 +24,7 @@ from renata.partition.attributes import (
     label_classes,
 )
 from renata.partition.counts import CellReport, shortfall_table
+from renata.partition.lacking import FEWEST_TESTED, MOST_RARE, Lacking
 from renata.partition.pools import Pool, share_of
 from renata.partition.store import (
     CEILING_TRAIN,
@@ -65,37 +67,46 @@ def build_partition(
         )
     report = CellReport()
     population = Population.of(rows, study, report)
-    kept = population.kept_shares(study)
-    splits = _Splitter(population, study, kept, sees_excluded).splits()
+    available, is_balanced = population.pool(population.groups), study.split.test_share is None
+    lacking = Lacking.of(available.sizes, population.kept_shares(study), is_balanced)
+    cells, hidden = lacking.marked(available.cells), lacking.folds(study.rotates)
+    if study.rotates and not hidden:
+        raise _too_few(available, MOST_RARE + 1, "any cell to be spared", "remove `exclude`")
+    splitter = _Splitter(population, study, lacking, sees_excluded)
+    splits = splitter.splits()
+    trainings = {"": splits} | {cells.name(*cell): splitter.fold(splits, cell) for cell in hidden}
 
-    available = population.pool(population.groups)
     for name, part in ({AVAILABLE: available} | splits[0]).items():
         report.add_cells(name, part.sizes, part.cells)
     drawn = len(splits[0][TRAIN].rows)
-    if study.split.train_rows and drawn + kept.size < study.split.train_rows:
+    if study.split.train_rows and drawn + cells.size < study.split.train_rows:
         report.warnings.append(f"train_rows shrank from {study.split.train_rows:,} to {drawn:,}")
+    for cell in map(tuple, np.argwhere(lacking.is_unasked)):
+        rows_found = f"only {lacking.sizes[cell]} rows, and all of them go to the test"
+        fate = "no rows, so its accuracy is forecast" if lacking.is_absent[cell] else rows_found
+        report.notes.append(f"{cells.name(*cell)} has {fate}")
 
-    lacking: list[tuple[int, int, State]] = [
-        (label, group, "thinned" if kept[label, group] else "held out")
-        for label, group in np.argwhere(kept < 1).tolist()
-    ]
     protected = {key(attribute.source) for attribute in study.protected}
     facts = PartitionFacts(
         dataset=study.dataset,
         digest=dataset.digest,
         kind=dataset.kind,
-        cells=available.cells.model_copy(update={"lacking": lacking}),
+        cells=cells,
         test_sets={name: splits[0][name].cells.groups for name in (MAIN_TEST, *study.transfer)},
-        balanced_test=study.split.test_share is None,
+        balanced_test=is_balanced,
         protected_columns=[name for name in dataset.features if key(name) in protected],
         splits=study.split.splits,
+        folds={cells.name(*cell): cells.without(*cell) for cell in hidden},
+        rotates=study.rotates,
+        is_forecast=study.rotates or bool((lacking.is_unasked | lacking.is_absent).any()),
     )
     parts = {
-        (number, name): part.rows.sort_index()
-        for number, split in enumerate(splits)
+        (fold, number, name): part.rows.sort_index()
+        for fold, of_fold in trainings.items()
+        for number, split in enumerate(of_fold)
         for name, part in split.items()
     }
-    return Partition(facts, pd.concat(parts, names=["split", "part"]).reset_index()), report
+    return Partition(facts, pd.concat(parts, names=["fold", "split", "part"]).reset_index()), report
 
 
 @dataclass(frozen=True)
@@ -125,13 +136,31 @@ class Population:
         for reason, lacking in (("with no label", no_label), ("in no group", no_group)):
             if lacking.any():
                 report.left_out[reason] = int(lacking.sum())
-        return cls(
-            people=pd.factorize(rows["person"])[0],
-            labels=labels,
-            groups=groups,
-            test_groups=intersection([groups, *(crossed([a]) for a in study.split.balance_on)]),
+        whole = cls(pd.factorize(rows["person"])[0], labels, groups, groups, {})
+        kept = whole._without_stray_rows(report)
+        return replace(
+            kept,
+            test_groups=intersection(
+                [kept.groups, *(crossed([a]) for a in study.split.balance_on)]
+            ),
             transfer_groups={name: crossed(t.protected) for name, t in study.transfer.items()},
         )
+
+    def _without_stray_rows(self, report: CellReport) -> "Population":
+        """A cell too small to test becomes absent, and a group of only such cells goes."""
+        pool = self.pool(self.groups)
+        is_tested = pool.sizes >= FEWEST_TESTED
+        has_rows = is_tested.any(axis=0)
+        if has_rows.sum() < 2 or not is_tested.any(axis=1).all():
+            fix = "name the classes to keep with `values`"
+            raise _too_few(pool, FEWEST_TESTED, "two groups, and every label, to be tested", fix)
+        strays = pool.rows.index[~is_tested[pool.rows["label"], pool.rows["group"]]]
+        if len(strays):
+            report.left_out[f"in cells of under {FEWEST_TESTED} rows"] = len(strays)
+        codes = np.append(np.where(has_rows, has_rows.cumsum() - 1, MISSING), MISSING)
+        codes, names = codes[self.groups.codes], [*compress(self.groups.names, has_rows)]
+        codes[strays] = MISSING
+        return replace(self, groups=replace(self.groups, codes=codes, names=names))
 
     def pool(self, groups: Classes) -> Pool:
         """The rows that have a label and one of these groups."""
@@ -147,10 +176,11 @@ class Population:
     def kept_shares(self, study: Study) -> np.ndarray:
         """How much of each (label, group) cell may be learnt from: 0 for an excluded one."""
         kept = np.ones((len(self.labels.names), len(self.groups.names)))
-        for cell in study.exclude:
+        for cell in study.exclusions:
             label = self.labels.code_of(cell.label, "the label in `exclude`")
             kept[label, self.groups.code_of(cell.group, "the group in `exclude`")] = cell.keep
-        for name, shares in zip(self.labels.names, kept, strict=True):
+        has_rows = self.pool(self.groups).sizes > 0
+        for name, shares in zip(self.labels.names, kept * has_rows, strict=True):
             if not shares.any():
                 raise InputError(f"`exclude` leaves no row labelled '{name}' to learn from")
         return kept
@@ -160,8 +190,12 @@ class Population:
 class _Splitter:
     population: Population
     study: Study
-    kept: np.ndarray
+    lacking: Lacking
     sees_excluded: bool
+
+    @property
+    def kept(self) -> np.ndarray:
+        return self.lacking.kept
 
     @property
     def spec(self) -> Split:
@@ -177,16 +211,34 @@ class _Splitter:
             if not short:
                 return splits
         fix = "remove the `ceiling` run and any `augment` entry"
-        if self.spec.test_share or self.spec.test_per_cell != "auto":
+        is_set = self.spec.test_share or self.spec.test_per_cell != "auto"
+        if is_set and not (need * (self.lacking.is_absent | self.lacking.is_unasked)).any():
             fix = (
                 f"lower `split.{'test_share' if self.spec.test_share else 'test_per_cell'}`, {fix}"
             )
         raise _too_few(short[0], need, "a ceiling or a GAN's judge to learn the excluded cell", fix)
 
+    def fold(self, splits: list[Parts], hidden: tuple[int, int]) -> list[Parts]:
+        """Each split's training and validation rows without one more cell, for the same tests."""
+        kept = self.kept.copy()
+        kept[hidden] = 0
+        without, tests = replace(self, lacking=replace(self.lacking, kept=kept)), self._test_names
+        folds = (without._around({n: s[n] for n in tests}, k) for k, s in enumerate(splits))
+        return [{name: parts[name] for name in (TRAIN, VALIDATION)} for parts in folds]
+
+    @property
+    def _test_names(self) -> list[str]:
+        return [MAIN_TEST, *self.study.transfer]
+
     def _split(self, number: int, test_size: int, transfers: Parts) -> Parts:
         tests = {MAIN_TEST: self._main_test(number, test_size, transfers)} | transfers
+        return self._around(tests, number)
+
+    def _around(self, tests: Parts, number: int) -> Parts:
         pool = self.population.pool(self.population.groups).without_people(*tests.values())
         pool = pool.shuffled(self.spec.seed, 1, number)
+        if self.spec.train_per_cell:
+            pool = pool.take(round(self.spec.train_per_cell / (1 - self.spec.validation_share)))
         learning = self._in_proportion(pool) if self.spec.train_rows else self._every_row(pool)
         train, validation = learning[TRAIN], learning[VALIDATION]
         fix = "lower `split.validation_share` or the test size"
@@ -216,27 +268,42 @@ class _Splitter:
         if self.spec.test_share:
             pool = self._untested(self.population.groups, transfers, number)
             test = pool.take_share(self.spec.test_share)
-            _require(test, 1, "the test set", "raise `split.test_share`")
+            _require(test, ~self.lacking.is_absent * 1, "the test set", "raise `split.test_share`")
             return test
         pool = self._untested(self.population.test_groups, transfers)
-        _require(pool, size, "the test set", "lower `split.test_per_cell`")
-        return self.population.in_study_groups(pool.take(size))
+        is_ordinary = self._in_test_cells(~(self.lacking.is_rare | self.lacking.is_absent))
+        _require(pool, size * is_ordinary, "the test set", "lower `split.test_per_cell`")
+        is_unused = self._in_test_cells(self._is_unused)
+        of_rare = np.where(is_unused, pool.sizes, np.minimum(size, pool.sizes // 2))
+        return self.population.in_study_groups(pool.take(np.where(is_ordinary, size, of_rare)))
+
+    @property
+    def _is_unused(self) -> np.ndarray:
+        """The cells that nothing trains on, not even a ceiling."""
+        return (self.kept == 0) & (self.lacking.is_unasked | (not self.sees_excluded))
+
+    def _in_test_cells(self, by_cell: np.ndarray) -> np.ndarray:
+        """The same values for the finer cells that `balance_on` makes."""
+        finer, groups = self.population.test_groups, self.population.groups
+        owners, known = np.zeros(len(finer.names), int), finer.codes != MISSING
+        owners[finer.codes[known]] = groups.codes[known]
+        return by_cell[:, owners]
 
     def _test_sizes(self, transfers: Parts) -> list[int]:
         """The rows per cell to try, largest first.
 
         `auto` takes up to two thirds of any cell and a third overall, and up to all of an excluded
-        cell that nothing trains on. For a ceiling's sake it may come down to half of that.
+        cell that nothing trains on. For a ceiling's sake it may come down to half of that. A
+        rare cell has no say.
         """
         if self.spec.test_per_cell != "auto":
             return [self.spec.test_per_cell]
         if self.spec.test_share:
             return [0]  # a random test set has no size per cell
         pool = self._untested(self.population.test_groups, transfers)
-        rows = self.population.in_study_groups(pool).rows
-        unused = replace(pool, rows=pool.rows[self.kept[rows["label"], rows["group"]] == 0]).sizes
-        spare = np.maximum(pool.sizes * 2 // 3, 0 if self.sees_excluded else unused)
-        largest = int(min(spare.min(), len(rows) // (3 * pool.cells.size)))
+        spare = np.where(self._in_test_cells(self._is_unused), pool.sizes, pool.sizes * 2 // 3)
+        spare = spare[self._in_test_cells(~(self.lacking.is_rare | self.lacking.is_absent))]
+        largest = int(min(spare.min(), len(pool.rows) // (3 * len(spare))))
         return sorted({max(1, largest * tenths // 10) for tenths in range(5, 11)}, reverse=True)
 
     def _untested(self, groups: Classes, tests: Parts, stream: int = 0) -> Pool:
@@ -292,7 +359,12 @@ class _Splitter:
         if self.spec.train_rows:
             quotas = paper_proportions(len(parts[TRAIN].rows), np.ones_like(self.kept))
             need = np.minimum(need, quotas.clip(min=1))
-        return need * (self.kept < 1) * self.sees_excluded
+        # A ceiling is for the cells that params exclude, or with none for those the data lacks.
+        is_excluded = self.lacking.asked < 1
+        is_for = is_excluded if is_excluded.any() or self.study.rotates else self.kept < 1
+        if self.spec.train_per_cell:
+            need = np.minimum(need, self.spec.train_per_cell // 2)
+        return need * is_for * self.sees_excluded
 
 
 def paper_proportions(rows: float, kept: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A study's partition on disk, and the synthetic rows that may be added to it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -27,6 +27,10 @@ class PartitionFacts(BaseModel):
     balanced_test: bool  # whether the test cells' sizes are fixed by design
     protected_columns: list[str]
     splits: int
+    # Further trainings against the same tests, each by the name of one more cell that it lacks.
+    folds: dict[str, Cells] = {}
+    rotates: bool = False  # if not, the study has its own training, and a fold is a rehearsal
+    is_forecast: bool = False  # whether accuracy in the cells that training lacks is forecast
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -35,10 +39,11 @@ class PartitionFacts(BaseModel):
 
 @dataclass(frozen=True)
 class Partition:
-    """`rows` has the columns split, part, row, person, label and group.
+    """`rows` has the columns fold, split, part, row, person, label and group.
 
     `row` is a position in the prepared data set. `person`, `label` and `group` are integer codes;
-    in a transfer test, `group` counts in that test's own groups.
+    in a transfer test, `group` counts in that test's own groups. `fold` is "" but for a fold's own
+    training and validation rows.
     """
 
     facts: PartitionFacts
@@ -62,7 +67,18 @@ class Partition:
     def part(self, name: str, seed: int = 0) -> pd.DataFrame:
         """The rows of one part, in the split that this seed uses."""
         chosen = (self.rows["part"] == name) & (self.rows["split"] == seed % self.facts.splits)
-        return self.rows[chosen].reset_index(drop=True)
+        own = self.rows[chosen & (self.rows["fold"] == "")]
+        return own.drop(columns="fold").reset_index(drop=True)
+
+    def trainings(self) -> dict[str, Self]:
+        """By fold, each as a partition with no folds. The study's own is "", unless it rotates."""
+        folds, found = self.rows["fold"], {} if self.facts.rotates else {"": self}
+        shared = (folds == "") & ~self.rows["part"].isin([TRAIN, VALIDATION])
+        for name, cells in self.facts.folds.items():
+            facts = self.facts.model_copy(update={"cells": cells, "folds": {}, "rotates": False})
+            rows = self.rows[shared | (folds == name)].assign(fold="")
+            found[name] = replace(self, facts=facts, rows=rows)
+        return found
 
 
 def load_synthetic(folder: Path) -> tuple[pd.DataFrame, np.ndarray]:

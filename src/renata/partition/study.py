@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    TypeAdapter,
+    field_validator,
+    model_validator,
+)
 
 from renata.partition.attributes import Attribute
 from renata.partition.store import (
@@ -31,6 +39,7 @@ class Exclusion(Spec):
 
 class Split(Spec):
     train_rows: PositiveInt | None = None  # in the paper's proportions; unset takes every row
+    train_per_cell: PositiveInt | None = None  # or at most so many of each cell
     shrink: bool = False  # lower train_rows, in proportion, to what the data holds
     validation_share: float = Field(0.125, gt=0, lt=1)  # of training and validation together
     test_per_cell: PositiveInt | Literal["auto"] = "auto"
@@ -43,6 +52,8 @@ class Split(Spec):
     def _has_one_kind_of_test(self) -> Self:
         if self.test_share and (self.test_per_cell != "auto" or self.balance_on):
             raise ValueError("`test_share` can't go with `test_per_cell` or `balance_on`")
+        if self.train_rows and self.train_per_cell:
+            raise ValueError("give only one of `train_rows` and `train_per_cell`")
         return self
 
 
@@ -59,13 +70,31 @@ class Study(Spec):
     methods: dict[str, dict[str, Any] | None] | None = None  # typed by pipeline.params
     label: Attribute
     protected: Intersection
-    exclude: list[Exclusion] = []
+    exclude: list[Exclusion] | Literal["each"] = []
     split: Split = Split()
     transfer: dict[str, Transfer] = {}
     seeds: PositiveInt = 3
     development: bool = False
     paper_tables: list[int] = []
     selection: dict[str, Any] = {}  # typed by evaluation.selection, which partitioning doesn't need
+
+    @field_validator("exclude", mode="before")
+    @classmethod
+    def _is_cells_or_each(cls, value: Any) -> Any:
+        """A union's own errors would list both of its sides."""
+        if isinstance(value, str) and value != "each":
+            raise ValueError(f"give a list of cells or the word each, not '{value}'")
+        return value if value == "each" else TypeAdapter(list[Exclusion]).validate_python(value)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _varies_rows_with_the_seed(cls, values: Any) -> Any:
+        """When rotating, since a linear head has no other randomness."""
+        if isinstance(values, dict) and values.get("exclude") == "each":
+            split = values.get("split", {})
+            if isinstance(split, dict):
+                return values | {"split": {"splits": values.get("seeds", 3)} | split}
+        return values
 
     @model_validator(mode="after")
     def _has_free_transfer_names(self) -> Self:
@@ -74,6 +103,15 @@ class Study(Spec):
             if name in taken or not name.isidentifier():
                 raise ValueError(f"a transfer test can't be called '{name}': choose another word")
         return self
+
+    @property
+    def rotates(self) -> bool:
+        """Whether every cell is excluded in turn."""
+        return self.exclude == "each"
+
+    @property
+    def exclusions(self) -> list[Exclusion]:
+        return [] if self.exclude == "each" else self.exclude
 
     @property
     def attributes(self) -> list[Attribute]:

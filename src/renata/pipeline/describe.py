@@ -56,6 +56,7 @@ def _context(name: str, study: Study) -> Context:
         cells["left_out"]["skipped when the data was prepared"] = len(facts.skipped)
     return Context(
         dataset=study.dataset,
+        kind=facts.kind,
         credit=facts.credit,
         synthetic=facts.synthetic,
         development=study.development,
@@ -81,18 +82,24 @@ def _named(attribute: Attribute) -> str:
 
 def _excluded(study: Study, folder: Path) -> list[Excluded]:
     """In the data's own spelling, which params.yaml need not match."""
-    facts = PartitionFacts.model_validate_json((folder / "real/about.json").read_bytes())
-
-    def spelt(name: str, names: list[str]) -> str:
-        return names[Classes(np.empty(0), names).code_of(name, "exclude")]
-
+    cells = PartitionFacts.load(folder / "real").cells
+    labels, groups = (Classes(np.empty(0), names) for names in (cells.labels, cells.groups))
+    asked = {
+        (labels.code_of(cell.label, "exclude"), groups.code_of(cell.group, "exclude")): cell.keep
+        for cell in study.exclusions
+    }
     return [
         Excluded(
-            label=spelt(e.label, facts.cells.labels),
-            group=spelt(e.group, facts.cells.groups),
-            keep=e.keep,
+            label=cells.labels[label],
+            group=cells.groups[group],
+            keep=asked[label, group] if state == "thinned" else 0,
+            cause="absent"
+            if state == "absent"
+            else "params"
+            if (label, group) in asked
+            else "rare",
         )
-        for e in study.exclude
+        for label, group, state in cells.lacking
     ]
 
 

@@ -305,9 +305,11 @@ def _augment_faults(params: Params) -> Iterator[Fault]:
             yield where, "only images can be generated: remove this entry"
         elif params.preset_of(name).gan is None:
             yield where, f"it needs a GAN: add `gan: {{}}` to presets.{params.preset_name(name)}"
-        if not study.exclude:
+        if study.rotates:
+            yield where, f"one GAN can't serve every fold: name a cell in studies.{name}.exclude"
+        elif not study.exclude:
             yield where, f"there is no cell to fill: remove this, or set studies.{name}.exclude"
-        if study.split.splits > 1:
+        if study.split.splits > 1 and not study.rotates:
             yield where, f"one GAN can't serve several splits: set studies.{name}.split.splits to 1"
 
 

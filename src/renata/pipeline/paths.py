@@ -10,6 +10,7 @@ from renata.partition.store import Partition, PartitionFacts
 CHECKED = Path("data/checked")  # the stamps
 SOURCES_DIGEST = CHECKED / "sources"
 CHECKPOINTS = Path("data/checkpoints")
+STAND_INS = "weights.parquet"  # in a study's forecast/
 
 
 def dataset_named(name: str) -> Dataset:

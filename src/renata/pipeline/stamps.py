@@ -64,6 +64,7 @@ def _study_settings(params: Params, name: str, code: Code) -> dict[str, dict[str
     settings: dict[str, dict[str, Any]] = {
         "partition": {"study": rows, "sees_excluded": sees_excluded(params, name, code)},
         "fit": fitted_by("fit"),
+        "forecast": {"recipe": _given(preset.train), "seeds": study.seeds},
         "evaluate": {
             "selection": _numbers(study.selection),
             "runs": {params.name_of(key): params.run_folder(key).as_posix() for key in runs},
@@ -92,9 +93,7 @@ def _study_settings(params: Params, name: str, code: Code) -> dict[str, dict[str
 def sees_excluded(params: Params, study: str, code: Code) -> bool:
     """Whether a run or a GAN's judge trains on a cell that the study excludes. Needs no torch."""
     methods = {run.method for run in params.runs_of(study).values()}
-    return bool(params.studies[study].exclude) and (
-        study in params.augment or any(code.declares(name, "sees_excluded") for name in methods)
-    )
+    return study in params.augment or any(code.declares(n, "sees_excluded") for n in methods)
 
 
 def _training(params: Params, study: str, keys: list[str], code: Code) -> dict[str, Any]:
@@ -179,12 +178,12 @@ def _upstream(params: Params, stage: str, key: str) -> list[str]:
         study = params.runs[key].study if stage == "train" else key
         order = [*_upstream(params, "ita", params.studies[study].dataset)]
         order += [f"ita/{params.studies[study].dataset}", f"partition/{study}"]
-        if stage == "fit" or (stage == "train" and params.runs[key].data == "real"):
+        if stage in ("fit", "forecast") or (stage == "train" and params.runs[key].data == "real"):
             return order
         order += [f"gan/{study}", f"augment/{study}"]
         if stage in ("judge", "train", "fit_augmented"):
             return order
         order += [f"train/{run}" for run in params.runs_of(study)]
-        later = ("judge", "fit", "fit_augmented", "evaluate", "describe", "tables", "figures")
-        order += [f"{name}/{study}" for name in (*later, "report")]
+        later = ("judge", "fit", "fit_augmented", "forecast", "evaluate", "describe", "tables")
+        order += [f"{name}/{study}" for name in (*later, "figures", "report")]
     return order[: order.index(f"{stage}/{key}")]

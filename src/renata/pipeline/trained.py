@@ -99,11 +99,12 @@ def _reported_changes(params: Params, name: str, card: ModelCard) -> Iterator[st
         report = Context.load(params.root / "reports" / name / "context")
         columns = [key(attribute.column or "ITA") for attribute in (label, *study.protected)]
         excluded = [(key(cell.label), key(cell.group), cell.keep) for cell in report.excluded]
+        asked = [(key(cell.label), key(cell.group), cell.keep) for cell in study.exclusions]
         differs = {
             DATA_SET: report.dataset != study.dataset,
             LABEL: key(report.label) != columns[0],
             GROUPS: [*map(key, report.protected)] != columns[1:],
-            "exclusions": excluded != [(key(e.label), key(e.group), e.keep) for e in study.exclude],
+            "exclusions": excluded != asked,
         }
         yield from (what for what, applies in differs.items() if applies)
 
@@ -138,6 +139,12 @@ def find_model(params: Params, run: str, seed: int) -> Path:
     if run not in params.runs:
         hint = f": did you mean '{nearest(run, params.runs)}'?" if params.runs else ""
         raise InputError(f"'{run}' is neither a model file nor a run in params.yaml{hint}")
+    folds = sorted(params.run_folder(run).glob("fold*"))
+    if folds and params.studies[params.runs[run].study].rotates:
+        raise InputError(
+            f"'{run}' has a model for each fold, and each lacks a cell. For one to use, remove "
+            f"`exclude: each` from its study. Or give a file from {folds[0]} or its like"
+        )
     results = params.root / "reports" / params.runs[run].study / "results.csv"
     path = model_path(params.run_folder(run), _selected_setting(results, params.name_of(run)), seed)
     if not path.is_file():
@@ -150,6 +157,7 @@ def find_model(params: Params, run: str, seed: int) -> Path:
 def _selected_setting(results: Path, name: str) -> str:
     if results.is_file():
         rows = pd.read_csv(results, dtype=str, keep_default_na=False)
+        rows = rows[rows["fold"] == ""] if "fold" in rows else rows
         chosen = rows["setting"][(rows["run"] == name) & (rows["selected"] == "true")]
         if len(chosen):
             return chosen.iloc[0]

@@ -7,12 +7,12 @@ from functools import cached_property
 
 from renata.evaluation.differences import improvement, improvements
 from renata.evaluation.intervals import Figure
-from renata.evaluation.metrics import OVERALL, TWO_CLASSES_ONLY
+from renata.evaluation.metrics import FORECAST, MISSING_CELL, OVERALL, TWO_CLASSES_ONLY
 from renata.evaluation.scoring import CellName, Scorecard
 from renata.evaluation.verdicts import Rule, Verdict, verdicts
 from renata.reporting.blocks import Cell
 
-COLLAPSED = "collapsed"
+COLLAPSED, MEASURED_MIN = "collapsed", "cell_measured_min"
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,8 @@ class Entry:
     is_reference: bool = False  # there to give the scale, and never a winner
     ranks_people: bool = True  # if not, its AP and AUC are low by construction
     is_ablation: bool = False  # judged like any run, and never the leader
+    is_recommended: bool = False
+    assumption: str = ""
 
     @property
     def cell(self) -> Cell:
@@ -61,6 +63,15 @@ class Contest:
     @property
     def is_cai(self) -> bool:
         return (self.quality, self.gap) == ("acc", "acc_gap")
+
+    @property
+    def rotates(self) -> bool:
+        return bool(self.baseline.card.folds)
+
+    @property
+    def absent(self) -> list[CellName]:
+        """The missing cells that have no test rows either."""
+        return [cell for cell in self.missing if not self.baseline.card.cell(cell).defined]
 
     @property
     def rule(self) -> Rule:
@@ -111,8 +122,15 @@ class Contest:
     def figures(self, entry: Entry) -> dict[str, Figure]:
         """The overall metrics and, for all but the baseline, CAI and CAUCI."""
         found = {metric: entry.card.figure(metric) for metric in self.applicable(OVERALL)}
-        if self.missing:
-            found["cell_missing"] = entry.card.over(self.missing).figure(0, 1)
+        if self.rotates and (MISSING_CELL, "", "") in entry.card.figures:
+            found[MISSING_CELL] = entry.card.figure(MISSING_CELL)
+        elif self.missing:
+            tested = [cell for cell in self.missing if cell not in self.absent]
+            found[MISSING_CELL] = entry.card.over(tested or self.missing).figure(0, 1)
+        if self.absent:
+            found[MEASURED_MIN] = entry.card.cell(entry.card.worst_measured_cell())
+            if forecasts := [*filter(None, map(entry.card.forecast, self.absent))]:
+                found[FORECAST] = min(forecasts, key=lambda f: f.value if f.defined else -1)
         if entry is self.baseline:
             return found
         return found | improvements(entry.card, self.baseline.card, self.alphas)
@@ -121,6 +139,10 @@ class Contest:
         """The worst cell, or in a trade-off between AP and a gap their weighted gain."""
         if not (self.on_cells or self.is_cai):
             figures = [self.gain(entry, self.alpha)]
+        elif self.absent:
+            found = self.figures(entry)
+            both = [found[metric] for metric in (MEASURED_MIN, FORECAST) if metric in found]
+            figures = sorted((f for f in both if f.defined), key=lambda figure: figure.value)
         else:
             figures = [entry.card.figure(metric) for metric in ("cell_min", "acc_min")]
         return next((figure.value for figure in figures if figure.defined), -math.inf)

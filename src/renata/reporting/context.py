@@ -1,7 +1,7 @@
 """What a report says besides results. It is committed, so it holds nothing about single rows."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
@@ -15,10 +15,12 @@ class Excluded(BaseModel):
     label: str
     group: str
     keep: float
+    cause: Literal["params", "rare", "absent"] = "params"
 
 
 class Context(BaseModel):
     dataset: str
+    kind: str = ""
     credit: str
     synthetic: bool
     development: bool
@@ -44,8 +46,9 @@ class Context(BaseModel):
         return cls.model_validate_json((folder / FILE).read_bytes())
 
     def exclusion(self, label: str, group: str) -> str:
-        """How training treats a cell: "excluded", "thinned", or "" if it is all there."""
-        keeps = {(cell.label, cell.group): cell.keep for cell in self.excluded}
-        if (label, group) not in keeps:
-            return ""
-        return "thinned" if keeps[label, group] else "excluded"
+        """Why training lacks a cell, in a word or two, or "" if it is all there."""
+        for cell in self.excluded:
+            if (cell.label, cell.group) == (label, group):
+                asked = "thinned" if cell.keep else "excluded"
+                return {"params": asked, "rare": "rare: test only", "absent": "absent"}[cell.cause]
+        return ""

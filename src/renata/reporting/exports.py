@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from renata.files import replacing, write_whole
 from renata.reporting.blocks import Table
 from renata.reporting.contest import COLLAPSED
 from renata.reporting.finding import finding
+from renata.reporting.folds import fold_section
 from renata.reporting.study import MAIN, StudyResults, Supplement
 from renata.reporting.tables import (
     cell_accuracy_table,
@@ -57,7 +59,7 @@ def write_tables(study: StudyResults, supplement: Supplement) -> None:
 
 
 def all_tables(study: StudyResults, supplement: Supplement) -> list[Table]:
-    added = (block for blocks in supplement.sections(study).values() for block in blocks)
+    added = chain(fold_section(study), *supplement.sections(study).values())
     return [
         headline_table(study.main),
         cell_accuracy_table(study),
@@ -69,17 +71,20 @@ def all_tables(study: StudyResults, supplement: Supplement) -> list[Table]:
 
 
 def results_table(study: StudyResults) -> pd.DataFrame:
-    """A row per test set, run, setting, metric, group and label. Undefined values are NaN."""
+    """A row per fold, test set, run, setting, metric, group and label. Undefined values are NaN."""
     rows = [
         row
-        for test in study.contests
-        for candidate in study.aggregates.candidates
-        for row in _result_rows(study, test, candidate)
+        for fold, results in ({"": study} | study.folds).items()
+        for test in results.contests
+        for candidate in results.aggregates.candidates
+        for row in _result_rows(results, fold, test, candidate)
     ]
     return pd.DataFrame(rows, columns=list(COLUMNS))
 
 
-def _result_rows(study: StudyResults, test: str, tried: Candidate) -> Iterator[tuple[Any, ...]]:
+def _result_rows(
+    study: StudyResults, fold: str, test: str, tried: Candidate
+) -> Iterator[tuple[Any, ...]]:
     contest, card, run = study.contests[test], tried.tests[test], study.aggregates.runs[tried.run]
     entry = next(entry for entry in contest.entries if entry.name == tried.run)
     # Only selected settings are judged, since they alone share the study's error rate.
@@ -94,7 +99,7 @@ def _result_rows(study: StudyResults, test: str, tried: Candidate) -> Iterator[t
             *(study.name, test, tried.run, run.method, run.data, run.filtered),
             *(tried.setting, tried.selected, metric, group),
             *(figure.value, figure.low, figure.high, card.seeds, card.n_test),
-            *(label, "", "" if group else verdict.get(metric, "")),
+            *(label, fold, "" if group else verdict.get(metric, "")),
         )
 
 

@@ -7,6 +7,7 @@ from renata.evaluation.aggregates import BASELINE, CONSTANT
 from renata.evaluation.record import RunRecord
 from renata.reporting.blocks import Block, Bullets, Page, Picture, Row, Section, Table, cells
 from renata.reporting.finding import finding
+from renata.reporting.folds import fold_section
 from renata.reporting.slider import slider
 from renata.reporting.study import StudyResults, Supplement
 from renata.reporting.tables import (
@@ -24,6 +25,7 @@ def study_page(study: StudyResults, supplement: Supplement) -> Page:
     sections: dict[str, list[Block]] = {
         "Results": [headline_table(study.main)],
         "Each cell": [*pictures(study, "figures/cells.svg"), cell_accuracy_table(study)],
+        "Folds and forecasts": fold_section(study),
         "Trade-offs": [*pictures(study, "figures/tradeoff.svg", "figures/tradeoff_soft.svg")],
         "Weighing the gap": [
             *slider(study.main),
@@ -113,6 +115,10 @@ def limits_section(study: StudyResults) -> list[Block]:
         study.is_augmented
         and "Results on augmented data are conditional on one GAN and one set of edits. Their "
         "intervals do not cover training another.",
+        _is_pretrained(study)
+        and bool(context.excluded or study.folds)
+        and "The pretrained backbone has probably seen people of the missing cell, though without "
+        "these labels.",
         ceilings and f"Trained on the excluded cell, and so only a bound: {listed(ceilings)}.",
         aware and f"The protected attribute is needed at inference by {listed(aware)}.",
         "Settings are selected on validation data, but the finding names the run that leads on "
@@ -127,6 +133,12 @@ def limits_section(study: StudyResults) -> list[Block]:
         f"{CONSTANT} gives everyone the commonest label. It is a reference, and is never a winner.",
     ]
     return [Bullets([limit for limit in limits if isinstance(limit, str)])]
+
+
+def _is_pretrained(study: StudyResults) -> bool:
+    recipe = study.aggregates.runs[BASELINE].recipe
+    is_timm = study.context.kind == "images" and recipe["network"] != "small_cnn"
+    return study.context.kind == "features" or (is_timm and recipe["pretrained"])
 
 
 def provenance_section(study: StudyResults) -> list[Block]:
@@ -254,7 +266,8 @@ _CAPTIONS = {
     "figures/cells.svg": (
         "Accuracy in each cell",
         "With 95% intervals. Of more than four groups or labels, the four with the baseline's "
-        "worst cells are drawn. The dotted line is chance.",
+        "worst cells are drawn. The dotted line is chance. A hollow mark on a dashed line is a "
+        "forecast. Where the excluded cell rotates, each panel is from the fold without that cell.",
     ),
     "figures/tradeoff.svg": ("AP against each gap, on decisions", _PANELS),
     "figures/tradeoff_soft.svg": (

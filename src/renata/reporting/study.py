@@ -1,7 +1,7 @@
 """One study's committed results, as everything in a report sees them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -9,7 +9,7 @@ from typing import Self
 from renata.evaluation.aggregates import BASELINE, CONSTANT, Aggregates, Candidate
 from renata.reporting.blocks import Block, Page
 from renata.reporting.contest import Contest, Entry
-from renata.reporting.context import Context
+from renata.reporting.context import Context, Excluded
 from renata.reporting.words import counted, listed
 
 MAIN = "main"
@@ -54,10 +54,24 @@ class StudyResults:
                 self.alphas,
                 quality,
                 gap,
-                on_cells=bool(missing),
+                on_cells=bool(missing) or self.aggregates.rotates,
                 missing=missing if test == MAIN else (),
             )
             for test in self.aggregates.test_sets
+        }
+
+    @cached_property
+    def folds(self) -> dict[str, Self]:
+        """Each as a study of its own, which lacks one more cell."""
+
+        def lacking(label: str, group: str) -> Context:
+            cells = [*self.context.excluded, Excluded(label=label, group=group, keep=0)]
+            return self.context.model_copy(update={"excluded": cells})
+
+        return {
+            name: replace(self, aggregates=fold, context=lacking(*fold.hidden))
+            for name, fold in self.aggregates.folds.items()
+            if fold.hidden
         }
 
     @property
@@ -79,8 +93,13 @@ class StudyResults:
         lacks = [
             (f"keeps {100 * cell.keep:g}% of the" if cell.keep else "has no")
             + f" rows labelled “{cell.label}” in the group “{cell.group}”"
+            + {"absent": " (the data has none)", "rare": " (its few go to the test)"}.get(
+                cell.cause, ""
+            )
             for cell in context.excluded
         ]
+        if self.aggregates.rotates:
+            lacks += [f"lacks each of {len(self.folds)} cells in turn"]
         return (
             f"Predicting {context.label} ({' or '.join(self.aggregates.labels)}) in "
             f"{context.dataset}, with groups by {listed(context.protected)} ({named}). "
@@ -107,7 +126,7 @@ class StudyResults:
         }
         caveats = tuple(caveat for caveat, is_so in applies.items() if is_so)
         is_reference = name == CONSTANT or run.sees_excluded
-        kind = is_reference, run.ranks_people, run.ablation
+        kind = is_reference, run.ranks_people, run.ablation, run.is_recommended, run.assumption
         return Entry(name, chosen.tests[test], chosen.setting, caveats, *kind)
 
 

@@ -10,12 +10,15 @@ from renata.evaluation.metrics import (
     BY_GROUP,
     CELL,
     CELL_SUMMARIES,
+    FORECAST,
+    MISSING_CELL,
     OVERALL,
     PARITY_GAPS,
     SOFT_GAPS,
 )
+from renata.evaluation.scoring import CellName, Scorecard
 from renata.reporting.blocks import Cell, Row, Table, cells
-from renata.reporting.contest import COLLAPSED, Contest, Entry
+from renata.reporting.contest import COLLAPSED, MEASURED_MIN, Contest, Entry
 from renata.reporting.finding import cell_moves
 from renata.reporting.study import MAIN, StudyResults
 from renata.reporting.words import (
@@ -38,7 +41,9 @@ PARITY_NOTE = (
 
 
 def leading_metrics(contest: Contest) -> list[str]:
-    cells = ["cell_min", *["cell_missing"] * bool(contest.missing)]
+    if contest.absent:
+        return [MEASURED_MIN, FORECAST]
+    cells = ["cell_min", *[MISSING_CELL] * (MISSING_CELL in contest.figures(contest.baseline))]
     terms = [contest.quality, contest.gap, *([] if contest.is_cai else [*THREE_GAPS, "acc"])]
     ordered = [*cells, "cell_mean", *terms] if contest.on_cells else [*terms, *cells]
     return list(dict.fromkeys(ordered))
@@ -55,7 +60,7 @@ def headline_table(contest: Contest, is_brief: bool = False) -> Table:
         metrics = [m for m in metrics if m not in THREE_GAPS or m == contest.gap]
     rows = []
     for entry in entries:
-        worst = entry.card.worst_cell()
+        worst = entry.card.worst_measured_cell() if contest.absent else entry.card.worst_cell()
         line = [*metric_cells(contest, entry, metrics), Cell(cell_name(worst) if worst else "")]
         verdict = _verdict_cell(contest, entry, not is_brief)
         rows.append(Row([entry.cell, verdict, *line], quiet=entry.is_reference))
@@ -82,6 +87,12 @@ def _verdict_cell(contest: Contest, entry: Entry, explained: bool) -> Cell:
 
 def _cell_notes(contest: Contest) -> list[str]:
     notes = ["A cell is one label in one group, and its figure is the accuracy there."]
+    if contest.absent:
+        absent = listed(map(cell_name, contest.absent))
+        return [*notes, f"No row of {absent} was tested: a forecast is not a measurement."]
+    if contest.rotates:
+        mean = f"Figures are means over {len(contest.baseline.card.folds)} folds"
+        return [*notes, f"{mean}, each without one cell. The cell named is the worst of any fold."]
     if contest.baseline.card.seeds > 1:
         notes += ["Each seed counts with its own worst cell. The one named is worst on average."]
     if len(contest.missing) == 1:
@@ -217,13 +228,26 @@ def cell_accuracy_table(study: StudyResults) -> Table:
     entries = [entry for entry in in_order(main) if entry.name != CONSTANT]
     run_heads = [entry.cell for entry in entries]
     cell_heads = [Cell(cell_name(name), study.context.exclusion(*name)) for name in names]
-    grid = [[Cell.of(entry.card.cell(name), CELL) for name in names] for entry in entries]
+    grid = [[_in_cell(entry.card, name) for name in names] for entry in entries]
     corner, down, across = "Run", run_heads, cell_heads
     if len(names) > max(len(entries), CELLS_ACROSS):
         corner, down, across, grid = "Cell", across, down, [*map(list, zip(*grid, strict=True))]
     rows = [Row([head, *line]) for head, line in zip(down, grid, strict=True)]
-    title = "Accuracy in each cell (%)"
+    title = f"Accuracy in each cell{', in the fold that excludes it' * main.rotates} (%)"
     return Table("cell_accuracy", title, [Cell(corner), *across], rows, [sample_note(main)])
+
+
+def as_missing(card: Scorecard, cell: CellName) -> Scorecard:
+    """Under rotation, the scorecard of the fold that excludes this cell."""
+    return card.folds.get(cell_name(cell), card)
+
+
+def _in_cell(card: Scorecard, cell: CellName) -> Cell:
+    measured, forecast = as_missing(card, cell).cell(cell), card.forecast(cell)
+    if measured.defined or not (forecast and forecast.defined):
+        return Cell.of(measured, CELL)
+    shown = Cell.of(forecast, FORECAST)
+    return replace(shown, text=f"forecast {shown.text}")
 
 
 def lookup_tables(study: StudyResults) -> list[Table]:
@@ -283,6 +307,7 @@ def cells_table(study: StudyResults) -> Table:
         for group in study.aggregates.test_sets[MAIN]
     ]
     notes = ["Counts are those of the first seed's split."]
+    notes += ["Each fold trains and validates without one cell."] * study.aggregates.rotates
     notes += [
         f"Left out: {counted(n, 'row')} {reason}." for reason, n in study.context.left_out.items()
     ]

@@ -17,6 +17,8 @@ _NAMES = {
     "cell_min": "worst cell",
     "cell_mean": "mean over cells",
     "cell_missing": "missing cell",
+    "cell_forecast": "forecast for the absent cell",
+    "cell_measured_min": "worst measured cell",
     "cell_acc": "accuracy",
     "auc": "AUC",
     "auc_gap": "AUC gap",
@@ -71,6 +73,11 @@ def level(figure: Figure, metric: str) -> str:
     if not figure.defined:
         return UNDEFINED
     return number(figure.value, metric) + ("%" if scale(metric) == 100 else "")
+
+
+def spanned(figure: Figure, metric: str) -> str:
+    """71.2% (55.0 to 86.1)"""
+    return f"{level(figure, metric)} ({interval(figure, metric)})"
 
 
 def change(figure: Figure, metric: str) -> str:

@@ -31,7 +31,7 @@ from renata.reporting.figures.style import (
 )
 from renata.reporting.palette import look
 from renata.reporting.study import MAIN, StudyResults
-from renata.reporting.tables import in_order
+from renata.reporting.tables import as_missing, in_order
 from renata.reporting.words import THREE_GAPS, THREE_SOFT_GAPS, heading, metric_name, scale
 
 MOST_DRAWN = 4
@@ -58,6 +58,7 @@ def accuracy_per_cell(study: StudyResults) -> Drawing:
         for axes, name in zip(row, labels, strict=True):
             _cell_panel(axes, entries, (name, group))
             exclusion = study.context.exclusion(name, group)
+            exclusion += ": forecast" * ((name, group) in study.main.absent)
             title = f"{label(name)}, {label(group)}" + (f" ({exclusion})" if exclusion else "")
             axes.set_title(title, loc="left", fontweight="bold" if exclusion else "normal")
             axes.set_facecolor("#fdf6e3" if exclusion else "white")
@@ -70,7 +71,11 @@ def accuracy_per_cell(study: StudyResults) -> Drawing:
 
 def _hardest(card: Scorecard) -> tuple[list[str], list[str]]:
     """The labels and groups to draw: those of the worst cells, in their own order."""
-    worst_first = sorted(card.cell_names, key=lambda cell: card.cell(cell).value)
+
+    def accuracy(cell: CellName) -> float:
+        return float(np.nan_to_num(as_missing(card, cell).cell(cell).value, nan=-1))
+
+    worst_first = sorted(card.cell_names, key=accuracy)
     labels, groups = ([*dict.fromkeys(n)][:MOST_DRAWN] for n in zip(*worst_first, strict=True))
     return [y for y in card.labels if y in labels], [g for g in card.groups if g in groups]
 
@@ -78,9 +83,12 @@ def _hardest(card: Scorecard) -> tuple[list[str], list[str]]:
 def _cell_panel(axes: Axes, entries: list[Entry], cell: CellName) -> None:
     axes.axvline(100 * entries[0].card.chance, color=SOFT, linewidth=0.8, linestyle=":")
     for place, entry in enumerate(entries):
-        value, *limits = scaled(entry.card.cell(cell), "acc")
-        axes.plot(limits, [place] * 2, color=look(entry.name).colour, linewidth=1.5)
-        axes.plot([value], [place], **marked(entry.name, 6))
+        measured = as_missing(entry.card, cell).cell(cell)
+        figure = measured if measured.defined else entry.card.forecast(cell) or measured
+        dashes, fill = ("-", "full") if measured.defined else ("--", "none")
+        value, *limits = scaled(figure, "acc")
+        axes.plot(limits, [place] * 2, dashes, color=look(entry.name).colour, linewidth=1.5)
+        axes.plot([value], [place], fillstyle=fill, **marked(entry.name, 6))
 
 
 def _setting(axes: Axes, tried: Candidate, test: str, across: str, up: str) -> None:
@@ -165,7 +173,7 @@ def _figures(study: StudyResults) -> Iterator[tuple[str, Drawing]]:
     if study.is_tradeoff:
         yield "tradeoff", tradeoff_panels(study, THREE_GAPS)
         yield "tradeoff_soft", tradeoff_panels(study, THREE_SOFT_GAPS)
-    else:
+    elif not study.main.absent:
         yield "accuracy_gap", accuracy_against_gap(study, MAIN)
         yield "cai_alpha", cai_against_alpha(study.main)
     yield "cells", accuracy_per_cell(study)

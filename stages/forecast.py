@@ -1,0 +1,27 @@
+"""Weigh validation rows to stand in for the cells that training lacks, if a study needs that."""
+
+from renata.files import replacing
+from renata.pipeline.paths import STAND_INS, load_partition, study_folder
+from renata.pipeline.stage import running
+from renata.pipeline.work import data_digest, work_folder
+
+
+def main() -> None:
+    with running("forecast") as stage, replacing(study_folder(stage.key) / "forecast") as folder:
+        partition = load_partition(stage.key)
+        if not partition.facts.is_forecast:
+            return
+        # Imported here, since most studies need no torch for this stage.
+        from renata.experiment.stand_ins import stand_ins
+        from renata.training.device import claim_process
+        from renata.training.recipe import Recipe
+
+        claim_process(threads=1)
+        recipe, data = Recipe.model_validate(stage.settings["recipe"]), data_digest(partition)
+        with work_folder(stage, f"{stage.key}/forecast", stage.settings, data) as work:
+            weights = stand_ins(partition, recipe, stage.settings["seeds"], work)
+            weights.to_parquet(folder / STAND_INS, index=False)
+
+
+if __name__ == "__main__":
+    main()
