@@ -17,7 +17,8 @@ STAGES = Path(__file__).parents[2] / "stages"
 PARAMS = """
 root: .
 user_data:
-  clinic: {path: in/clinic.csv, features: [sex, age, glucose, smoker], id: patient}
+  clinic: {path: in/clinic.csv, features: [sex, age, glucose, smoker], id: patient,
+           missing: {glucose: -999}, blank: {glucose: 9}}
   eyes: {path: in/eyes, manifest: labels.csv, size: 16, crop: fundus}
 studies:
   clinic:
@@ -119,6 +120,16 @@ def test_unseen_and_missing_values_are_reported(renata):
     assert scores[3] == pytest.approx(scores[2], abs=1e-6)
     assert "column 'age' is empty in 2 of 4 rows" in outcome.err
     assert "never saw, such as 'often', in 1 rows. It saw: no, yes" in outcome.err
+
+
+def test_a_model_reads_codes_and_blanks_as_its_training_did(renata):
+    lines = [f"male,50,{glucose},no\n" for glucose in ("NA", -999, 0, "", 9)]
+    write("new.csv", "sex,age,glucose,smoker\n" + "".join(lines))
+    outcome = renata("predict clinic-ad new.csv --missing Glucose=0")
+    scores = outcome.csv()["score"]
+    np.testing.assert_allclose(scores, scores[[0, 0, 0, 4, 4]], atol=1e-6)
+    assert scores[0] != pytest.approx(scores[4], abs=1e-4)
+    assert "is read as missing (2)" in outcome.err
 
 
 def test_thresholds_need_each_rows_group(renata):

@@ -5,7 +5,17 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from renata.cli.options import Decimal, Encoding, HeaderRow, Sheet, params_as_options
+from renata.cli.options import (
+    Blank,
+    Decimal,
+    Encoding,
+    HeaderRow,
+    Missing,
+    Sheet,
+    by_column,
+    one_per_column,
+    params_as_options,
+)
 from renata.errors import InputError
 
 
@@ -23,6 +33,8 @@ def predict(
             help="For thresholds per group: the column of group names, or the pictures' group.",
         ),
     ] = None,
+    missing: Missing = None,
+    blank: Blank = None,
     decimal: Decimal = None,
     header_row: HeaderRow = None,
     encoding: Encoding = "utf-8",
@@ -48,10 +60,20 @@ def predict(
     elif len(inputs) > 1:
         raise InputError(f"this model reads one table, and was given {len(inputs)} files")
     else:
+        codes = by_column(missing, "--missing")
+        for column, known in loaded.card.missing.items():
+            codes[column] = known + codes.get(column, [])
         options = TableOptions(
-            decimal=decimal, header_row=header_row, encoding=encoding, sheet=sheet
+            decimal=decimal,
+            header_row=header_row,
+            encoding=encoding,
+            sheet=sheet,
+            missing=codes,
+            blank=loaded.card.blank | one_per_column(blank, "--blank"),
         )
         with params_as_options():
             table = read_table(inputs[0], options)
+            for note in table.notes:
+                remark(note)
             scored = predict_table(loaded, table, group, keep or [], remark)
     print_csv(scored)

@@ -183,7 +183,9 @@ class UserTable:
     def recoded(self, missing: dict[str, list[str]], blank: dict[str, str]) -> Self:
         """With the `missing` codes emptied, and `blank` in the cells that the file left empty."""
         cells, notes = self.cells.copy(deep=False), list(self.notes)
-        codes_of = {self.heading(name): codes for name, codes in missing.items()}
+        codes_of: dict[str, list[str]] = {}
+        for name, codes in missing.items():
+            codes_of.setdefault(self.heading(name), []).extend(codes)
         filling_of = {self.heading(name): value for name, value in blank.items()}
         for name in {**codes_of, **filling_of}:
             old = new = self.verbatim(name)

@@ -38,7 +38,9 @@ class ModelCard(BaseModel):
     labels: list[str]
     groups: list[str]
     needs_group: bool = False  # at inference
-    encoder: TableEncoder | None = None  # for tables
+    encoder: TableEncoder | None = None  # for tables, with the features' `missing` and `blank`
+    missing: dict[str, list[str]] = {}
+    blank: dict[str, str] = {}
     packed_size: int | None = None  # for images, with the crop that made them
     crop: str = "none"
     decoding: Decoding = UNMANAGED

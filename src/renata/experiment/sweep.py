@@ -176,6 +176,8 @@ class Sweep:
             groups=task.cells.groups,
             needs_group=self.data.method.needs_group_at_inference,
             encoder=encoder,
+            missing=dataset.missing,
+            blank=dataset.blank,
             packed_size=None if encoder else self.data.inputs.shape[1],
             crop=dataset.crop,
             decoding=dataset.decoding,
