@@ -18,7 +18,7 @@ from renata.experiment.runs import method_names
 from renata.pipeline import fingerprint
 from renata.pipeline.fingerprint import Code, sources_digest, stage_names
 from renata.pipeline.params import parse
-from renata.pipeline.project import Dag, check_setup, dvc_yaml, kind_of
+from renata.pipeline.project import Dag, Pipeline, check_setup, dvc_yaml, kind_of
 from renata.pipeline.scheduler import USE_A_GPU
 from renata.pipeline.stamps import watching_stamps, write_stamps
 
@@ -176,6 +176,21 @@ def test_a_change_in_the_data_folder_reaches_the_download_and_its_removal_does_n
     survey.unlink()
     assert files() == second
     shutil.rmtree("data")
+
+
+def test_run_validates_again_after_an_upgrade_that_dvc_cannot_see(monkeypatch, tmp_path):
+    calls = []
+    monkeypatch.setattr(Pipeline, "repro", lambda _, *arguments: calls.append(arguments))
+    monkeypatch.chdir(tmp_path)
+    Path("params.yaml").write_text(PARAMS.replace(", mine: {}", ""))
+    write_stamps(parse(), sources_digest())
+    Pipeline.at(Path()).validate()
+    assert calls == []
+    upgraded = shutil.copytree(fingerprint.PACKAGE, tmp_path / "site-packages/renata")
+    (upgraded / "methods/noise.py").write_text(CODE)
+    monkeypatch.setattr(fingerprint, "PACKAGE", upgraded)
+    Pipeline.at(Path()).validate()
+    assert calls == [("--quiet", "--force", "--single-item", "validate")]
 
 
 def test_dvc_makes_a_stage_for_each_stamp_and_real_rows_wait_for_no_gan(checkout, monkeypatch):

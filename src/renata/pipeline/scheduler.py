@@ -188,6 +188,9 @@ def run_stages(
     current: list[str] = []
     failed: dict[str, Path] = {}
 
+    def urgency(stage: str) -> tuple[int, int, bool]:
+        return niceness[stage], -chain[stage], kind_of(stage) != "tables"  # they give the finding
+
     def mark_current(stage: str) -> None:
         order.done(stage)
         current.append(stage)
@@ -202,7 +205,7 @@ def run_stages(
                 if not (waiting or running):
                     return failed
 
-                for stage in sorted(waiting, key=lambda s: (niceness[s], -chain[s])):
+                for stage in sorted(waiting, key=urgency):
                     log = dag.folder(stage) / "data/logs" / f"{stage.rpartition(':')[2]}.log"
                     others = [job.variables for job in running]
                     uses_gpu = kind_of(stage) in USE_A_GPU
