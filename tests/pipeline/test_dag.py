@@ -159,8 +159,9 @@ def test_a_queued_experiment_stands_beside_the_workspace(project):
 
     assert results("beta", "baseline") == results("workspace", "baseline") != {}
     assert project.call("git", "status", "--porcelain") == ""
-    plots = project.dvc("plots", "diff", "--json", "HEAD", "beta")
-    points = json.loads(plots)["data"]["reports/eyes/plot.csv"][0]["content"]["data"]["values"]
+    plot = "reports/eyes/plot.csv"
+    plots = project.dvc("plots", "diff", "HEAD", "beta", "--json", "--targets", plot)
+    points = json.loads(plots)["data"][plot][0]["content"]["data"]["values"]
     shown = {(point["rev"], point["setting"]) for point in points if point["run"] == "ad"}
     assert shown == {("HEAD", "beta=1"), ("beta", "beta=4")}
 
@@ -179,7 +180,8 @@ def test_push_sends_models_and_no_picture(project, tmp_path):
     (project.folder / ".dvc/config.local").unlink()  # a colleague's clone, with an empty cache
     project.dvc("pull", "--allow-missing")
     assert len(list(data.rglob("seed*.safetensors"))) == 8
-    assert stages_run(project.dvc("repro", "--allow-missing", "report@eyes")) == set()
+    ran = stages_run(project.dvc("repro", "fit@eyes", "train@eyes-slow"))
+    assert ran == {"prepare@phantom", "ita@phantom"}
 
 
 def results(project, folder=STUDY):

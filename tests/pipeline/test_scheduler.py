@@ -1,5 +1,6 @@
 """The scheduler over real DVC, with stages that are a line of shell."""
 
+import re
 import subprocess
 
 import pytest
@@ -68,12 +69,13 @@ def test_a_failure_blocks_only_its_descendants(build, capsys):
     assert "No such file" in capsys.readouterr().out
 
 
-def test_the_first_target_and_then_a_gan_come_before_other_work(build, tmp_path):
-    nice = "sleep 0.1; nice"
-    stages = dict.fromkeys(("first", "second", "augment"), (nice, "input"))
-    build(stages | {"third": (nice, "augment")}, "first", "second", "third")
-    order = [int((tmp_path / name).read_text()) for name in ("first", "augment", "second", "third")]
-    assert order == [min(order[0] + step, 19) for step in (0, 3, 10, 11)]
+def test_a_gan_gives_way_to_the_first_target_and_goes_before_the_second(build, tmp_path, capsys):
+    stages = dict.fromkeys(("first", "second", "augment"), ("sleep 0.1; nice", "input"))
+    build(stages | {"third": ("true", "augment")}, "first", "second", "third")
+    started = re.findall(r"started +(\w+)", capsys.readouterr().out)
+    assert started[:3] == ["first", "augment", "second"]
+    first, augment = (int((tmp_path / name).read_text()) for name in started[:2])
+    assert augment == min(first + 2, 19)
 
 
 def test_a_param_edited_after_a_first_look_makes_its_stage_stale(build, tmp_path):

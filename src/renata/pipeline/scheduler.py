@@ -211,7 +211,11 @@ def run_stages(
                     uses_gpu = kind_of(stage) in USE_A_GPU
                     variables = placement.variables(uses_gpu, log, others, len(waiting))
                     if variables:
-                        running.append(Job(stage, dag.root, log, variables, niceness[stage]))
+                        # A job gives way only to work that is still to be done.
+                        least = min(niceness[s] for s in [*waiting, *(j.stage for j in running)])
+                        running.append(
+                            Job(stage, dag.root, log, variables, niceness[stage] - least)
+                        )
                         waiting.remove(stage)
                         board.started(running[-1])
 
@@ -235,9 +239,9 @@ def _niceness(dag: Dag, targets: Sequence[str]) -> dict[str, int]:
     """
     found: dict[str, int] = {}
     for place, target in reversed(list(enumerate(targets))):
-        found |= dict.fromkeys(dag.upstream([target]), 9 + place if place else 0)
+        found |= dict.fromkeys(dag.upstream([target]), 6 + place if place else 0)
     slow = dag.upstream(stage for stage in found if kind_of(stage) == "augment")
-    return found | {stage: min(found[stage], 3) for stage in slow}
+    return found | {stage: min(found[stage], 2) for stage in slow}
 
 
 def _chain_lengths(dag: Dag, stages: list[str]) -> dict[str, int]:
