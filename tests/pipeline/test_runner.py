@@ -124,7 +124,7 @@ def test_a_short_cell_stops_a_run_with_the_param_to_change(with_data, capsys):
     (with_data / "params.yaml").write_text(PARAMS.replace("test_per_cell: 3", "test_per_cell: 13"))
     assert not runner.run(["fundi"], with_data)
     output = squeezed(capsys.readouterr().out)
-    assert "has needs label group healthy dark 12 13" in output
+    assert "label group has needs healthy dark 12 13" in output
     assert "lower `split.test_per_cell`" in output
 
 

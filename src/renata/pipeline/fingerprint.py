@@ -59,8 +59,9 @@ class Code:
             name = unread.pop()
             if name not in found and name not in _NOT_FOLLOWED and (file := self._file(name)):
                 found[name] = file
-                package = name if file.stem == "__init__" else name.rpartition(".")[0]
-                unread += [package, *_imports(file.read_bytes(), package)]
+                parent = name.rpartition(".")[0]
+                package = name if file.stem == "__init__" else parent
+                unread += [parent, *_imports(file.read_bytes(), package)]
         return found
 
     def declares(self, method: str, flag: str) -> bool:
