@@ -1,37 +1,53 @@
 """./run benchmark [NAME...] prints each ratio, with both sides measured in this one run."""
 
 import platform
-import sys
+from argparse import ArgumentParser
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
 
 import torch
 from joblib import cpu_count
 
 from benchmarks import bootstrap, classifier, fundus_mask, gan, growth, pipeline
+from benchmarks.measure import Result
 from renata.training.device import best_device, has_fast_bfloat16
-
-BENCHMARKS = {
-    "classifier": classifier.against_a_plain_loop,
-    "ad": classifier.ad_against_baseline,
-    "gan": gan.against_grouped_convolutions,
-    "ita": fundus_mask.against_every_pixel,
-    "bootstrap": bootstrap.against_fairlearn,
-    "growth": growth.ten_times_the_images,
-    "jobs": pipeline.two_jobs_against_dvc,
-    "idle": pipeline.with_nothing_stale,
-}
 
 
 def main() -> None:
-    names = sys.argv[1:] or list(BENCHMARKS)
-    if not BENCHMARKS.keys() >= set(names):
-        sys.exit(f"usage: ./run benchmark [NAME...], of {', '.join(BENCHMARKS)}")
+    parser = ArgumentParser("./run benchmark", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help="by default, all of them")
+    parser.add_argument(
+        "--against",
+        default=pipeline.FIRST_RELEASE,
+        metavar="REVISION",
+        help="the other side of `osmi` and `idle` (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--built", type=Path, metavar="DIR", help="a built checkout of that revision, for `idle`"
+    )
+    arguments = parser.parse_args()
+    benchmarks: dict[str, Callable[[], Iterator[Result]]] = {
+        "classifier": classifier.against_a_plain_loop,
+        "ad": classifier.ad_against_baseline,
+        "gan": gan.against_grouped_convolutions,
+        "ita": fundus_mask.against_every_pixel,
+        "bootstrap": bootstrap.against_fairlearn,
+        "growth": growth.ten_times_the_images,
+        "jobs": pipeline.two_jobs_against_dvc,
+        "osmi": partial(pipeline.osmi_against, arguments.against),
+        "idle": partial(pipeline.idle_against, arguments.against, arguments.built),
+    }
+    names = arguments.names or list(benchmarks)
+    if not benchmarks.keys() >= set(names):
+        parser.error(f"the names are {', '.join(benchmarks)}")
     device = best_device()
     gpu = torch.cuda.get_device_name() if device.type == "cuda" else "no GPU"
     precision = "with" if has_fast_bfloat16(device) else "without"
     print(f"{cpu_count()} {platform.machine()} cores, {gpu}, {precision} bfloat16", end=", ")
     print(f"torch {torch.__version__}", flush=True)
     for name in names:
-        for result in BENCHMARKS[name]():
+        for result in benchmarks[name]():
             print(result, flush=True)
 
 

@@ -1,53 +1,87 @@
-"""The whole pipeline: with two jobs, and with nothing to do."""
+"""The whole pipeline: beside another revision on the same environment, and beside plain DVC."""
 
 import os
 import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 from benchmarks.measure import REPO, Result, seconds
 from renata.datasets.archives import data_folder
-from renata.pipeline.project import dvc_command
+from renata.pipeline.project import dvc_command, stage_environment
 
 STUDIES = ("osmi_gender", "osmi_age")
+FIRST_RELEASE = "ce50251"
+IDLE_ROUNDS = 3
+# What ./run calls. The script itself would install each revision's own requirements.
+RUN = [sys.executable, "-m", "renata", "run"]
+
+
+def osmi_against(revision: str) -> Iterator[Result]:
+    (ours, _), (theirs, _) = (_from_nothing([*RUN, *STUDIES], side) for side in ("HEAD", revision))
+    sides = f"{ours:.0f} s against {theirs:.0f} s at {revision}"
+    yield Result("The OSMI studies from nothing", sides, theirs / ours, at_least=2)
+
+
+def idle_against(revision: str, built: Path | None) -> Iterator[Result]:
+    """In this checkout, and in `built` or else a new clone. Each first builds what is stale."""
+    if built and _commit("HEAD", built) != _commit(revision, REPO):
+        sys.exit(f"{built} is not a checkout of {revision}")
+    with ExitStack() as stack:
+        folders = REPO, built.resolve() if built else stack.enter_context(_clone(revision))
+        runs = [partial(_call, RUN, folder) for folder in folders]
+        rounds = [[seconds(run) for run in runs] for _ in range(1 + IDLE_ROUNDS)]
+    ours, theirs = np.median(rounds[1:], axis=0)
+    sides = f"{ours:.1f} s against {theirs:.1f} s at {revision}"
+    yield Result("The time of ./run with nothing stale", sides, ours / theirs, at_most=0.5)
 
 
 def two_jobs_against_dvc() -> Iterator[Result]:
-    serial, busy = _in_a_fresh_copy(dvc_command("repro", *(f"report@{s}" for s in STUDIES)))
-    parallel, _ = _in_a_fresh_copy(["./run", "--jobs", "2", *STUDIES])
+    serial, busy = _from_nothing(dvc_command("repro", *(f"report@{s}" for s in STUDIES)), "HEAD")
+    parallel, _ = _from_nothing([*RUN, "--jobs", "2", *STUDIES], "HEAD")
     sides = (
         f"{parallel:.0f} s against {serial:.0f} s for dvc repro, which kept {busy:.2f} cores busy"
     )
     yield Result("The OSMI studies with --jobs 2", sides, serial / parallel, at_least=1.6)
 
 
-def with_nothing_stale() -> Iterator[Result]:
-    _call(["./run"], REPO)  # builds the quick studies in this checkout, if they are stale
-    taken = seconds(lambda: _call(["./run"], REPO))
-    yield Result("./run with nothing stale", "in this checkout", taken, at_most=10, unit=" s")
-
-
-def _in_a_fresh_copy(command: list[str]) -> tuple[float, float]:
+def _from_nothing(command: list[str], revision: str) -> tuple[float, float]:
     """The seconds taken, and the mean number of cores in use."""
-    with TemporaryDirectory() as temporary:
-        copy = Path(temporary, "renata")
-        _call(["git", "clone", "--quiet", str(REPO), str(copy)], REPO)
-        shutil.rmtree(copy / "reports")
-        (copy / "dvc.lock").unlink(missing_ok=True)
-        (copy / ".venv").symlink_to(REPO / ".venv")
+    with _clone(revision) as clone:
+        shutil.rmtree(clone / "reports")
+        (clone / "dvc.lock").unlink(missing_ok=True)
         before = os.times()
-        taken = seconds(lambda: _call(command, copy))
+        taken = seconds(lambda: _call(command, clone))
         after = os.times()
-        if not all((copy / "reports" / study / "index.html").exists() for study in STUDIES):
-            sys.exit(f"`{' '.join(command)}` did not build {' and '.join(STUDIES)}")
+        if not all((clone / "reports" / study / "index.html").exists() for study in STUDIES):
+            sys.exit(f"`{' '.join(command)}` did not build {' and '.join(STUDIES)} at {revision}")
     return taken, (sum(after[2:4]) - sum(before[2:4])) / taken
 
 
-def _call(command: list[str], folder: Path) -> None:
-    variables = os.environ | {"RENATA_DATA": str(data_folder("osmi", REPO).parent)}
+@contextmanager
+def _clone(revision: str) -> Iterator[Path]:
+    with TemporaryDirectory() as temporary:
+        clone = Path(temporary, "renata")
+        _call(["git", "clone", "--no-checkout", str(REPO), str(clone)], REPO)
+        _call(["git", "checkout", "--detach", _commit(revision, REPO)], clone)
+        yield clone
+
+
+def _commit(revision: str, folder: Path) -> str:
+    return _call(["git", "rev-parse", "--verify", f"{revision}^{{commit}}"], folder).strip()
+
+
+def _call(command: list[str], folder: Path) -> str:
+    """With the folder's own source, and this checkout's data."""
+    own = {"PYTHONPATH": str(folder / "src"), "RENATA_DATA": str(data_folder("osmi", REPO).parent)}
+    variables = stage_environment() | own
     done = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stdout + done.stderr)
+    return done.stdout

@@ -1,21 +1,27 @@
 """The shell blocks of docs/own-data.md, run exactly as printed."""
 
+import json
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
+from shlex import quote
 
 import pandas as pd
 import pytest
 
 pytestmark = pytest.mark.slow
 MANUAL = Path(__file__).parents[1] / "docs" / "own-data.md"
+FIRST_PARAMS = Path(__file__).parent / "released" / "table_walkthrough.yaml"
 
 
-def follow(heading, folder):
+def printed_under(heading):
     section = MANUAL.read_text(encoding="utf-8").split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    script = "".join(re.findall(r"^```sh\n(.*?)^```$", section, re.DOTALL | re.MULTILINE))
+    return "".join(re.findall(r"^```sh\n(.*?)^```$", section, re.DOTALL | re.MULTILINE))
+
+
+def follow(script, folder):
     activated = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
     done = subprocess.run(
         ["bash", "-euo", "pipefail", "-c", script],
@@ -33,9 +39,21 @@ def overall(project, study):
     return results[results["group"].isna()].set_index(["run", "metric"])["value"]
 
 
-def test_a_table(tmp_path):
-    printed = follow("Walk-through: a table", tmp_path)
+@pytest.mark.parametrize("params", ["as printed", "as the first release printed them"])
+def test_a_table(tmp_path, params):
+    script = printed_under("Walk-through: a table")
+    if params != "as printed":
+        script = script.replace(
+            "dvc repro", f"cp {quote(str(FIRST_PARAMS))} params.yaml\ndvc repro"
+        )
+    printed = follow(script, tmp_path)
     project = tmp_path / "clinic"
+    cells = pd.DataFrame(
+        json.loads((project / "data/studies/clinic/cells.json").read_text())["cells"]
+    )
+    thinned = cells.query("label == 'referred' and group == 'female'").set_index("part")["rows"]
+    kept = round(0.1 * (thinned["available"] - thinned["main"]))
+    assert (thinned["train"], thinned["validation"]) == (kept - round(kept / 8), round(kept / 8))
     results = overall(project, "clinic")
     assert results["blind", "acc"] > 0.7
     assert results["blind", "acc_gap"] < results["baseline", "acc_gap"]
@@ -50,7 +68,7 @@ def test_a_table(tmp_path):
 
 
 def test_a_folder_of_images(tmp_path):
-    follow("Walk-through: a folder of images", tmp_path)
+    follow(printed_under("Walk-through: a folder of images"), tmp_path)
     project = tmp_path / "retina"
     assert overall(project, "retina")["ceiling", "auc"] > 0.6
     assert pd.read_csv(project / "scores.csv")["score"].between(0, 1).tolist() == [True, True]

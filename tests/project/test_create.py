@@ -44,7 +44,7 @@ def test_a_project_is_one_commit_of_valid_params_and_no_source(tmp_path, monkeyp
                 "vcs_info": {"vcs": "git", "commit_id": "ab"},
                 "subdirectory": "s",
             },
-            "git+file:///r@a#subdirectory=s",
+            "git+file://localhost/r@a#subdirectory=s",
         ),
         (
             {"url": "file:///r.whl", "archive_info": {"hashes": {"sha256": "cd"}}},

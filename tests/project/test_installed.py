@@ -75,7 +75,7 @@ def test_init_writes_a_project_that_runs(repository, tmp_path, source):
     pinned = (project / "requirements.txt").read_text()
     if source == "git":
         commit = run("git", "rev-parse", "HEAD", cwd=repository).strip()
-        assert pinned.startswith(f"renata @ {requirement}@{commit}  # ")
+        assert pinned.startswith(f"renata @ git+file://localhost{repository}@{commit}  # ")
     else:
         assert pinned.startswith(f"renata @ {requirement.as_uri()}#sha256=")
     run(python, *PIP[1:], "uninstall", "--yes", "renata", cwd=project)

@@ -91,6 +91,7 @@ def installed_pin(extras: str = "") -> str:
     origin = json.loads(installed.read_text("direct_url.json") or "{}")
     url = origin.get("url", f"file:wheels/renata-{installed.version}-py3-none-any.whl")
     if vcs := origin.get("vcs_info"):
+        url = url.replace("file:///", "file://localhost/")  # pip 23 wants a host after git+
         url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
     options = {
         "sha256": origin.get("archive_info", {}).get("hashes", {}).get("sha256"),
