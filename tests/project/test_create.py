@@ -44,14 +44,14 @@ def test_a_project_is_one_commit_of_valid_params_and_no_source(tmp_path, monkeyp
                 "vcs_info": {"vcs": "git", "commit_id": "ab"},
                 "subdirectory": "s",
             },
-            "git+file://localhost/r@a#subdirectory=s",
+            "git+file://localhost/r@ab#subdirectory=s",
         ),
         (
             {"url": "file:///r.whl", "archive_info": {"hashes": {"sha256": "cd"}}},
             "file:///r.whl#sha256=cd",
         ),
         ({"url": "file:///r", "dir_info": {"editable": True}}, "file:///r"),
-        (None, "file:wheels/renata-7.1-py3-none-any.whl"),
+        (None, "file://${PWD}/wheels/renata-7.1-py3-none-any.whl"),
     ],
 )
 def test_the_pin_names_a_source_and_never_an_index(tmp_path, monkeypatch, origin, url):

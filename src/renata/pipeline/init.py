@@ -89,7 +89,7 @@ def installed_pin(extras: str = "") -> str:
     """
     installed = distribution("renata")
     origin = json.loads(installed.read_text("direct_url.json") or "{}")
-    url = origin.get("url", f"file:wheels/renata-{installed.version}-py3-none-any.whl")
+    url = origin.get("url", f"file://${{PWD}}/wheels/renata-{installed.version}-py3-none-any.whl")
     if vcs := origin.get("vcs_info"):
         url = url.replace("file:///", "file://localhost/")  # pip 23 wants a host after git+
         url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
