@@ -10,6 +10,7 @@ import toy
 
 from renata.experiment.runs import find_method, method_names
 from renata.training.learner import Rows
+from renata.training.recipe import AdversaryRecipe
 
 EVERY_USE = [(name, kind) for name in method_names() for kind in find_method(name).kinds]
 WITH_FAIRNESS_TERM = [name for name in toy.BY_GRADIENT if find_method(name).has_fairness_term]
@@ -88,13 +89,25 @@ def test_strength_zero_is_the_baseline_and_a_large_one_is_not(name, strength, se
 # Each of these trains a method on a problem, and measures the fault that some methods cure there.
 
 
-def odds_gap(name, **settings):
-    """The group gives the label away, in 85% of the rows."""
-    parts = (toy.gaussians([[340, 60], [60, 340]], seed, signal=2) for seed in (0, 1))
-    model = toy.model(name, toy.task_of(*parts, {"batch_size": 128, "keep": "last"}), **settings)
+def odds_gap(name, recipe=None, rare=60, **settings):
+    """The group gives the label away, in all but the rare rows."""
+    parts = (toy.gaussians([[340, rare], [rare, 340]], seed, signal=2) for seed in (0, 1))
+    recipe = {"batch_size": 128, "keep": "last"} | (recipe or {})
+    model = toy.model(name, toy.task_of(*parts, recipe), **settings)
     rows = toy.gaussians(np.full((2, 2), 500), seed=2, signal=2)
     assert toy.cell_accuracies(model, rows).mean() > 0.65  # guessing has no gap either
     return np.abs(np.diff(model.probabilities(rows)[:, 1].reshape(2, 2, -1).mean(axis=2))).sum()
+
+
+def odds_gap_once_settled(name, **settings):
+    """Two players need longer, and a falling learning rate."""
+    adversary = AdversaryRecipe(reads="softmax", lr=0.1)
+    recipe = {"epochs": 25, "schedule": "one_cycle", "adversary": adversary}
+    return odds_gap(name, recipe, **settings)
+
+
+def odds_gap_of_a_strong_shortcut(name, **settings):
+    return odds_gap(name, rare=10, **settings)
 
 
 def parity_gap(name, **settings):
@@ -118,7 +131,7 @@ def spread_of_cells(name, **settings):
 
 def doubt(name, **settings):
     """To outweigh noise on its logits, a network must widen its margins."""
-    scores = toy.scores(toy.trained(name, **settings))
+    scores = toy.scores(toy.trained(name, recipe={"keep": "last"}, **settings))
     return np.median(scores * (1 - scores))
 
 
@@ -144,7 +157,7 @@ def errors_in_the_excluded_cell(name, **settings):
 
 
 EFFECTS = [
-    ("ad", odds_gap, {"beta": 4}),
+    ("ad", odds_gap_once_settled, {"beta": 2}),
     ("balanced", odds_gap, {}),
     ("blind", errors_in_the_excluded_cell, {}),
     ("ceiling", errors_in_the_excluded_cell, {}),
@@ -153,12 +166,12 @@ EFFECTS = [
     ("gap_penalty", odds_gap, {"strength": 1, "criterion": "eo"}),
     ("gap_penalty", parity_gap, {"strength": 3}),
     ("group_dro", spread_of_cells, {"eta": 0.1}),
-    ("groupmixnorm", parity_gap, {}),
+    ("groupmixnorm", odds_gap_of_a_strong_shortcut, {}),
     ("noise", doubt, {"sigma": 3}),
     ("renata_plus", errors_in_an_unseen_cell, {}),
     ("rnf", odds_gap, {"alpha": 0.002}),
     ("thresholds", odds_gap, {}),
-    ("zhang", odds_gap, {"alpha": 1}),
+    ("zhang", odds_gap_once_settled, {"alpha": 3}),
 ]
 
 

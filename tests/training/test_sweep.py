@@ -53,7 +53,7 @@ def test_no_excluded_or_test_row_reaches_anything_that_learns(kind):
         if poisoned and images is not None:
             images[hidden] = 255
         toy.write_study(rows, images)
-        train(name, kind, train={"epochs": 1})
+        train(name, kind, train={"epochs": 1, "batch_size": 256})
         return saved_bytes() + (FOLDER / "history.csv").read_bytes()
 
     for name in method_names():
