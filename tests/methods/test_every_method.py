@@ -131,7 +131,7 @@ def spread_of_cells(name, **settings):
 
 def doubt(name, **settings):
     """To outweigh noise on its logits, a network must widen its margins."""
-    scores = toy.scores(toy.trained(name, recipe={"keep": "last"}, **settings))
+    scores = toy.scores(toy.trained(name, recipe={"keep": "last", "epochs": 30}, **settings))
     return np.median(scores * (1 - scores))
 
 
@@ -167,7 +167,7 @@ EFFECTS = [
     ("gap_penalty", parity_gap, {"strength": 3}),
     ("group_dro", spread_of_cells, {"eta": 0.1}),
     ("groupmixnorm", odds_gap_of_a_strong_shortcut, {}),
-    ("noise", doubt, {"sigma": 3}),
+    ("noise", doubt, {"sigma": 5}),
     ("renata_plus", errors_in_an_unseen_cell, {}),
     ("rnf", odds_gap, {"alpha": 0.002}),
     ("thresholds", odds_gap, {}),

@@ -40,11 +40,12 @@ def neutralisation_loss(
 
     neutral = mixed(0.5)
     drift = sum((mixed(share) - neutral).abs().sum(dim=1).mean() for share in MIXES)
-    each = None if weights is None else weights[:, None].expand_as(neutral)
-    return (
-        F.mse_loss(neutral, (taught + taught[partners]) / 2, weight=each)
-        + alpha * PUBLISHED_BATCH * drift
-    )
+    target = (taught + taught[partners]) / 2
+    if weights is None:
+        error = F.mse_loss(neutral, target)
+    else:
+        error = weights @ (neutral - target).square().mean(dim=1) / weights.sum()
+    return error + alpha * PUBLISHED_BATCH * drift
 
 
 def partners_of(batch: Batch) -> Tensor:

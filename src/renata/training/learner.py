@@ -103,7 +103,7 @@ class Task:
     cells: Cells
     recipe: Recipe
     seed: int = 0
-    fit_baseline: Callable[[Self], Model] | None = None
+    fit_baseline: Callable[["Task"], Model] | None = None
     equal_priors: bool = False  # whether the model is to decide as if all labels were as common
     column_widths: Sequence[int] = ()  # the inputs that each column of a table became, if not 1
     work: Path | None = None  # for checkpoints. It must belong to this task alone

@@ -42,7 +42,7 @@ class Classifier(nn.Module):
     def move_logits(self, shift: np.ndarray) -> None:
         """Kept in the bias, so that the saved model is a plain classifier."""
         if shift.any():
-            self.output.bias += torch.from_numpy(shift).to(self.output.bias)
+            self.output.bias.add_(torch.from_numpy(shift).to(self.output.bias))
 
 
 class Embeddings(nn.Module):
