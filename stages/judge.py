@@ -16,7 +16,7 @@ def main() -> None:
         study = Study.parse(stage.settings["study"], f"studies.{stage.key}")
         ita = stage.settings["ita"]
         partition, folder = load_partition(stage.key), study_folder(stage.key)
-        is_phantom = partition.dataset.facts().synthetic
+        is_phantom = stage.settings["is_phantom"]
         measures = fixed_measures(study, ita and Ita.parse(ita, f"ita.{study.dataset}"), is_phantom)
         rows, images = load_synthetic(folder / "augmented")
 

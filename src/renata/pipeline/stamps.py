@@ -79,11 +79,16 @@ def _study_settings(params: Params, name: str, code: Code) -> dict[str, dict[str
     } | {stage: {"report": _given(params.report)} for stage in ("tables", "figures", "report")}
     if name in params.augment:
         assert preset.gan
-        recipe = _given(preset.train)
+        recipe, reader = _given(preset.train), params.datasets.get(study.dataset)
         settings |= {
             "gan": {"gan": _given(preset.gan)},
             "augment": {"augment": _given(params.augment[name]), "recipe": recipe},
-            "judge": {"study": rows, "ita": ita and _given(ita), "recipe": recipe},
+            "judge": {
+                "study": rows,
+                "ita": ita and _given(ita),
+                "recipe": recipe,
+                "is_phantom": bool(reader and reader.reader == "phantom"),
+            },
             "fit_augmented": fitted_by("fit_augmented"),
         }
     return settings
