@@ -53,6 +53,19 @@ def gaussians(sizes, seed=0, signal=1.0):
     return Examples.of_inputs(values.astype("float32"), labels, groups)
 
 
+def cell_means(classes, groups):
+    """By label and group: a step for each, along directions that are not at right angles."""
+    steps = np.eye(classes + groups) + 0.5 * np.eye(classes + groups, k=-classes)
+    return steps[:classes, None] + steps[None, classes:]
+
+
+def additive_gaussians(sizes, seed=0):
+    """A table with these rows by label and group, and unit noise around `cell_means`."""
+    labels, groups = np.repeat(list(np.ndindex(np.shape(sizes))), np.ravel(sizes), axis=0).T
+    values = np.random.default_rng(seed).normal(cell_means(*np.shape(sizes))[labels, groups])
+    return Examples.of_inputs(values.astype("float32"), labels, groups)
+
+
 def task_of(train, validation, recipe=None, **more):
     cells = Cells.numbered(train.labels.max() + 1, train.groups.max() + 1)
     recipe = RECIPES["table" if train.real.ndim == 2 else "images"].model_copy(update=recipe)

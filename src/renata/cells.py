@@ -54,3 +54,14 @@ class Cells(BaseModel):
 
     def name(self, label: int, group: int) -> str:
         return f"{self.labels[label]} / {self.groups[group]}"
+
+    def without(self, label: int, group: int) -> Self:
+        return self.model_copy(update={"lacking": [*self.lacking, (label, group, "held out")]})
+
+
+def are_linked(seen: np.ndarray) -> bool:
+    """Whether these cells, by label and group, lead from any label or group to every other."""
+    labels = np.arange(len(seen)) == 0
+    for _ in seen:
+        labels = seen[:, seen[labels].any(axis=0)].any(axis=1)
+    return bool(labels.all() and seen.any(axis=0).all())

@@ -40,6 +40,11 @@ class Rows:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def where(self, chosen: np.ndarray) -> Self:
+        return replace(
+            self, rows=self.rows[chosen], labels=self.labels[chosen], groups=self.groups[chosen]
+        )
+
     def with_synthetic(
         self, images: np.ndarray, labels: ArrayLike, groups: ArrayLike, filtered: bool
     ) -> Self:
@@ -64,7 +69,7 @@ class Rows:
         """A copy: float (rows, columns), or uint8 (rows, size, size, 3)."""
         rows = self.rows[chosen]
         is_real = rows < len(self.real)
-        values = self.real[np.where(is_real, rows, self.rows[0])]
+        values = self.real[np.where(is_real, rows, 0)]
         if self.synthetic is not None:
             values[~is_real] = self.synthetic[rows[~is_real] - len(self.real)]
         return values
@@ -139,6 +144,8 @@ class Learner:
     Settings: ClassVar[type[Spec]] = Spec  # the keys of a run's line that belong to the method
     description: ClassVar[str] = ""  # for a reader of the report who has not seen the papers
     kinds: ClassVar[tuple[Kind, ...]] = ("table", "images")
+    recommended_for: ClassVar[tuple[Kind, ...]] = ()  # where a cell has no rows. One per kind
+    assumption: ClassVar[str] = ""  # about such a cell, in plain words: "It assumes that …"
     is_binary: ClassVar[bool] = False
     has_fairness_term: ClassVar[bool] = False  # which `filtered` keeps synthetic rows out of
     needs_every_cell: ClassVar[bool] = False

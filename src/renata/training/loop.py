@@ -112,6 +112,10 @@ class Trainee(nn.Module, ABC):
 
     network: Classifier
 
+    def learnt_parameters(self) -> list[nn.Parameter]:
+        """Those that the recipe's optimiser moves."""
+        return [p for p in self.network.parameters() if p.requires_grad]
+
     @abstractmethod
     def loss(self, batch: Batch) -> Tensor: ...
 
@@ -139,8 +143,7 @@ class Loop:
 
     def train(self, method: Trainee, burn_in: int = 0) -> None:
         """Train until the epochs or the patience run out, and keep the recipe's choice of epoch."""
-        recipe = self.recipe
-        parameters = [p for p in method.network.parameters() if p.requires_grad]
+        recipe, parameters = self.recipe, method.learnt_parameters()
         optimizer = make_optimizer(parameters, recipe.optimizer, recipe.lr, recipe.weight_decay)
         schedule = Schedule(recipe, optimizer, self.steps_per_epoch)
         phase = self._begin(method, optimizer, *schedule.schedulers)
@@ -228,9 +231,12 @@ def _flipped(batch: Batch, flips: np.ndarray) -> Batch:
 
 
 @torch.no_grad()
-def probabilities(network: Classifier, rows: Rows) -> np.ndarray:
-    """Shaped (rows, classes). In float64, where confident scores don't round to a tie."""
+def logits(network: nn.Module, rows: Rows) -> np.ndarray:
+    """Shaped (rows, outputs). In float64, where confident scores don't round to a tie."""
     network.eval()
-    batches = Examples.of_rows(rows).in_order(network.output.weight.device)
-    logits = torch.cat([network(batch.inputs) for batch in batches])
-    return logits.cpu().double().softmax(dim=1).numpy()
+    batches = Examples.of_rows(rows).in_order(next(network.parameters()).device)
+    return torch.cat([network(batch.inputs) for batch in batches]).cpu().double().numpy()
+
+
+def probabilities(network: Classifier, rows: Rows) -> np.ndarray:
+    return torch.from_numpy(logits(network, rows)).softmax(dim=1).numpy()

@@ -61,13 +61,19 @@ class Method(Trainee, Learner):
         loop.train(self)
 
     @classmethod
+    def outputs(cls, task: Task, settings: Any) -> int:
+        """How many scores the network gives."""
+        return task.classes
+
+    @classmethod
     def trained(cls, task: Task, settings: Spec) -> Self:
         """One seed gives every method the same first weights and the same batches."""
         if cls.sampling:
             task = replace(task, recipe=task.recipe.model_copy(update={"sampling": cls.sampling}))
         device = best_device()
         with own_random_state(task.seed, device):
-            network = build_classifier(task.recipe, _column_widths(task), task.classes).to(device)
+            outputs = cls.outputs(task, settings)
+            network = build_classifier(task.recipe, _column_widths(task), outputs).to(device)
             method, loop = cls(network, settings, task).to(device), Loop(task, device)
             method.fit(loop)
             if not loop.history:  # its `fit` trained without `loop.train`
