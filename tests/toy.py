@@ -24,6 +24,7 @@ COLUMNS = [1, 1, 1]
 BY_GRADIENT = [name for name in method_names() if issubclass(find_method(name), Method)]
 RECIPES = {
     "table": Recipe(network="mlp", hidden=[16, 16], lr=0.01, epochs=8, mixed_precision=False),
+    "features": Recipe(network="mlp", lr=0.02, epochs=8),
     "images": Recipe(network="small_cnn", lr=0.005, epochs=6, batch_size=32, mixed_precision=False),
 }
 
@@ -38,7 +39,7 @@ def examples(kind, rows=256, seed=0, groups=2, classes=2):
         label[::3], third[::3] = 2, 2.5
     values = np.column_stack([(label == 1) * 2 - 1, group - 0.5, third])
     values += rng.normal(0, 0.5, values.shape)
-    if kind == "table":
+    if kind != "images":
         return Examples.of_inputs(values.astype("float32"), label, group)
     pixels = 128 + 40 * values[:, None, None, :] + rng.normal(0, 8, (rows, 8, 8, 3))
     return Examples.of_inputs(pixels.clip(0, 255).astype("uint8"), label, group)
@@ -143,7 +144,7 @@ def study(**changes):
     return Study.parse(values | changes, "studies.toy")
 
 
-def write_study(rows, images=None, **changes):
+def write_study(rows, images=None, vectors=None, **changes):
     """A prepared data set and its partition, both called toy, in the working directory."""
     folder = dataset_named("toy").folder
     Path(folder).mkdir(parents=True, exist_ok=True)
@@ -151,6 +152,9 @@ def write_study(rows, images=None, **changes):
     if images is not None:
         facts = DatasetFacts(kind="images", digest="0")
         np.save(folder / "images.npy", images)
+    if vectors is not None:
+        facts = DatasetFacts(kind="features", digest="0")
+        np.save(folder / "vectors.npy", np.asarray(vectors, "float32"))
     rows.to_parquet(folder / "rows.parquet")
     (folder / "about.json").write_text(facts.model_dump_json())
     partition, _ = build_partition(rows, facts, study(**changes))

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from renata.errors import InputError, nearest
 
-Kind = Literal["table", "images"]
+Kind = Literal["table", "features", "images"]
 
 
 class Spec(BaseModel):

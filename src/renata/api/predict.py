@@ -15,7 +15,7 @@ from renata.errors import InputError
 from renata.experiment.models import SavedModel, mean_colours
 from renata.partition.attributes import Classes
 from renata.pictures import BadPicture, open_picture, packed
-from renata.training.encoding import Column
+from renata.training.encoding import Column, TableEncoder
 
 PICTURES_AT_ONCE = 256
 
@@ -28,7 +28,7 @@ def predict_table(
     warn: Callable[[str], None],
 ) -> pd.DataFrame:
     """`keep` names columns to copy. `group` names a column, for a model that decides by group."""
-    assert model.card.encoder
+    assert isinstance(model.card.encoder, TableEncoder)
     columns = model.card.encoder.columns
     rows = pd.DataFrame({column.name: _feature(table, column, warn) for column in columns})
     groups = None

@@ -1,4 +1,4 @@
-"""A prepared data set on disk: rows.parquet, about.json and, for images, images.npy."""
+"""A prepared data set on disk: rows.parquet, about.json, and images.npy or vectors.npy."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +11,19 @@ from renata.pictures import UNMANAGED, Decoding
 from renata.spec import Kind
 
 
+class Embedding(BaseModel):
+    """How packed pictures became features, so that `predict` can repeat it."""
+
+    backbone: str  # timm's name, and after an @ the commit of its weights
+    size: int  # what the backbone was shown
+    packed_size: int
+    bfloat16: bool
+
+
 class DatasetFacts(BaseModel):
     kind: Kind
-    digest: str  # of the rows and pixels: it carries a change on through the partition
-    features: list[str] = []  # a table's model inputs, in order
+    digest: str  # of its rows and arrays: it carries a change on through the partition
+    features: list[str] = []  # a table's model inputs, or a user's embedding columns, in order
     missing: dict[str, list[str]] = {}  # the features' codes for no value, for `predict` to repeat
     blank: dict[str, str] = {}  # and what their empty cells mean
     credit: str = ""
@@ -22,12 +31,13 @@ class DatasetFacts(BaseModel):
     shareable: bool = False  # whether its real images may appear in a report
     crop: str = "none"  # how a source picture became a packed one, so that `predict` can repeat it
     decoding: Decoding = UNMANAGED
+    embedding: Embedding | None = None
     skipped: dict[str, str] = {}  # file or row: why it was left out
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Row i of `rows` goes with image i. Rows have a unique `id` and a `person`, both text."""
+    """Row i goes with image or vector i. Rows have a unique `id` and a `person`, both text."""
 
     folder: Path
 
@@ -40,3 +50,7 @@ class Dataset:
     def images(self) -> np.ndarray:
         """Memory-mapped uint8 RGB, shaped (rows, size, size, 3)."""
         return np.load(self.folder / "images.npy", mmap_mode="r")
+
+    def vectors(self) -> np.ndarray:
+        """Memory-mapped float32 features, shaped (rows, columns)."""
+        return np.load(self.folder / "vectors.npy", mmap_mode="r")

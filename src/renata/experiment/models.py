@@ -14,12 +14,14 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
+from renata.datasets.store import Embedding
 from renata.errors import InputError
 from renata.experiment.runs import method_names
 from renata.files import write_whole
 from renata.partition.store import Partition
 from renata.pictures import UNMANAGED, Decoding
-from renata.training.encoding import Span, TableEncoder
+from renata.spec import Kind
+from renata.training.encoding import Encoder, Span, TableEncoder
 from renata.training.learner import Model, Rows, ShiftedModel
 from renata.training.method import NetworkModel
 from renata.training.recipe import Recipe
@@ -38,8 +40,10 @@ class ModelCard(BaseModel):
     labels: list[str]
     groups: list[str]
     needs_group: bool = False  # at inference
-    encoder: TableEncoder | None = None  # for tables
-    packed_size: int | None = None  # for images, with the crop that made them
+    encoder: Encoder | None = None  # for tables and features
+    columns: list[str] = []  # those that held a user's own embeddings
+    embedding: Embedding | None = None  # for features that were made from pictures
+    packed_size: int | None = None  # for pictures, with the crop that made them
     crop: str = "none"
     decoding: Decoding = UNMANAGED
     colours: list[Span] = []  # of the training images' mean red, green and blue
@@ -47,6 +51,12 @@ class ModelCard(BaseModel):
     method: dict[str, Any] = {}
     study: dict[str, Any] = {}
     partition: str = ""  # a digest
+
+    @property
+    def kind(self) -> Kind:
+        if self.encoder is None:
+            return "images"
+        return "table" if isinstance(self.encoder, TableEncoder) else "features"
 
 
 class StoredModel(BaseModel):
@@ -87,7 +97,7 @@ class SavedModel:
     def predict(
         self, data: pd.DataFrame | np.ndarray, groups: np.ndarray | None = None
     ) -> pd.DataFrame:
-        """Scores and a decision for a table's rows, or for uint8 images at the packed size."""
+        """Scores and a decision for a table's rows, features, or uint8 images at packed size."""
         if groups is None and self.card.needs_group:
             raise InputError(f"'{self.card.run}' decides by group: give each row's group")
         inputs = self.card.encoder(data) if self.card.encoder else data

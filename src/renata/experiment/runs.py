@@ -85,7 +85,11 @@ class Run(Spec):
         self.check_classes(classes or len(study.label.values or ()), where)
         faults = {
             f"'{self.method}' doesn't work on {kind}": kind not in method.kinds,
-            f"the network '{recipe.network}' doesn't read {kind}": recipe.kind != kind,
+            f"the network '{recipe.network}' doesn't read {kind}": not recipe.reads(kind),
+            f"features are standardised, so remove `numbers: {recipe.numbers}`": (
+                kind == "features" and recipe.numbers != "standardised"
+            ),
+            method.objection(recipe): bool(method.objection(recipe)),
             "only images can be augmented": self.data == "augmented" and kind != "images",
             "`filtered` needs `data: augmented`": self.filtered and self.data != "augmented",
             f"'{self.method}' has no fairness term to filter: remove `filtered`": (

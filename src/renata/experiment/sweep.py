@@ -37,7 +37,7 @@ from renata.partition.store import (
 )
 from renata.spec import Spec
 from renata.training.device import best_device, borrowed_threads, has_fast_bfloat16
-from renata.training.encoding import Span, TableEncoder
+from renata.training.encoding import Encoder, Span, Standardiser, TableEncoder
 from renata.training.learner import Learner, Rows, Task
 from renata.training.method import Method
 from renata.training.recipe import Recipe
@@ -53,8 +53,8 @@ class StudyData:
 
     def __post_init__(self) -> None:
         dataset, facts = self.partition.dataset, self.partition.facts
-        if facts.kind == "images":
-            self.inputs = dataset.images()
+        if facts.kind != "table":
+            self.inputs = dataset.images() if facts.kind == "images" else dataset.vectors()
             return
         hidden = [] if self.method.sees_protected_columns else facts.protected_columns
         features = [name for name in dataset.facts().features if name not in hidden]
@@ -67,15 +67,18 @@ class StudyData:
             name = {TRAIN: CEILING_TRAIN, VALIDATION: CEILING_VALIDATION}.get(name, name)
         return self.partition.part(name, seed)
 
-    def fit_encoder(self, recipe: Recipe, seed: int) -> TableEncoder | None:
-        if not isinstance(self.inputs, pd.DataFrame):
+    def fit_encoder(self, recipe: Recipe, seed: int) -> Encoder | None:
+        if self.partition.facts.kind == "images":
             return None
-        return TableEncoder.fit(self.inputs.iloc[self.part(TRAIN, seed)["row"]], recipe)
+        train = self.inputs.take(self.part(TRAIN, seed)["row"], axis=0)
+        if isinstance(train, pd.DataFrame):
+            return TableEncoder.fit(train, recipe)
+        return Standardiser.fit(train)
 
-    def rows(self, name: str, seed: int, encoder: TableEncoder | None) -> Rows:
+    def rows(self, name: str, seed: int, encoder: Encoder | None) -> Rows:
         rows = self.part(name, seed)
-        if encoder and isinstance(self.inputs, pd.DataFrame):
-            table = encoder(self.inputs.iloc[rows["row"]])
+        if encoder:
+            table = encoder(self.inputs.take(rows["row"], axis=0))
             return Rows.of_inputs(table, rows["label"], rows["group"])
         examples = Rows.of_images(self.inputs, rows["row"], rows["label"], rows["group"])
         if name != TRAIN or self.synthetic is None:
@@ -164,9 +167,10 @@ class Sweep:
             checkpoint.unlink()
 
     def _card(
-        self, setting_name: str, setting: Spec, task: Task, encoder: TableEncoder | None
+        self, setting_name: str, setting: Spec, task: Task, encoder: Encoder | None
     ) -> ModelCard:
         dataset = self.partition.dataset.facts()
+        embedded_size = dataset.embedding.packed_size if dataset.embedding else None
         return ModelCard(
             run=self.name,
             setting=setting_name,
@@ -176,7 +180,9 @@ class Sweep:
             groups=task.cells.groups,
             needs_group=self.data.method.needs_group_at_inference,
             encoder=encoder,
-            packed_size=None if encoder else self.data.inputs.shape[1],
+            columns=dataset.features if dataset.kind == "features" else [],
+            embedding=dataset.embedding,
+            packed_size=embedded_size if encoder else self.data.inputs.shape[1],
             crop=dataset.crop,
             decoding=dataset.decoding,
             colours=[] if encoder else _colour_spans(task.train),
@@ -258,7 +264,7 @@ LIBRARIES = ("renata", "torch", "timm", "numpy", "pandas", "scikit-learn", "fair
 
 def provenance(recipe: Recipe) -> dict[str, Any]:
     device = best_device()
-    is_deep = recipe.kind == "images" or recipe.network == "mlp"
+    is_deep = recipe.kind == "images" or (recipe.network == "mlp" and bool(recipe.hidden))
     is_mixed = is_deep and recipe.mixed_precision and has_fast_bfloat16(device)
     cpu = f"{platform.machine()} CPU with {torch.backends.cpu.get_cpu_capability()}"
     return {

@@ -17,6 +17,7 @@ from renata.training.examples import Batch
 from renata.training.loop import Loop, make_optimizer
 from renata.training.method import CRITERION_NAMES, Method, Task, indicators, mean_where
 from renata.training.networks import Classifier
+from renata.training.recipe import Recipe
 
 
 class AdversarialIndependence(Method):
@@ -50,6 +51,16 @@ class AdversarialIndependence(Method):
     @staticmethod
     def aims_at(settings: Settings) -> str:
         return "eod_sum_soft" if settings.sees_label else "dpd_soft"
+
+    @staticmethod
+    def objection(recipe: Recipe) -> str:
+        is_linear = recipe.network in ("mlp", "concat") and not recipe.hidden
+        if is_linear and recipe.adversary.reads == "features":
+            return (
+                "a linear model has no hidden features that an adversary could change. Add a "
+                "layer, as with `hidden: [256]`, or set `adversary: {reads: logits}`"
+            )
+        return ""
 
     def loss(self, batch: Batch) -> Tensor:
         task_loss, representation = self._predict(batch)

@@ -31,6 +31,16 @@ Entry = TypeVar("Entry")
 BUILT_IN_PRESETS = yaml.safe_load("""
 table:
   train: {network: mlp, hidden: [32], lr: 0.01, batch_size: 128, epochs: 30, patience: 5}
+features:  # with no hidden layer, this is a linear head
+  train:
+    network: mlp
+    optimizer: adamw
+    lr: 0.002
+    weight_decay: 0.1
+    schedule: one_cycle
+    batch_size: 256
+    epochs: 15
+    adversary: {reads: logits, hidden: [16], burn_in: 10}
 images:
   train:
     network: resnet18.a1_in1k
@@ -43,6 +53,7 @@ images:
 # For a study with neither `methods` nor `runs`. Each works with an excluded cell and many classes.
 RECOMMENDED: dict[str, dict[str, Any]] = {
     "table": {"balanced": {}, "ad": {"beta": [0.5, 1.0]}, "groupmixnorm": {}},
+    "features": {"balanced": {}, "ad": {"beta": [0.5, 1.0]}, "groupmixnorm": {}},
     "images": {"balanced": {}, "ad": {"beta": 0.5}},
 }
 

@@ -17,6 +17,7 @@ from renata.pipeline.params import Params, parse
 from renata.pipeline.paths import load_partition, partitioned_study
 from renata.pipeline.reading import use_own_methods
 from renata.reporting.context import Context
+from renata.training.encoding import TableEncoder
 
 # After one of these changes, a score no longer answers the question that params ask.
 DATA_SET, LABEL, FEATURES, GROUPS = "data set", "label", "features", "protected attribute"
@@ -109,9 +110,9 @@ def _reported_changes(params: Params, name: str, card: ModelCard) -> Iterator[st
 
 
 def _input_changes(data: UserData, params: Params, run: str, card: ModelCard) -> Iterator[str]:
-    if (data.kind == "table") != bool(card.encoder):
+    if data.kind != card.kind:
         yield DATA_SET
-    elif card.encoder:
+    elif isinstance(card.encoder, TableEncoder):
         line, features = params.runs[run], set(map(key, data.features))
         if not find_method(line.method).sees_protected_columns:
             features -= {key(part.source) for part in params.studies[line.study].protected}

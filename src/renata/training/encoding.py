@@ -1,9 +1,10 @@
-"""A table's columns as network inputs, with everything learnt from training rows alone."""
+"""A table or features as network inputs, with everything learnt from training rows alone."""
 
 from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from pydantic import BaseModel
 
 from renata.errors import InputError
@@ -88,6 +89,49 @@ class TableEncoder(BaseModel):
     def __call__(self, rows: pd.DataFrame) -> np.ndarray:
         encode = Column.one_hot if self.one_hot else Column.codes
         return np.column_stack([encode(column, rows) for column in self.columns]).astype("float32")
+
+
+class Standardiser(BaseModel):
+    """Gives each column of features a mean of 0 and a deviation of 1."""
+
+    mean: list[float]
+    deviation: list[float]
+    distance: Span  # of the training rows, as `distances` measures it
+
+    @classmethod
+    def fit(cls, train: np.ndarray) -> Self:
+        mean, deviation = train.mean(axis=0, dtype=float), train.std(axis=0, dtype=float)
+        deviation[np.ptp(train, axis=0) == 0] = 1
+        distance = Span.of(_root_mean_square(_scores(train, mean, deviation)))
+        return cls(mean=mean.tolist(), deviation=deviation.tolist(), distance=distance)
+
+    @property
+    def widths(self) -> list[int]:
+        return [1] * len(self.mean)
+
+    def __call__(self, vectors: ArrayLike) -> np.ndarray:
+        vectors = np.asarray(vectors, "float32")
+        if vectors.shape[1:] != (len(self.mean),):
+            raise InputError(
+                f"the model reads {len(self.mean):,} features a row, and these are shaped "
+                f"{vectors.shape}. Make them as the training rows' were made."
+            )
+        return _scores(vectors, self.mean, self.deviation)
+
+    def distances(self, vectors: np.ndarray) -> np.ndarray:
+        """Of each row from the training rows' mean, in deviations."""
+        return _root_mean_square(self(vectors))
+
+
+Encoder = TableEncoder | Standardiser
+
+
+def _scores(vectors: np.ndarray, mean: ArrayLike, deviation: ArrayLike) -> np.ndarray:
+    return (vectors - np.asarray(mean, "float32")) / np.asarray(deviation, "float32")
+
+
+def _root_mean_square(scores: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.square(scores).mean(axis=1, dtype=float))
 
 
 def _fit_column(values: pd.Series, recipe: Recipe) -> Column:

@@ -19,7 +19,7 @@ from renata.training.recipe import Recipe, Sampling
 class Rows:
     """`rows` are positions in `real`, and carry on past its end into `synthetic`."""
 
-    real: np.ndarray  # an encoded table, or packed images that stay on disk
+    real: np.ndarray  # an encoded table, standardised features, or packed images on disk
     rows: np.ndarray
     labels: np.ndarray
     groups: np.ndarray
@@ -143,7 +143,7 @@ class Learner:
 
     Settings: ClassVar[type[Spec]] = Spec  # the keys of a run's line that belong to the method
     description: ClassVar[str] = ""  # for a reader of the report who has not seen the papers
-    kinds: ClassVar[tuple[Kind, ...]] = ("table", "images")
+    kinds: ClassVar[tuple[Kind, ...]] = ("table", "features", "images")
     recommended_for: ClassVar[tuple[Kind, ...]] = ()  # where a cell has no rows. One per kind
     assumption: ClassVar[str] = ""  # about such a cell, in plain words: "It assumes that …"
     is_binary: ClassVar[bool] = False
@@ -175,6 +175,11 @@ class Learner:
     def aims_at(settings: Any) -> str | None:
         """The gap on scores that these settings set out to close, for reports to check."""
         return None
+
+    @staticmethod
+    def objection(recipe: Recipe) -> str:
+        """Why the method could not act under this recipe, and the fix. Empty if it can."""
+        return ""
 
     @staticmethod
     def is_ablation(settings: Any) -> bool:

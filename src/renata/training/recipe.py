@@ -50,3 +50,7 @@ class Recipe(Spec):
     @property
     def kind(self) -> Kind:
         return "table" if self.network in TABLE_NETWORKS else "images"
+
+    def reads(self, kind: Kind) -> bool:
+        """The networks for tables read features too."""
+        return self.kind == ("table" if kind == "features" else kind)

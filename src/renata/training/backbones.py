@@ -1,0 +1,231 @@
+"""timm's networks, each with its own normalisation and input size and with pinned weights.
+
+A name may end in @<revision>, a commit of the weights' repository on the Hugging Face Hub.
+timm takes seconds to import, and tables don't need it, so it is imported where it is used.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from renata.errors import InputError, nearest
+from renata.training.device import best_device, has_fast_bfloat16, own_random_state, send
+
+IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+BATCH_PIXELS = {"cpu": 32 * 112**2, "cuda": 256 * 224**2}
+LARGEST_BATCH = 512
+
+
+class Tried(NamedTuple):
+    revision: str
+    patch: int = 1  # it takes any multiple of this size
+
+
+TRIED = {
+    "resnet18.a1_in1k": Tried("491b427b45c94c7fb0e78b5474cc919aff584bbf"),
+    "resnet50.a1_in1k": Tried("767268603ca0cb0bfe326fa87277f19c419566ef"),
+    "resnet50.tv_in1k": Tried("78f3ecfdb38e06d9b8397f662e7ab8fee96026fa"),
+    "vit_small_patch14_dinov2.lvd142m": Tried("4610ca143709d58a633b6397a74412c2c3842454", 14),
+    "vit_base_patch14_dinov2.lvd142m": Tried("4685c99dabffe5affac90bd99dbffd25801ae58d", 14),
+}
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """A timm name, and what timm knows of it."""
+
+    name: str
+
+    @property
+    def normalisation(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
+        """The mean and deviation of red, green and blue."""
+        return self._config["mean"], self._config["std"]
+
+    @property
+    def own_size(self) -> int:
+        return self._config["input_size"][-1]
+
+    @property
+    def has_fixed_size(self) -> bool:
+        """Whether it is built for one size of picture, as a ViT is."""
+        return self._config["fixed_input_size"]
+
+    def pinned(self) -> str:
+        """The name with its weights' commit. Weights that are not on the Hub have none."""
+        model, revision = self._parts
+        if not revision and model in TRIED:
+            revision = TRIED[model].revision
+        if not re.fullmatch("[0-9a-f]{40}", revision):
+            if not self._repository:
+                return self.name
+            revision = self._commit(revision)
+        return f"{model}@{revision}"
+
+    def build(self, size: int | None, pretrained: bool = True) -> Any:
+        """Without its classifier. A ViT's position embedding is resampled for the size."""
+        import timm
+
+        options: dict[str, Any] = {}
+        if self.has_fixed_size and size not in (None, self.own_size):
+            options["img_size"] = size
+        source = Backbone(self.pinned()) if pretrained else self
+        if revision := source._parts[1]:
+            options["pretrained_cfg_overlay"] = {"hf_hub_id": f"{self._repository}@{revision}"}
+        with _loading(self.name):
+            return timm.create_model(source._timm_name, pretrained, num_classes=0, **options)
+
+    def check(self, size: int | None, pretrained: bool = True) -> None:
+        """Refuse a wrong name or size, with no weights loaded."""
+        model, revision = self._parts
+        if model in TRIED:
+            self._check_patches(size, TRIED[model].patch)
+            return
+        if pretrained and not any(map(self._config.get, ("hf_hub_id", "url", "file"))):
+            raise InputError(f"timm has no pretrained weights for '{model}': choose another")
+        if revision and not self._repository:
+            raise InputError(f"'{model}' is not on the Hugging Face Hub: remove '@{revision}'")
+        size = size or self.own_size
+        try:
+            with torch.device("meta"):
+                network = self.build(size, pretrained=False).eval()
+                network(torch.empty(2, 3, size, size))
+        except NotImplementedError:  # a layer that needs real values: its first batch will tell
+            return
+        except (InputError, RuntimeError, AssertionError) as error:
+            raise InputError(
+                f"'{model}' can't take pictures of {size} px. Its own size is {self.own_size}. "
+                f"timm says: {error.__cause__ or error}"
+            ) from None
+        if self.has_fixed_size and size != self.own_size:
+            patch = getattr(getattr(network, "patch_embed", None), "patch_size", 1)
+            self._check_patches(size, int(np.max(patch)))
+
+    def _check_patches(self, size: int | None, patch: int) -> None:
+        """timm would drop the pixels beyond the last whole patch without a word."""
+        if size and size % patch:
+            raise InputError(
+                f"'{self._parts[0]}' cuts pictures into patches of {patch} px, and {size} is no "
+                f"multiple of that. Try {max(1, round(size / patch)) * patch}"
+            )
+
+    @property
+    def _parts(self) -> tuple[str, str]:
+        """The model and the revision, which may be empty."""
+        if self.name.startswith("local-dir:"):
+            return self.name, ""
+        model, _, revision = self.name.partition("@")
+        return model, revision
+
+    @property
+    def _timm_name(self) -> str:
+        """timm reads a revision only after a source, such as hf-hub:."""
+        return self.name if ":" in self.name else self._parts[0]
+
+    @property
+    def _config(self) -> dict[str, Any]:
+        return _pretrained_config(self._timm_name)
+
+    @property
+    def _repository(self) -> str:
+        return (self._config.get("hf_hub_id") or "").partition("@")[0]
+
+    def _commit(self, revision: str) -> str:
+        from huggingface_hub import hf_hub_download
+
+        file = self._config.get("hf_hub_filename") or "config.json"
+        with _loading(self.name):  # the Hub's cache keeps it in snapshots/<commit>/
+            path = Path(hf_hub_download(self._repository, file, revision=revision or None))
+        return path.parts[-1 - len(Path(file).parts)]
+
+
+@cache
+def _pretrained_config(name: str) -> dict[str, Any]:
+    import timm
+
+    if ":" in name:
+        with _loading(name):
+            return timm.create_model(name, num_classes=0).pretrained_cfg
+    names = [*timm.list_models(include_tags=True), *timm.list_models()]
+    if not timm.is_model(name) or ("." in name and name not in names):
+        raise InputError(f"timm has no network '{name}': did you mean '{nearest(name, names)}'?")
+    return (timm.get_pretrained_cfg(name) or timm.models.PretrainedCfg()).to_dict()
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, OSError, TypeError, ValueError, AssertionError) as error:
+        raise InputError(
+            f"cannot load the network '{name}': {error}\nCheck its name, revision and size, and "
+            "the connection to huggingface.co."
+        ) from error
+
+
+class Normaliser(nn.Module):
+    """From images in [0, 1] to what a network was trained on. No `size` keeps theirs."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(
+        self, size: int | None, mean: tuple[float, ...], deviation: tuple[float, ...]
+    ) -> None:
+        super().__init__()
+        self.size = size
+        for name, values in (("mean", mean), ("deviation", deviation)):
+            self.register_buffer(name, torch.tensor(values).float().view(-1, 1, 1))
+
+    def forward(self, images: Tensor) -> Tensor:
+        if self.size and self.size != images.shape[-1]:
+            images = F.interpolate(images, self.size, mode="bicubic", antialias=True)
+        images = (images - self.mean) / self.deviation
+        return images.contiguous(memory_format=torch.channels_last)
+
+
+class Embedder:
+    """Frozen features: a ViT's class token and mean patch token, or any other's pooled output."""
+
+    def __init__(self, name: str, size: int | None = None, bfloat16: bool = True) -> None:
+        """No `size` is the network's own. bfloat16 is used only where the hardware has it."""
+        Backbone(name).check(size)
+        self.backbone = backbone = Backbone(Backbone(name).pinned())
+        self.size, self.device = size or backbone.own_size, best_device()
+        self.bfloat16 = bfloat16 and has_fast_bfloat16(self.device)
+        self._type = torch.bfloat16 if self.bfloat16 else torch.float32
+        with own_random_state(0, torch.device("cpu")):
+            network = backbone.build(self.size).eval()
+        self._network = network.to(self.device, self._type, memory_format=torch.channels_last)
+        self._normaliser = Normaliser(self.size, *backbone.normalisation).to(self.device)
+
+    def __call__(self, images: np.ndarray) -> np.ndarray:
+        """float32 (rows, columns), for uint8 images shaped (rows, size, size, 3)."""
+        return np.concatenate(list(self.batches(images)))
+
+    def batches(self, images: np.ndarray) -> Iterator[np.ndarray]:
+        pixels = max(self.size, images.shape[1]) ** 2
+        step = min(max(1, BATCH_PIXELS[self.device.type] // pixels), LARGEST_BATCH)
+        for start in range(0, len(images), step):
+            yield self._features(np.array(images[start : start + step]))
+
+    @torch.inference_mode()
+    def _features(self, images: np.ndarray) -> np.ndarray:
+        network, inputs = self._network, send(images, self.device).permute(0, 3, 1, 2) / 255
+        found = network.forward_features(self._normaliser(inputs).to(self._type))
+        if getattr(network, "cls_token", None) is not None and hasattr(
+            network, "num_prefix_tokens"
+        ):
+            patches = found[:, network.num_prefix_tokens :].mean(dim=1, dtype=torch.float32)
+            features = torch.cat([found[:, 0].float(), patches], dim=1)
+        else:
+            features = network.forward_head(found).float()
+        return features.cpu().numpy()
