@@ -19,7 +19,7 @@ from renata.training.recipe import Recipe, Sampling
 class Rows:
     """`rows` are positions in `real`, and carry on past its end into `synthetic`."""
 
-    real: np.ndarray  # an encoded table, or packed images that stay on disk
+    real: np.ndarray  # an encoded table, standardised features, or packed images on disk
     rows: np.ndarray
     labels: np.ndarray
     groups: np.ndarray
@@ -39,6 +39,11 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def where(self, chosen: np.ndarray) -> Self:
+        return replace(
+            self, rows=self.rows[chosen], labels=self.labels[chosen], groups=self.groups[chosen]
+        )
 
     def with_synthetic(
         self, images: np.ndarray, labels: ArrayLike, groups: ArrayLike, filtered: bool
@@ -64,7 +69,7 @@ class Rows:
         """A copy: float (rows, columns), or uint8 (rows, size, size, 3)."""
         rows = self.rows[chosen]
         is_real = rows < len(self.real)
-        values = self.real[np.where(is_real, rows, self.rows[0])]
+        values = self.real[np.where(is_real, rows, 0)]
         if self.synthetic is not None:
             values[~is_real] = self.synthetic[rows[~is_real] - len(self.real)]
         return values
@@ -138,7 +143,9 @@ class Learner:
 
     Settings: ClassVar[type[Spec]] = Spec  # the keys of a run's line that belong to the method
     description: ClassVar[str] = ""  # for a reader of the report who has not seen the papers
-    kinds: ClassVar[tuple[Kind, ...]] = ("table", "images")
+    kinds: ClassVar[tuple[Kind, ...]] = ("table", "features", "images")
+    recommended_for: ClassVar[tuple[Kind, ...]] = ()  # where a cell has no rows. One per kind
+    assumption: ClassVar[str] = ""  # about such a cell, in plain words: "It assumes that …"
     is_binary: ClassVar[bool] = False
     has_fairness_term: ClassVar[bool] = False  # which `filtered` keeps synthetic rows out of
     needs_every_cell: ClassVar[bool] = False
@@ -168,6 +175,11 @@ class Learner:
     def aims_at(settings: Any) -> str | None:
         """The gap on scores that these settings set out to close, for reports to check."""
         return None
+
+    @staticmethod
+    def objection(recipe: Recipe) -> str:
+        """Why the method could not act under this recipe, and the fix. Empty if it can."""
+        return ""
 
     @staticmethod
     def is_ablation(settings: Any) -> bool:
