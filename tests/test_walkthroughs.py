@@ -16,8 +16,8 @@ MANUAL = Path(__file__).parents[1] / "docs" / "own-data.md"
 FIRST_PARAMS = Path(__file__).parent / "released" / "table_walkthrough.yaml"
 
 
-def printed_under(heading):
-    section = MANUAL.read_text(encoding="utf-8").split(f"\n## {heading}\n")[1].split("\n## ")[0]
+def printed_under(heading, manual=MANUAL):
+    section = manual.read_text(encoding="utf-8").split(f"\n## {heading}\n")[1].split("\n## ")[0]
     return "".join(re.findall(r"^```sh\n(.*?)^```$", section, re.DOTALL | re.MULTILINE))
 
 
@@ -65,6 +65,18 @@ def test_a_table(tmp_path, params):
     assert re.search(
         r"import_data@visits:\s+changed deps:\s+modified:\s+inputs/visits.csv", printed
     )
+
+
+def test_an_absent_cell(tmp_path):
+    script = printed_under("Walk-through: an absent cell", MANUAL.with_name("missing-cells.md"))
+    printed = " ".join(follow(script, tmp_path).split())
+    assert "The data has no rows of yes / female" in printed
+    results = pd.read_csv(tmp_path / "clinic/reports/clinic/results.csv")
+    forecasts = results.query("metric == 'cell_forecast' and selected").dropna(subset="label")
+    forecasts = forecasts.set_index("run")
+    truth = pd.read_csv(tmp_path / "clinic/scores.csv")["decision"].mean()
+    assert forecasts["ci_low"]["crm"] < truth < forecasts["ci_high"]["crm"]
+    assert forecasts["ci_high"]["baseline"] < 0.4 < truth
 
 
 def test_a_folder_of_images(tmp_path):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -119,3 +121,13 @@ def test_a_gain_must_be_larger_among_more_runs_that_show_none():
     assert shown(1.8) == shown(2.2, *[0] * 11) == []
     assert shown(2.8, *[0] * 11) == [0]
     assert shown(2.2, *[9] * 11) == list(range(12))
+
+
+def test_a_cell_that_falls_in_one_fold_is_a_cost_whatever_the_mean():
+    _, harmful = judged(model(BIASED), model((0.44, 0.95, 0.77, 0.61)), ON_CELLS)
+    _, helpful = judged(model(BIASED), model((0.72, 0.82, 0.81, 0.65)), ON_CELLS)
+    pairs = zip(helpful, harmful, strict=True)
+    mean, baseline = (replace(good, folds={"a": good, "b": bad}) for good, bad in pairs)
+    [found] = verdicts([mean], baseline, Rule.on_cells([]))
+    assert found.outcome == "trade"
+    assert (found.losers[0].cell, found.losers[0].fold) == (("younger", "men"), "b")
