@@ -103,7 +103,7 @@ def test_a_rehearsal_shows_a_forecast_beside_the_truth():
 def test_a_rotation_reports_every_fold_and_their_mean():
     study, results = reported(people(), ("baseline", "crm", "ceiling"), exclude="each", seeds=1)
     for metric in ("cell_min", "cell_missing", "acc"):
-        rows = results.query("metric == @metric and group == ''")
+        rows = results.query(f"metric == '{metric}' and group == ''")
         values = rows.pivot(index="fold", columns="run", values="value")
         assert len(values) == 5
         assert values.loc[""].tolist() == pytest.approx(values.drop("").mean().tolist(), abs=1e-5)
