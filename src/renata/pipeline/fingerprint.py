@@ -199,8 +199,8 @@ def _imported_names(node: ast.AST, package: str) -> Iterator[str]:
             parent = resolve_name("." * level + (module or ""), package)
             yield from (parent, *(f"{parent}.{alias.name}" for alias in names))
         case ast.If(test=ast.Name(id="TYPE_CHECKING"), orelse=otherwise):
-            for child in otherwise:
-                yield from _imported_names(child, package)
+            for statement in otherwise:
+                yield from _imported_names(statement, package)
         case ast.expr():
             pass
         case _:

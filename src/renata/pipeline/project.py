@@ -129,7 +129,7 @@ class Dag:
                 graph = build_graph([s for file in files for s in self._repo.stage.load_all(file)])
         names = {stage: address(Path(stage.path).parent, stage.name, root) for stage in graph}
         self._stages = {name: stage for stage, name in names.items()}
-        self._parents = {names[s]: sorted(map(names.get, graph.successors(s))) for s in graph}
+        self._parents = {names[s]: sorted(names[p] for p in graph.successors(s)) for s in graph}
 
     def parents(self, stage: str) -> list[str]:
         return self._parents[stage]
