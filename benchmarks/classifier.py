@@ -55,6 +55,7 @@ def _pictures() -> np.ndarray:
 
 def _set_up(name: str, images: np.ndarray) -> tuple[Method, torch.optim.Optimizer, Loop]:
     recipe, method_class = _recipe(), find_method(name)
+    assert issubclass(method_class, Method)
     device, numbers = claim_process(recipe.threads), np.arange(len(images))
     network = build_classifier(recipe, ()).to(device)
     examples = Examples.of_inputs(images, numbers % 2, numbers // 2 % 2)
