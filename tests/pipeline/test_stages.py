@@ -9,14 +9,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from scratch_project import run_script
+from scratch_project import REPO, run_script
 
 import renata.methods
 from renata.datasets import writer
 from renata.errors import InputError
 from renata.experiment import sweep
 from renata.pipeline.paths import CHECKPOINTS, dataset_named, study_folder
-from renata.pipeline.reading import current_studies
 from renata.pipeline.stage import running
 
 PARAMS = """\
@@ -250,9 +249,15 @@ def test_a_report_shows_no_private_picture_and_nothing_of_an_earlier_configurati
     assert sheets == set() and not context["ita"] and not context["gan"]
 
 
-def test_the_current_studies_are_those_of_every_pipeline():
+def test_the_overview_lists_the_studies_of_every_pipeline_and_none_that_was_renamed():
+    shutil.copytree(REPO / "tests/released/v1/reports", "reports")
+    for study in Path("reports").iterdir():
+        (study / "index.html").touch()
     Path("stages/other").mkdir(parents=True)
     Path("stages/other/dvc.yaml").touch()
-    Path("stages/other/params.yaml").write_text("studies: {another: {}}")
-    Path("reports/renamed").mkdir(parents=True)
-    assert current_studies(Path()) == ["another", "clinic", "eyes"]
+    Path("stages/other/params.yaml").write_text("studies: {example: {}}")
+    run_script("overview")
+    page = Path("reports/index.html").read_text("utf-8")
+    assert "eyes/index.html" in page and "example/index.html" in page
+    assert "whole/index.html" not in page
+    assert Path("reports/whole/results.csv").exists()

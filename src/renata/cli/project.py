@@ -83,19 +83,20 @@ def report(
     ] = False,
 ) -> None:
     """Rebuild tables, figures and pages from saved results, with no data."""
-    from renata.pipeline.reading import read_params
+    from renata.pipeline.reading import current_studies, read_params
     from renata.reporting.build import differences, rebuild
     from renata.reporting.papers.hook import Papers
     from renata.reporting.spec import Report
 
     params = read_params()
-    reports = Path(params.get("root", "."), "reports")
+    root = Path(params.get("root", "."))
+    reports, studies = root / "reports", current_studies(root)
     section = params.get("report") or {}
     spec = Report.parse(section | {"alphas": alphas} if alphas else section, "report")
     if not only_check:
-        rebuilt = rebuild(reports, spec.alphas, Papers())
+        rebuilt = rebuild(reports, spec.alphas, Papers(), studies)
         print(f"Rebuilt {', '.join(rebuilt)}: see {reports / 'index.html'}")
-    elif changed := differences(reports, spec.alphas, Papers()):
+    elif changed := differences(reports, spec.alphas, Papers(), studies):
         listed = "".join(f"\n  {name}" for name in changed)
         raise InputError(f"`renata report` would change these files:{listed}")
     else:
