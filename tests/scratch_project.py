@@ -115,7 +115,8 @@ class Project:
 
     def stale(self, *targets: str) -> set[str]:
         """The stages, among these and upstream of them, whose own deps or outputs changed."""
-        return set(json.loads(self.dvc("status", "--json", "--with-deps", *targets)))
+        status = json.loads(self.dvc("status", "--json", "--with-deps", *targets))
+        return {stage for stage, reasons in status.items() if reasons != ["always changed"]}
 
 
 def run_script(stage: str, *key: str) -> None:

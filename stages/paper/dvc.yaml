@@ -17,6 +17,7 @@ stages:
   validate:
     desc: Check params.yaml, and record each stage's settings and code
     cmd: ${run} validate
+    always_changed: true  # no dep can name $RENATA_DATA, whose files it lists
     deps:
       - params.yaml
       - ../../params.yaml

@@ -119,6 +119,13 @@ def test_a_comment_reruns_validate_alone(project):
     assert stages_run(project.dvc("repro", "report@eyes")) == {"validate"}
 
 
+def test_plain_repro_sees_a_change_in_the_data_folder(project):
+    (project.folder / "data/external/osmi").mkdir(parents=True, exist_ok=True)
+    (project.folder / "data/external/osmi/survey.csv").write_text("new")
+    project.dvc("repro", "validate")
+    assert json.loads((project.folder / "data/checked/download/osmi").read_bytes())["files"]
+
+
 def test_status_and_params_diff_name_a_changed_setting(project):
     project.edit("params.yaml", "epochs: 20", "epochs: 2")
     project.edit("params.yaml", "beta: 1.0", "beta: 4.0")
@@ -181,7 +188,7 @@ def test_push_sends_models_and_no_picture(project, tmp_path):
     project.dvc("pull", "--allow-missing")
     assert len(list(data.rglob("seed*.safetensors"))) == 8
     ran = stages_run(project.dvc("repro", "fit@eyes", "train@eyes-slow"))
-    assert ran == {"prepare@phantom", "ita@phantom"}
+    assert ran == {"validate", "prepare@phantom", "ita@phantom"}
 
 
 def results(project, folder=STUDY):

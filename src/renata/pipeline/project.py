@@ -29,6 +29,7 @@ def dvc_yaml(place: Literal["root", "paper", "project"]) -> str:
         return text.replace("- stages/paper/params.yaml", "- ../../params.yaml")
     if place == "project":
         text = text.replace("run: PYTHONPATH=src ", "run: ")
+        text = re.sub(r" +always_changed: .*\n", "", text)  # DVC itself sees a user's own data
         deps = "".join(f"      - {path}\n" for path in (REQUIREMENTS, OWN_METHODS))
         return re.sub(r"(?<=      - params\.yaml\n)(      - .*\n)+", deps, text)
     return text
@@ -150,7 +151,9 @@ class Dag:
     def is_stale(self, stage: str) -> bool:
         """As `dvc status` would say now, of a stage that has not run since the DAG was read."""
         with _quietly(), self._repo.lock:
-            return bool(self._stages[stage].status())
+            reasons = self._stages[stage].status().values()
+        # `Pipeline.validate` has already looked at what `validate` always runs for.
+        return any(reason != "always changed" for found in reasons for reason in found)
 
     def folder(self, stage: str) -> Path:
         return Path(self._stages[stage].wdir)
