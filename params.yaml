@@ -120,6 +120,10 @@ datasets:
   osmi: {reader: osmi}
   adult: {reader: adult}
   fairface: {reader: fairface, size: 64}
+  fairface_112: {reader: fairface, size: 112}
+
+embed:  # images as a frozen backbone's features: docs/features.md
+  fairface_features: {dataset: fairface_112, backbone: vit_small_patch14_dinov2.lvd142m, size: 112}
 
 user_data: {}  # your own tables and image folders: docs/own-data.md
 

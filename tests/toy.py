@@ -173,3 +173,13 @@ def sweep(method, kind="table", seeds=1, folder="run", work=None, synthetic=None
 def predictions(*arguments, **options):
     train_sweeps([run := sweep(*arguments, **options)])
     return pd.read_parquet(run.folder / "predictions.parquet")
+
+
+def save_backbone(folder, name="test_vit", **config):
+    """A tiny timm network with random weights, whose name needs no download."""
+    import timm
+
+    torch.manual_seed(0)
+    network = timm.create_model(name, pretrained_cfg_overlay=config)
+    timm.models.save_for_hf(network, str(folder), safe_serialization=True)
+    return f"local-dir:{folder}"

@@ -1,5 +1,5 @@
 # download ─► prepare ─► ita ─► partition ─┬───────────────────► fit, train ─► evaluate ─► tables, figures ─► report
-#                                          └─► gan ─► augment ─┘
+#                           └─► embed ─┘   └─► gan ─► augment ─┘
 #
 # Stages are made from params.yaml, so a new study or run needs no edit here. `validate` writes each
 # stage's stamp, data/checked/<stage>/<key>: the settings that it will use, and a digest of the code
@@ -11,7 +11,7 @@
 
 vars:
   - {top: ../.., run: PYTHONPATH=../../src python -P $RENATA_REMOTE -m renata stage}
-  - {datasets: {}, user_data: {}, ita: {}, studies: {}, augment: {}, runs: {}}  # each is optional
+  - {datasets: {}, user_data: {}, ita: {}, embed: {}, studies: {}, augment: {}, runs: {}}  # each is optional
 
 stages:
   validate:
@@ -24,6 +24,7 @@ stages:
       - ${top}/stages/augment.py
       - ${top}/stages/describe.py
       - ${top}/stages/download.py
+      - ${top}/stages/embed.py
       - ${top}/stages/evaluate.py
       - ${top}/stages/figures.py
       - ${top}/stages/fit.py
@@ -72,6 +73,14 @@ stages:
       cmd: ${run} ita ${key}
       deps: ["data/checked/ita/${key}", "data/datasets/${key}/prepared"]
       outs: ["data/datasets/${key}/ita": {push: false}]
+
+  embed:
+    foreach: ${embed}
+    do:
+      desc: Turn images into a data set of a frozen backbone's features, unless they are current
+      cmd: ${run} embed ${key}
+      deps: ["data/checked/embed/${key}", "data/datasets/${item.dataset}"]
+      outs: ["data/datasets/${key}": {push: false, persist: true}]
 
   partition:
     foreach: ${studies}

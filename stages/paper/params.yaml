@@ -11,7 +11,13 @@ datasets:
   eyepacs: {reader: eyepacs, size: 256}
   celeba: {reader: celeba, size: 128}
   celeba_64: {reader: celeba, size: 64}
+  celeba_112: {reader: celeba, size: 112}
   aptos: {reader: aptos, size: 64}
+  ham10000: {reader: ham10000, size: 140}
+
+embed:
+  celeba_features: {dataset: celeba_112, backbone: vit_small_patch14_dinov2.lvd142m, size: 112}
+  ham_features: {dataset: ham10000, backbone: vit_small_patch14_dinov2.lvd142m, size: 140}
 
 ita:
   eyepacs: {kind: fundus}

@@ -9,6 +9,7 @@ from official_layouts import (
     build_fairface,
     encoded,
     write,
+    zipped,
 )
 from PIL import Image
 
@@ -184,6 +185,60 @@ def test_aptos_reads_the_graded_images(folder, unpacked):
     dataset = prepared(folder, "aptos", size=16)
     assert by_id(dataset.rows(), "grade") == by_id(truth, "grade")
     assert dataset.facts().crop == "fundus"
+
+
+LESIONS = """\
+lesion_id,image_id,dx,dx_type,age,sex,localization
+HAM_1,ISIC_0029306,mel,histo,60.0,male,back
+HAM_1,ISIC_0029305,mel,histo,60.0,male,back
+HAM_2,ISIC_0034320,nv,follow_up,,unknown,trunk
+HAM_3,ISIC_0024306,akiec,histo,0.0,female,face
+"""
+
+
+def skin(*numbers):
+    pictures = {n: Image.new("RGB", (40, 30), (200, 50 + n % 150, 90)) for n in numbers}
+    return {f"ISIC_00{n}.jpg": encoded(picture) for n, picture in pictures.items()}
+
+
+@pytest.mark.parametrize("layout", ["dataverse", "tabs", "kaggle"])
+def test_ham10000_is_split_by_lesion_and_keeps_unknowns_missing(folder, layout):
+    parts = {
+        "HAM10000_images_part_1": skin(24306, 29305),
+        "HAM10000_images_part_2": skin(29306, 34320),
+    }
+    files = {f"{name}.zip": zipped(images) for name, images in parts.items()}
+    if layout == "kaggle":  # one zip, with each picture in two folders
+        files = {
+            f"{spelt}/{name}": image
+            for part, images in parts.items()
+            for spelt in (part, part.lower())
+            for name, image in images.items()
+        }
+        files = {"archive.zip": zipped(files | {"HAM10000_metadata.csv": LESIONS.encode()})}
+    elif layout == "tabs":
+        files["HAM10000_metadata.tab"] = LESIONS.replace(",", "\t").encode()
+    else:
+        files["HAM10000_metadata"] = LESIONS.encode()
+    write(folder, files)
+    rows = prepared(folder, "ham10000", size=16).rows()
+    assert rows[["person", "dx", "malignant", "age", "sex"]].to_csv(index=False).split()[1:] == [
+        "HAM_3,akiec,1,0.0,female",
+        "HAM_1,mel,1,60.0,male",
+        "HAM_1,mel,1,60.0,male",
+        "HAM_2,nv,0,,",
+    ]
+
+
+def test_ham10000_asks_for_a_missing_part_and_names_a_wrong_age(folder):
+    write(
+        folder,
+        skin(24306, 29305) | {"HAM10000_metadata.csv": LESIONS.replace(",0.0", ",old").encode()},
+    )
+    reader = load_reader({"reader": "ham10000"}, "d")
+    assert [s.name for s in survey(reader, Files(folder)).missing] == ["HAM10000_images_part_2.zip"]
+    with pytest.raises(InputError, match="line 5: age 'old' must be a number of years"):
+        reader.read(Files(folder))
 
 
 def with_grades(folder, text):

@@ -100,7 +100,7 @@ def test_a_renata_study_passes_every_stage(project, monkeypatch, study, test_row
             DONE.add(stage)
 
     every_stage = yaml.safe_load(Path("dvc.yaml").read_bytes())["stages"].keys()
-    assert set(map(kind_of, stages)) == every_stage - {"import_data", "overview"}
+    assert set(map(kind_of, stages)) == every_stage - {"import_data", "embed", "overview"}
     accuracies = results(project, study)
     assert set(accuracies["run"]) == {"baseline", "renata_filter", "constant"}
     assert dict(zip(accuracies["test_set"], accuracies["n_test"], strict=True)) == test_rows

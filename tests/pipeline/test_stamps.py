@@ -178,18 +178,38 @@ def test_a_change_in_the_data_folder_reaches_the_download_and_its_removal_does_n
     shutil.rmtree("data")
 
 
-def test_dvc_makes_a_stage_for_each_stamp_and_real_rows_wait_for_no_gan(checkout, monkeypatch):
+def dag_of(checkout, monkeypatch):
     monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(checkout / "dvc-state"))
-    Path(".dvc").mkdir()
+    Path(".dvc").mkdir(exist_ok=True)
     Path(".dvc/config").write_text("[core]\nno_scm = true\nanalytics = false\n")
     shutil.copy(REPO / "dvc.yaml", checkout)
-    dag = Dag(checkout, [checkout])
+    return Dag(checkout, [checkout])
+
+
+def test_dvc_makes_a_stage_for_each_stamp_and_real_rows_wait_for_no_gan(checkout, monkeypatch):
+    dag = dag_of(checkout, monkeypatch)
     stamped = [name.replace("/", "@") for name in watching_stamps(parse())]
     assert set(dag.upstream(["overview", "prepare@osmi"])) == {"validate", *stamped}
     assert all("validate" in dag.parents(stage) for stage in stamped)
     assert "gan@eyes" not in dag.upstream(["fit@eyes", "train@eyes-noise"])
     assert "gan@eyes" in dag.upstream(["fit_augmented@eyes"])
     assert "judge@eyes" not in dag.upstream(["evaluate@eyes"])
+
+
+def test_features_wait_for_their_images_and_ita(checkout, monkeypatch):
+    study = "{dataset: seen, label: {column: lesions}, protected: {column: pigment}}"
+    added = f"embed: {{seen: {{dataset: phantom}}}}\nstudies:\n  flat: {study}\n"
+    Path("params.yaml").write_text(PARAMS.replace("studies:\n", added))
+    try:
+        stale = changed_by("params.yaml", "dataset: phantom, size: 28}", "dataset: phantom}")
+        loop = changed_by("src/renata/training/loop.py", CODE)
+        dag = dag_of(checkout, monkeypatch)
+    finally:
+        Path("params.yaml").write_text(PARAMS)
+    assert stale == {"embed/seen"}
+    assert "embed/seen" not in loop
+    assert dag.parents("embed@seen") == ["ita@phantom", "prepare@phantom", "validate"]
+    assert dag.parents("partition@flat") == ["embed@seen", "validate"]
 
 
 def test_the_copies_of_dvc_yaml_differ_in_their_vars_and_validates_deps_alone(monkeypatch):

@@ -1,4 +1,4 @@
-"""Scoring new rows or images with a model that the pipeline saved."""
+"""Scoring new rows, embeddings or images with a model that the pipeline saved."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -10,12 +10,14 @@ import pandas as pd
 from tqdm import tqdm
 
 from renata.api.files import SKIPPED
+from renata.datasets.embeddings import ARRAY, read_columns
 from renata.datasets.tables import UserTable
 from renata.errors import InputError
 from renata.experiment.models import SavedModel, mean_colours
 from renata.partition.attributes import Classes
 from renata.pictures import BadPicture, open_picture, packed
-from renata.training.encoding import Column, TableEncoder
+from renata.training.backbones import Embedder
+from renata.training.encoding import Column, Standardiser, TableEncoder
 
 PICTURES_AT_ONCE = 256
 
@@ -28,21 +30,35 @@ def predict_table(
     warn: Callable[[str], None],
 ) -> pd.DataFrame:
     """`keep` names columns to copy. `group` names a column, for a model that decides by group."""
-    assert isinstance(model.card.encoder, TableEncoder)
-    columns = model.card.encoder.columns
-    rows = pd.DataFrame({column.name: _feature(table, column, warn) for column in columns})
+    if isinstance(encoder := model.card.encoder, TableEncoder):
+        rows = pd.DataFrame({c.name: _feature(table, c, warn) for c in encoder.columns})
+        inputs, is_filled = rows, rows.notna().any(axis=1)  # a row of units, or a note, is not
+    elif model.card.columns:
+        inputs, is_filled = read_columns(table, model.card.columns), slice(None)
+        _warn_of_far_rows(model, inputs, warn)
+    else:
+        raise InputError(f"this model was trained on a {ARRAY} file of embeddings: give it one")
     groups = None
     if group:
         names = table.text(group).fillna("")
         where = f"{table.path}, column '{group}'"
         codes = {name: _group_code(model, name, where) for name in names.unique()}
         groups = names.map(codes).to_numpy(int)
-    scored = _named(model, model.predict(rows, groups)).set_axis(rows.index)
-    scored = scored[rows.notna().any(axis=1)]  # a row of units, or a note, gets no score
-    copied = pd.DataFrame({name: table.verbatim(name) for name in keep}, rows.index)
+    scored = _named(model, model.predict(inputs, groups)).set_axis(table.cells.index)[is_filled]
+    copied = pd.DataFrame({name: table.verbatim(name) for name in keep}, table.cells.index)
     if clash := {"row", *scored} & set(keep):
         raise InputError(f"the output has its own column '{min(clash)}': rename yours to keep it")
     return copied.join(scored).reset_index(names="row")
+
+
+def predict_vectors(
+    model: SavedModel, vectors: np.ndarray, group: str | None, warn: Callable[[str], None]
+) -> pd.DataFrame:
+    """`group` names the one group that all these rows are in."""
+    groups = np.full(len(vectors), _group_code(model, group, "--group")) if group else None
+    scored = _named(model, model.predict(vectors, groups))
+    _warn_of_far_rows(model, vectors, warn)
+    return scored.set_axis(scored.index + 1).reset_index(names="row")
 
 
 def predict_pictures(
@@ -53,6 +69,8 @@ def predict_pictures(
     code = _group_code(model, group, "--group") if group else None
     scored, reasons = [], dict.fromkeys(range(len(files)), "")
     unusual: list[Path] = []
+    made = model.card.embedding
+    embed = Embedder(made.backbone, made.size, made.bfloat16) if made else None
     with tqdm(desc="scoring", total=len(files), delay=2, unit="image") as progress:
         for start in range(0, len(files), PICTURES_AT_ONCE):
             pixels = {}
@@ -65,23 +83,36 @@ def predict_pictures(
                 progress.update()
             if pixels:
                 groups = None if code is None else np.full(len(pixels), code)
-                images = np.stack(list(pixels.values()))
-                scored.append(_named(model, model.predict(images, groups)).set_axis(list(pixels)))
-                unusual += [files[row] for row in compress(pixels, _has_far_colour(model, images))]
+                inputs = np.stack(list(pixels.values()))
+                inputs = embed(inputs) if embed else inputs
+                scored.append(_named(model, model.predict(inputs, groups)).set_axis(list(pixels)))
+                unusual += [files[row] for row in compress(pixels, _is_far(model, inputs))]
     if unusual:
         warn(
             f"{len(unusual):,} of {len(files):,} pictures, such as {unusual[0]}, are far outside "
-            "the brightness or colour of those in training. Don't trust their scores."
+            f"the {'features' if embed else 'brightness or colour'} of those in training. "
+            "Don't trust their scores."
         )
     paths = pd.DataFrame({"path": pd.Series(map(str, files), dtype=object)})
     return paths.join(pd.concat(scored or [pd.DataFrame()])).assign(reason=pd.Series(reasons))
 
 
-def _has_far_colour(model: SavedModel, images: np.ndarray) -> np.ndarray:
-    far = np.zeros(len(images), bool)
-    for span, channel in zip(model.card.colours, mean_colours(images).T, strict=False):
+def _is_far(model: SavedModel, inputs: np.ndarray) -> np.ndarray:
+    """From the training rows: features by their distance, and images by their mean colour."""
+    if isinstance(encoder := model.card.encoder, Standardiser):
+        return encoder.distance.is_far(encoder.distances(inputs))
+    far = np.zeros(len(inputs), bool)
+    for span, channel in zip(model.card.colours, mean_colours(inputs).T, strict=False):
         far |= span.is_far(channel)
     return far
+
+
+def _warn_of_far_rows(model: SavedModel, vectors: np.ndarray, warn: Callable[[str], None]) -> None:
+    if (far := _is_far(model, vectors)).any():
+        warn(
+            f"{far.sum():,} of {len(far):,} embeddings, such as row {far.argmax() + 1}, are far "
+            "from those in training. Check that they were made alike, and don't trust their scores."
+        )
 
 
 def _feature(table: UserTable, column: Column, warn: Callable[[str], None]) -> pd.Series:

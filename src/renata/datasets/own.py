@@ -1,4 +1,4 @@
-"""An entry of `user_data`: a user's own table or folder of images."""
+"""An entry of `user_data`: a user's own table, embeddings or folder of images."""
 
 import os
 from collections import defaultdict
@@ -7,10 +7,18 @@ from functools import cache
 from pathlib import Path
 from typing import Literal, Self
 
+import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
 from renata.datasets.archives import files_under
+from renata.datasets.embeddings import (
+    ARRAY,
+    EMBEDDING_FILES,
+    matching_columns,
+    read_array,
+    read_columns,
+)
 from renata.datasets.tables import (
     TableOptions,
     UserTable,
@@ -19,7 +27,7 @@ from renata.datasets.tables import (
     tidy,
     whole_if_possible,
 )
-from renata.datasets.writer import Pictures, TableContents
+from renata.datasets.writer import Contents, Pictures, TableContents, Vectors
 from renata.errors import InputError
 from renata.pictures import SUFFIXES, open_picture, shared_decoding
 from renata.spec import Kind
@@ -28,7 +36,7 @@ MAX_CATEGORIES = 1000  # of one feature: each becomes an input of the network
 
 
 class UserData(TableOptions):
-    path: Path  # a table, or a folder of images
+    path: Path  # a table, or a folder that holds a manifest
     person: str | None = None  # the column that names whose row it is
     categories: list[str] = Field(default_factory=list)  # columns whose digits are codes
     credit: str = ""
@@ -37,6 +45,9 @@ class UserData(TableOptions):
     # A table. Its inputs are listed one by one, so that no label or id becomes one by default.
     features: list[str] = Field(default_factory=list)
     id: str | None = None
+
+    # Embeddings: the table's columns that match a pattern, or a file beside the manifest
+    embeddings: str | None = None
 
     # A folder of images
     manifest: Path | None = None  # a table inside the folder, with one row per image
@@ -47,60 +58,78 @@ class UserData(TableOptions):
 
     @property
     def kind(self) -> Kind:
-        return "images" if self.manifest else "table"
+        return "features" if self.embeddings else "images" if self.manifest else "table"
+
+    @property
+    def embeddings_file(self) -> Path | None:
+        file = Path(self.embeddings or "")
+        return file if file.suffix.lower() in EMBEDDING_FILES else None
 
     @model_validator(mode="after")
     def _fits_one_kind(self) -> Self:
-        if not self.manifest and not self.features:
+        if not (self.manifest or self.features or self.embeddings):
             raise ValueError(
                 "for a table, list the model's input columns under `features`; for a folder of "
-                "images, name the table inside it with `manifest`"
+                "images, name the table inside it with `manifest`; for embeddings, set `embeddings`"
             )
-        others = {"features", "id"} if self.manifest else {"image", "size", "crop", "shareable"}
+        of_images = {"image", "size", "crop", "shareable"}
+        others, kind = {
+            "table": (of_images, "a table"),
+            "features": (of_images | {"features"}, "`embeddings`"),
+            "images": ({"features", "id"}, "a folder with a `manifest`"),
+        }[self.kind]
         if misplaced := sorted(others & self.model_fields_set):
-            kind = "a folder with a `manifest`" if self.manifest else "a table"
             raise ValueError(f"'{misplaced[0]}' does not apply to {kind}: remove it")
-        if self.manifest and (self.manifest.is_absolute() or ".." in self.manifest.parts):
+        if self.embeddings and bool(self.manifest) != bool(self.embeddings_file):
             raise ValueError(
-                "`manifest` must lie inside `path`, so that editing it makes the study stale"
+                "`embeddings` is either a pattern for columns of the table at `path`, such as "
+                "emb_*, or a .npy or .parquet file. For a file, `path` is the folder that holds "
+                "it, and `manifest` names the table of its rows in that folder"
             )
+        for name, file in (("manifest", self.manifest), ("embeddings", self.embeddings_file)):
+            if file and (file.is_absolute() or ".." in file.parts):
+                raise ValueError(
+                    f"`{name}` must lie inside `path`, so that editing it makes the study stale"
+                )
         return self
 
 
-def read_user_data(spec: UserData, used: Collection[str] = ()) -> TableContents | Pictures:
+def read_user_data(
+    spec: UserData, used: Collection[str] = ()
+) -> TableContents | Pictures | Vectors:
     """`used` names the columns that the studies and `ita.compare` read.
 
     What is returned gets cached and pushed. So it holds no other column but the features, and
     rows and people have numbers in place of their ids and file names.
     """
+    if spec.embeddings:
+        return _vectors(spec, spec.embeddings, used)
     return _pictures(spec, spec.path / spec.manifest, used) if spec.manifest else _table(spec, used)
 
 
-def describe_inputs(contents: TableContents | Pictures) -> Iterator[str]:
+def describe_inputs(contents: Contents) -> Iterator[str]:
     """How the file was understood, so that a wrong reading shows before any training."""
     for name in contents.features if isinstance(contents, TableContents) else ():
         column = contents.rows[name]
         is_number = pd.api.types.is_numeric_dtype(column)
         meaning = "a number" if is_number else f"{column.nunique():,} categories"
         yield f"  feature {name}: {meaning}, {column.isna().sum():,} missing"
+    if isinstance(contents, Vectors):
+        names = contents.columns
+        source = f", from {' to '.join(dict.fromkeys([names[0], names[-1]]))}" if names else ""
+        yield f"  embeddings: {contents.vectors.shape[1]:,} numbers a row{source}"
     yield from (f"  {note}" for note in contents.notes)
 
 
 def _table(spec: UserData, used: Collection[str]) -> TableContents:
     table = read_table(spec.path, spec)
-    person = _column_for("person", spec.person, table)
-    identifier = _column_for("id", spec.id, table)
-    identity = {matching_key(name) for name in ("id", "person", identifier, person) if name}
     for name in spec.features:
-        if matching_key(name) in identity:
+        if "*" in name and name not in table:
             raise InputError(
-                f"{spec.path}: '{name}' names rows or people, so a model must not see it. "
-                "Remove it from `features`."
+                f"{spec.path} has no column '{name}'. For all that match this pattern, write "
+                f"`embeddings: {name}` in place of `features`."
             )
-    if identifier and matching_key(identifier) != matching_key(person):
-        advice = f"If it names a person, set `person: {identifier}` instead."
-        _refuse_repeats(table.text(identifier), table, advice)
-
+    person = _person_column(table, spec, spec.features, "Remove it from `features`.")
     notes = list(table.notes)
     people = table.text(person) if person else table.first_twins()
     if not person:
@@ -126,6 +155,58 @@ def _table(spec: UserData, used: Collection[str]) -> TableContents:
         skipped=skipped,
         notes=notes,
     )
+
+
+def _vectors(spec: UserData, embeddings: str, used: Collection[str]) -> Vectors:
+    table = holder = read_table(spec.path / (spec.manifest or ""), spec)
+    file, fix = spec.embeddings_file, "Narrow the pattern of `embeddings`."
+    if not file:
+        names = matching_columns(table, embeddings)
+    elif file.suffix.lower() == ARRAY:
+        names = []
+    else:
+        holder, fix = read_table(spec.path / file), f"Keep nothing but the embeddings in {file}."
+        names = [name for name in holder.names if not name.startswith("__index_level_")]
+    person = _person_column(table, spec, names, fix)
+    for name in names:
+        if name in table and (file or matching_key(name) in map(matching_key, used)):
+            raise InputError(f"{holder.path}: '{name}' is no part of an embedding. {fix}")
+    vectors = read_columns(holder, names) if names else read_array(spec.path / embeddings)
+    if len(vectors) != len(table):
+        raise InputError(
+            f"{spec.path / embeddings} has {len(vectors):,} rows, and {table.path} has "
+            f"{len(table):,}. They need the same rows, in the same order."
+        )
+
+    people = table.text(person) if person else table.cells.index.to_series()
+    warnings = [] if person else table.person_warnings(but=[*names, *used])
+    rows, skipped = _with_people(_columns(table, spec, used), people)
+    return Vectors(
+        rows=rows,
+        vectors=vectors,
+        positions=np.flatnonzero(people.notna()),
+        columns=names,
+        credit=spec.credit,
+        synthetic=spec.synthetic,
+        skipped=skipped,
+        notes=[*table.notes, *warnings],
+    )
+
+
+def _person_column(table: UserTable, spec: UserData, inputs: Collection[str], fix: str) -> str:
+    """Its name, or "". No input may name rows or people, and no id may repeat."""
+    person = _column_for("person", spec.person, table)
+    identifier = _column_for("id", spec.id, table)
+    identity = {matching_key(name) for name in ("id", "person", identifier, person) if name}
+    for name in inputs:
+        if matching_key(name) in identity:
+            raise InputError(
+                f"{spec.path}: '{name}' names rows or people, so a model must not see it. {fix}"
+            )
+    if identifier and matching_key(identifier) != matching_key(person):
+        advice = f"If it names a person, set `person: {identifier}` instead."
+        _refuse_repeats(table.text(identifier), table, advice)
+    return person
 
 
 def _pictures(spec: UserData, manifest: Path, used: Collection[str]) -> Pictures:

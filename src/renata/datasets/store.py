@@ -2,13 +2,25 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from renata.pictures import UNMANAGED, Decoding
-from renata.spec import Kind
+from renata.spec import Kind, Spec
+
+
+class Embed(Spec):
+    """An entry of `embed` in params.yaml."""
+
+    kind: ClassVar[Kind] = "features"
+
+    dataset: str  # of images
+    backbone: str = "vit_small_patch14_dinov2.lvd142m"
+    size: int | None = Field(None, ge=16, le=1024)  # unset is the backbone's own
+    bfloat16: bool = True  # where the hardware has it
 
 
 class Embedding(BaseModel):
@@ -18,6 +30,9 @@ class Embedding(BaseModel):
     size: int  # what the backbone was shown
     packed_size: int
     bfloat16: bool
+
+    def __str__(self) -> str:
+        return f"{self.backbone} at {self.size} px, in {'bfloat16' if self.bfloat16 else 'float32'}"
 
 
 class DatasetFacts(BaseModel):

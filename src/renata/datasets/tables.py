@@ -16,6 +16,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import BeforeValidator, PositiveInt
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -129,6 +130,24 @@ class UserTable:
         fix = self._separator_advice(present[row]) or advice
         fix = fix or "Correct that cell, or name the value with `missing`."
         raise self.fault(row, name, f"'{present[row]}' is not a number. {fix}")
+
+    def floats(self, name: str) -> np.ndarray:
+        """As `numbers`, but quick where all is plain. A Parquet column of lists gives a matrix."""
+        values = pa.array(self.cells.iloc[:, self._position(name)])
+        with suppress(pa.ArrowException):
+            if pa.types.is_nested(values.type):
+                lengths = pc.list_value_length(values).fill_null(0).to_numpy()
+                usual = np.bincount(lengths).argmax()
+                if (is_odd := (lengths != usual) | (lengths == 0)).any():
+                    row = is_odd.argmax()
+                    problem = f"it lists {lengths[row]} numbers. Give every row a whole embedding."
+                    raise self.fault(self.cells.index[row], name, problem)
+                flat = pc.list_flatten(values).cast(pa.float32(), safe=False)
+                return flat.to_numpy(zero_copy_only=False).reshape(len(self), usual)
+            if self.decimal == ".":
+                return values.cast(pa.float32(), safe=False).to_numpy(zero_copy_only=False)
+        advice = "An embedding needs a number in each column or, in Parquet, a column of lists."
+        return self.numbers(name, advice).to_numpy()
 
     def holds_numbers(self, name: str) -> bool:
         """Most cells decide, so that one typing slip cannot turn a number into a category."""

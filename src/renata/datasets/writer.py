@@ -1,7 +1,7 @@
 """Packing what a reader has read into the format of store.py, all at once or not at all."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from multiprocessing.pool import ThreadPool
@@ -50,17 +50,28 @@ class Pictures(Contents):
     landmarks: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True, kw_only=True)
+class Vectors(Contents):
+    vectors: np.ndarray  # perhaps mapped from the disk
+    positions: np.ndarray  # of each row's vector
+    columns: list[str]  # that they were read from, if any
+
+
+VECTORS_AT_ONCE = 4096
 BLANK_LEVELS = 10  # a picture is blank when 99% of its values lie this close to black, or to white
 NAMED_PER_REASON = 5
 
 
-def write_dataset(contents: TableContents | Pictures, dataset: Dataset) -> DatasetFacts:
+def write_dataset(contents: TableContents | Pictures | Vectors, dataset: Dataset) -> DatasetFacts:
     contents = replace(contents, rows=_with_identity(contents.rows))
     with replacing(dataset.folder) as folder:
         if isinstance(contents, Pictures):
             rows, pixels, skipped = _pack(contents, folder / "images.npy")
             facts = DatasetFacts(kind="images", digest="", crop=contents.crop, skipped=skipped)
             facts.decoding = contents.decoding
+        elif isinstance(contents, Vectors):
+            rows, pixels = _pack_vectors(contents, folder / "vectors.npy")
+            facts = DatasetFacts(kind="features", digest="", features=contents.columns)
         else:
             rows, pixels = contents.rows, b""
             facts = DatasetFacts(kind="table", digest="", features=contents.features)
@@ -107,11 +118,11 @@ def _with_identity(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _pack(pictures: Pictures, path: Path) -> tuple[pd.DataFrame, bytes, dict[str, str]]:
     """Stream the usable pictures to `path`. Returns their rows, their hashes and the skipped."""
-    ids = pictures.rows["id"].tolist()
+    ids, shape = pictures.rows["id"].tolist(), (pictures.size, pictures.size, 3)
     kept, boxes, hashes, skipped = [], [], [], {}
     # Threads use every core here, since Pillow decodes and resizes outside the interpreter's lock.
     with path.open("wb") as stream, ThreadPool() as pool:
-        _write_header(stream, len(ids), pictures.size)
+        _write_header(stream, "|u1", len(ids), *shape)
         results = pool.imap(partial(_cut, pictures), range(len(ids)), chunksize=8)
         for row, result in enumerate(tqdm(results, "packing", len(ids), unit="image")):
             if isinstance(result, str):
@@ -122,7 +133,7 @@ def _pack(pictures: Pictures, path: Path) -> tuple[pd.DataFrame, bytes, dict[str
             kept.append(row)
             boxes.append(box)
             hashes.append(hashlib.sha256(pixels).hexdigest())
-        _write_header(stream, len(kept), pictures.size)
+        _write_header(stream, "|u1", len(kept), *shape)
     rows = pictures.rows.iloc[kept].reset_index(drop=True)
     if kept:
         rows = _landmarks_as_fractions(rows, pictures.landmarks, np.array(boxes))
@@ -130,10 +141,30 @@ def _pack(pictures: Pictures, path: Path) -> tuple[pd.DataFrame, bytes, dict[str
     return rows, "".join(hashes).encode(), skipped
 
 
-def _write_header(stream: IO[bytes], count: int, size: int) -> None:
+def _pack_vectors(contents: Vectors, path: Path) -> tuple[pd.DataFrame, bytes]:
+    """Returns the rows, and their vectors' hashes."""
+    rows, positions = contents.rows, contents.positions
+    if rows.empty:
+        return rows, b""
+    parts = np.array_split(positions, 1 + len(rows) // VECTORS_AT_ONCE)
+    write_vectors(path, (contents.vectors[part] for part in parts), len(rows))
+    hashes = [hashlib.sha256(row).hexdigest() for row in np.load(path, mmap_mode="r")]
+    return rows.assign(person=_tie_copies(rows["person"], hashes)), "".join(hashes).encode()
+
+
+def write_vectors(path: Path, parts: Iterable[np.ndarray], rows: int) -> None:
+    """The parts end to end, as one float32 array. Only one is in memory at a time."""
+    with path.open("wb") as stream:
+        for part in parts:
+            if not stream.tell():
+                _write_header(stream, "<f4", rows, part.shape[1])
+            stream.write(part.astype("<f4").tobytes())
+
+
+def _write_header(stream: IO[bytes], dtype: str, *shape: int) -> None:
     """NumPy pads the header so that the count can be rewritten in place."""
     stream.seek(0)
-    header = {"descr": "|u1", "fortran_order": False, "shape": (count, size, size, 3)}
+    header = {"descr": dtype, "fortran_order": False, "shape": shape}
     np.lib.format.write_array_header_1_0(stream, header)
 
 
@@ -160,7 +191,7 @@ def _landmarks_as_fractions(
 
 
 def _tie_copies(person: pd.Series, hashes: list[str]) -> pd.Series:
-    """People who share an identical image become one, so that no split can separate them."""
+    """People who share an image or a vector become one, so that no split can separate them."""
     people, images = pd.factorize(person)[0], pd.factorize(np.array(hashes))[0]
     count = len(person)
     links = coo_array((np.ones(count), (people, count + images)), shape=(2 * count, 2 * count))

@@ -16,6 +16,7 @@ import pandas as pd
 import torch
 from tqdm import tqdm
 
+from renata.datasets.store import Embedding
 from renata.errors import InputError
 from renata.evaluation.record import RunRecord
 from renata.experiment.models import (
@@ -40,6 +41,7 @@ from renata.training.device import best_device, borrowed_threads, has_fast_bfloa
 from renata.training.encoding import Encoder, Span, Standardiser, TableEncoder
 from renata.training.learner import Learner, Rows, Task
 from renata.training.method import Method
+from renata.training.networks import timm_backbone
 from renata.training.recipe import Recipe
 
 
@@ -229,7 +231,7 @@ class Sweep:
             aims_at=aims.pop()
             if len(aims) == 1 and self.partition.facts.cells.classes == 2
             else None,
-            provenance=provenance(self.recipe),
+            provenance=provenance(self.recipe, self.partition.dataset.facts().embedding),
             train_rows=len(data.part(TRAIN, 0)),
             synthetic_rows=len(data.synthetic[0]) if data.synthetic else 0,
             recipe=self.recipe.model_dump(mode="json"),
@@ -262,13 +264,16 @@ def train_sweeps(sweeps: Sequence[Sweep]) -> None:
 LIBRARIES = ("renata", "torch", "timm", "numpy", "pandas", "scikit-learn", "fairlearn")
 
 
-def provenance(recipe: Recipe) -> dict[str, Any]:
+def provenance(recipe: Recipe, embedding: Embedding | None = None) -> dict[str, Any]:
     device = best_device()
     is_deep = recipe.kind == "images" or (recipe.network == "mlp" and bool(recipe.hidden))
     is_mixed = is_deep and recipe.mixed_precision and has_fast_bfloat16(device)
     cpu = f"{platform.machine()} CPU with {torch.backends.cpu.get_cpu_capability()}"
+    backbone = timm_backbone(recipe) if recipe.pretrained else None
+    weights = backbone.pinned() if backbone else embedding
     return {
         "commit": _commit(),
+        **({"weights": str(weights)} if weights else {}),
         "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else cpu,
         "threads": recipe.threads,
         "precision": "bfloat16 mixed" if is_mixed else "float32",

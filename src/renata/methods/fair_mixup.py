@@ -14,6 +14,7 @@ import torch
 from pydantic import NonNegativeFloat
 from torch import Tensor
 from torch.nn import functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from renata.spec import Spec
 from renata.training.device import send
@@ -35,7 +36,8 @@ def path_penalty(
     # ⟨∇f(x_t), x₁ − x₀⟩ is df/dt, so one gradient with respect to t gives its mean.
     t = t.detach().requires_grad_()
     mixed = start + t.view(-1, *[1] * (start.ndim - 1)) * (end - start)
-    scores = compared_scores(logits(mixed)).mean(dim=0)
+    with sdpa_kernel(SDPBackend.MATH):  # a ViT's fused attention has no second derivative
+        scores = compared_scores(logits(mixed)).mean(dim=0)
     weights = torch.ones_like(scores, requires_grad=len(scores) > 1)
     slopes = torch.autograd.grad(scores, t, weights, create_graph=True)[0].sum()
     if weights.requires_grad:  # one more gradient parts the weighted sum into each class's slope

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from dvc.utils.serialize import load_yaml
 
 from renata.datasets.own import UserData
 from renata.datasets.reader import Reader, load_reader
+from renata.datasets.store import Embed
 from renata.errors import InputError, nearest
 from renata.evaluation.selection import Selection
 from renata.experiment.runs import Run, method_names
@@ -74,6 +76,7 @@ class _Sections(Spec):
     datasets: dict[str, Any] = {}
     user_data: dict[str, Any] = {}
     ita: dict[str, Any] = {}
+    embed: dict[str, Any] = {}
     studies: dict[str, Any] = {}
     augment: dict[str, Any] = {}
     runs: dict[str, Any] = {}
@@ -90,14 +93,23 @@ class Params:
     datasets: dict[str, Reader]
     user_data: dict[str, UserData]
     ita: dict[str, Ita]
+    embed: dict[str, Embed]
     studies: dict[str, Study]
     augment: dict[str, Augment]
     runs: dict[str, Run]  # by <study>-<name>: each study's `methods`, then the lines of `runs`
     presets: dict[str, Preset]
     fitted: frozenset[str] = frozenset()  # the runs that are no line of `runs`
 
-    def dataset_of(self, study: str) -> Reader | UserData:
+    def dataset_of(self, study: str) -> Reader | UserData | Embed:
+        return self.embed.get(self.studies[study].dataset) or self.source_of(study)
+
+    def source_name(self, study: str) -> str:
+        """The data set that its rows were read into. For embedded features, that of the images."""
         name = self.studies[study].dataset
+        return self.embed[name].dataset if name in self.embed else name
+
+    def source_of(self, study: str) -> Reader | UserData:
+        name = self.source_name(study)
         return self.datasets.get(name) or self.user_data[name]
 
     def preset_name(self, study: str) -> str:
@@ -111,7 +123,7 @@ class Params:
 
     def used_columns(self, dataset: str) -> list[str]:
         """Those that a study or an ITA comparison reads, beside the model's features."""
-        studies = [study for study in self.studies.values() if study.dataset == dataset]
+        studies = [s for name, s in self.studies.items() if self.source_name(name) == dataset]
         columns = {a.column for study in studies for a in study.attributes if a.column}
         compare = self.ita[dataset].compare if dataset in self.ita else None
         return sorted(columns | {compare.column} if compare else columns)
@@ -144,6 +156,7 @@ def load(path: Path = Path("params.yaml")) -> Params:
     """Raises one InputError that lists every fault found."""
     params = parse(path)
     _refuse(list(_misread_names(load_yaml(path))))
+    _refuse_at(*_backbone_faults(params))
     _refuse([fault for study in params.studies for fault in unworkable(params, study)])
     return params
 
@@ -165,6 +178,7 @@ def parse(path: Path = Path("params.yaml")) -> Params:
         datasets=parsed("datasets", load_reader),
         user_data=parsed("user_data", UserData.parse),
         ita=parsed("ita", Ita.parse),
+        embed=parsed("embed", Embed.parse),
         studies=parsed("studies", _parse_study),
         augment=parsed("augment", Augment.parse),
         runs=parsed("runs", Run.parse),
@@ -249,7 +263,7 @@ NAME = re.compile(r"[^\W\d_][\w-]*")
 
 
 def _bad_names(params: Params) -> Iterator[Fault]:
-    named = {s: getattr(params, s) for s in ("datasets", "user_data", "studies", "runs")}
+    named = {s: getattr(params, s) for s in ("datasets", "user_data", "embed", "studies", "runs")}
     named |= {f"studies.{n}.methods": study.methods or {} for n, study in params.studies.items()}
     for section, names in named.items():
         for name in names:
@@ -257,14 +271,16 @@ def _bad_names(params: Params) -> Iterator[Fault]:
                 yield f"{section}.{name}", "a name is a letter, then letters, digits, _ or -"
     for name in sorted(params.datasets.keys() & params.user_data.keys()):
         yield f"user_data.{name}", "`datasets` has this name too: rename one"
+    for name in sorted(params.embed.keys() & {*params.datasets, *params.user_data}):
+        yield f"embed.{name}", "another data set has this name: rename one"
     if FINDINGS in params.studies:
         yield f"studies.{FINDINGS}", "reports use this name for a page of their own: choose another"
 
 
 def _misread_names(values: dict[str, Any]) -> Iterator[str]:
     """Of the params as DVC reads them. It builds stages and paths from these keys and values."""
-    in_paths = {"user_data": "path", "studies": "dataset", "runs": "study"}
-    for section in ("datasets", "user_data", "ita", "studies", "augment", "runs"):
+    in_paths = {"user_data": "path", "embed": "dataset", "studies": "dataset", "runs": "study"}
+    for section in ("datasets", "user_data", "ita", "embed", "studies", "augment", "runs"):
         for name, entry in values.get(section, {}).items():
             texts = {section: name}
             if key := in_paths.get(section):
@@ -280,7 +296,16 @@ def _misread_names(values: dict[str, Any]) -> Iterator[str]:
 def _unknown_names(params: Params) -> Iterator[Fault]:
     datasets = [*params.datasets, *params.user_data]
     for name in params.ita:
-        yield from _unknown("ita", "data set", name, datasets)
+        if name in params.embed:
+            yield (
+                f"ita.{name}",
+                f"features take their images' ITA: name '{params.embed[name].dataset}'",
+            )
+        else:
+            yield from _unknown("ita", "data set", name, datasets)
+    for name, embed in params.embed.items():
+        yield from _unknown(f"embed.{name}.dataset", "data set of images", embed.dataset, datasets)
+    datasets += params.embed
     for name, study in params.studies.items():
         yield from _unknown(f"studies.{name}.dataset", "data set", study.dataset, datasets)
         if study.preset:
@@ -300,13 +325,42 @@ def _unknown(where: str, what: str, name: str, known: Collection[str]) -> Iterat
 
 
 def _study_faults(params: Params) -> Iterator[Fault]:
+    sources = params.datasets | params.user_data
     for name in params.ita:
-        if (params.datasets | params.user_data)[name].kind != "images":
+        if sources[name].kind != "images":
             yield f"ita.{name}", "a table has no images to measure: remove this entry"
+    for name, embed in params.embed.items():
+        if sources[embed.dataset].kind != "images":
+            yield f"embed.{name}", f"'{embed.dataset}' has no images to embed: remove this entry"
     for name, study in params.studies.items():
-        where = f"studies.{name}"
-        if any(attribute.ita for attribute in study.attributes) and study.dataset not in params.ita:
-            yield where, f"it reads ITA: add `{study.dataset}: {{kind: ...}}` under `ita`"
+        where, source = f"studies.{name}", params.source_name(name)
+        if any(attribute.ita for attribute in study.attributes) and source not in params.ita:
+            yield where, f"it reads ITA: add `{source}: {{kind: ...}}` under `ita`"
+
+
+def _backbone_faults(params: Params) -> Iterator[Fault]:
+    """Each is named once. Only a backbone that is not among those tried imports timm."""
+    from renata.training.backbones import Backbone
+    from renata.training.networks import timm_backbone
+
+    uses: dict[tuple[Any, ...], str] = {
+        (Backbone(embed.backbone), embed.size): f"embed.{name}"
+        for name, embed in params.embed.items()
+    }
+    for key, run in params.runs.items():
+        with suppress(InputError):  # `unworkable` names the faults of a recipe
+            recipe, where = params.recipe_of(key), f"presets.{params.preset_name(run.study)}"
+            if run.train.keys() & {"network", "image_size", "pretrained"}:
+                where = params.place_of(key)
+            if backbone := timm_backbone(recipe):
+                packed = params.dataset_of(run.study).model_dump().get("size")
+                use = (backbone, recipe.image_size, recipe.pretrained, packed)
+                uses.setdefault(use, f"{where}.train")
+    for (backbone, *options), where in uses.items():
+        try:
+            backbone.check(*options)
+        except InputError as error:
+            yield where, str(error)
 
 
 def _augment_faults(params: Params) -> Iterator[Fault]:

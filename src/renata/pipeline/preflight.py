@@ -18,6 +18,7 @@ from renata.pipeline.stamps import sees_excluded
 from renata.training.recipe import Recipe
 
 COPIES = 2  # DVC keeps each output in the workspace and in its cache
+VECTOR_BYTES = 4 * 2048  # ResNet-50's, and more than a ViT-B's
 
 
 def image_bytes(images: int, size: int) -> int:
@@ -100,14 +101,14 @@ def files_to_fetch(pipeline: Pipeline, study: str) -> Survey | None:
 
 
 def _survey(pipeline: Pipeline, study: str) -> Survey | None:
-    reader = pipeline.params.dataset_of(study)
+    reader = pipeline.params.source_of(study)
     if isinstance(reader, UserData):
         return None
     return survey(reader, Files(data_folder(reader.reader, pipeline.root)))
 
 
 def _is_prepared(pipeline: Pipeline, study: str) -> bool:
-    return (pipeline.folder / dataset_named(pipeline.params.studies[study].dataset).folder).exists()
+    return (pipeline.folder / dataset_named(pipeline.params.source_name(study)).folder).exists()
 
 
 def _check_data(pipeline: Pipeline, study: str) -> None:
@@ -124,25 +125,29 @@ def _check_data(pipeline: Pipeline, study: str) -> None:
 
 def _check_disk(pipeline: Pipeline, study: str) -> None:
     params = pipeline.params
-    spec, dataset = params.studies[study], params.dataset_of(study)
+    spec, dataset = params.studies[study], params.source_of(study)
     needs = {"models": model_bytes(params, study)}
     if dataset.kind == "images":
         size, rows = dataset.model_dump()["size"], _count_rows(pipeline, study)
         if not _is_prepared(pipeline, study):
             needs["packed images"] = image_bytes(rows, size)
+        if spec.dataset in params.embed:
+            needs["features"] = COPIES * rows * VECTOR_BYTES
         if study in params.augment:
             needs["synthetic images"] = image_bytes((spec.split.train_rows or rows) // 2, size)
-    fix = f"lower `studies.{study}.seeds` or the `size` of the data set {spec.dataset}."
+    fix = (
+        f"lower `studies.{study}.seeds` or the `size` of the data set {params.source_name(study)}."
+    )
     require_space(pipeline.folder / "data", needs, fix)
 
 
 def _count_rows(pipeline: Pipeline, study: str) -> int:
     """Reads the labels, and no picture."""
-    dataset, found = pipeline.params.dataset_of(study), _survey(pipeline, study)
+    dataset, found = pipeline.params.source_of(study), _survey(pipeline, study)
     is_prepared = _is_prepared(pipeline, study)
     with chdir(pipeline.folder):
         if is_prepared:
-            return len(dataset_named(pipeline.params.studies[study].dataset).rows())
+            return len(dataset_named(pipeline.params.source_name(study)).rows())
         if isinstance(dataset, UserData):
             return len(read_user_data(dataset).rows)
     assert found
@@ -152,14 +157,15 @@ def _count_rows(pipeline: Pipeline, study: str) -> int:
 def _check_cells(pipeline: Pipeline, study: str) -> None:
     """Cells can only be counted once broken images are skipped and ITA is measured."""
     params, spec = pipeline.params, pipeline.params.studies[study]
-    first = "import_data" if spec.dataset in params.user_data else "prepare"
+    source = params.source_name(study)  # features have their images' rows, so nothing is embedded
+    first = "import_data" if source in params.user_data else "prepare"
     pipeline.validate()
-    pipeline.repro(f"{'ita' if spec.dataset in params.ita else first}@{spec.dataset}")
+    pipeline.repro(f"{'ita' if source in params.ita else first}@{source}")
     has_ceiling = sees_excluded(params, study, Code(params.folder))
     with chdir(pipeline.folder):
         try:
-            dataset = dataset_named(spec.dataset)
-            rows = study_rows(spec, dataset, ita_folder(spec.dataset))
+            dataset = dataset_named(source)
+            rows = study_rows(spec, dataset, ita_folder(source))
             partition, cells = build_partition(rows, dataset.facts(), spec, has_ceiling)
         except InputError as error:
             raise InputError(f"studies.{study}: {error}") from None

@@ -48,7 +48,7 @@ class _Build:
         for study, pipeline in list(self.studies.items()):
             try:
                 if lacking := files_to_fetch(pipeline, study):
-                    reader = pipeline.params.datasets[pipeline.params.studies[study].dataset]
+                    reader = pipeline.params.datasets[pipeline.params.source_name(study)]
                     obtain(reader, lacking.files.folder)
             except InputError as error:
                 print(f"Skipping {study}, for want of its data.", flush=True)

@@ -23,7 +23,7 @@ from rich.text import Text
 from renata.errors import InputError
 from renata.pipeline.project import Dag, dvc_command, kind_of, stage_environment
 
-USE_A_GPU = {"gan", "augment", "judge", "fit", "fit_augmented", "train"}
+USE_A_GPU = {"embed", "gan", "augment", "judge", "fit", "fit_augmented", "train"}
 REMOTE = "RENATA_REMOTE"  # in each stage's command
 GPU, CORES = "CUDA_VISIBLE_DEVICES", "LOKY_MAX_CPU_COUNT"  # joblib's cpu_count() obeys the second
 POLL_SECONDS, GRACE_SECONDS = 0.05, 5

@@ -45,6 +45,8 @@ def _settings(params: Params, code: Code) -> Iterator[tuple[str, str, dict[str, 
         yield "import_data", name, {"dataset": _given(data), "used": params.used_columns(name)}
     for name, ita in params.ita.items():
         yield "ita", name, {"ita": _given(ita)}
+    for name, embed in params.embed.items():
+        yield "embed", name, {"embed": _given(embed), "has_ita": embed.dataset in params.ita}
     for key, run in params.runs.items():
         if params.stage_of(key) == "train":
             yield "train", key, _training(params, run.study, [key], code)
@@ -56,7 +58,7 @@ def _settings(params: Params, code: Code) -> Iterator[tuple[str, str, dict[str, 
 
 def _study_settings(params: Params, name: str, code: Code) -> dict[str, dict[str, Any]]:
     study, preset, runs = params.studies[name], params.preset_of(name), params.runs_of(name)
-    rows, ita = _given(study, _NOT_FOR_PARTITION), params.ita.get(study.dataset)
+    rows, ita = _given(study, _NOT_FOR_PARTITION), params.ita.get(params.source_name(name))
 
     def fitted_by(stage: str) -> dict[str, Any]:
         return _training(params, name, [key for key in runs if params.stage_of(key) == stage], code)
@@ -73,7 +75,7 @@ def _study_settings(params: Params, name: str, code: Code) -> dict[str, dict[str
             "parts": {
                 "has_ita": ita is not None,
                 "is_augmented": name in params.augment,
-                "is_built_in": study.dataset in params.datasets,
+                "is_built_in": params.source_name(name) in params.datasets,
             },
         },
     } | {stage: {"report": _given(params.report)} for stage in ("tables", "figures", "report")}
@@ -174,11 +176,15 @@ def _upstream(params: Params, stage: str, key: str) -> list[str]:
     """In the order of dvc.yaml. It may name stages that these params don't give."""
     if stage == "overview":
         return []
-    order = [f"{name}/{key}" for name in ("download", "prepare", "import_data", "ita")]
+    source = params.embed[key].dataset if stage == "embed" else key
+    order = [f"{name}/{source}" for name in ("download", "prepare", "import_data", "ita")]
+    if stage == "embed":
+        return order
     if f"{stage}/{key}" not in order:
         study = params.runs[key].study if stage == "train" else key
-        order = [*_upstream(params, "ita", params.studies[study].dataset)]
-        order += [f"ita/{params.studies[study].dataset}", f"partition/{study}"]
+        source, dataset = params.source_name(study), params.studies[study].dataset
+        order = [*_upstream(params, "ita", source), f"ita/{source}", f"embed/{dataset}"]
+        order += [f"partition/{study}"]
         if stage == "fit" or (stage == "train" and params.runs[key].data == "real"):
             return order
         order += [f"gan/{study}", f"augment/{study}"]

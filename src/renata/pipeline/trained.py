@@ -7,7 +7,10 @@ from typing import Any
 
 import pandas as pd
 
+from renata.datasets.embeddings import matches
 from renata.datasets.own import UserData
+from renata.datasets.reader import Reader
+from renata.datasets.store import Embed
 from renata.errors import InputError, nearest
 from renata.experiment.models import ModelCard, SavedModel, model_path, partition_digest
 from renata.experiment.runs import find_method
@@ -17,10 +20,12 @@ from renata.pipeline.params import Params, parse
 from renata.pipeline.paths import load_partition, partitioned_study
 from renata.pipeline.reading import use_own_methods
 from renata.reporting.context import Context
+from renata.training.backbones import Backbone
 from renata.training.encoding import TableEncoder
 
 # After one of these changes, a score no longer answers the question that params ask.
 DATA_SET, LABEL, FEATURES, GROUPS = "data set", "label", "features", "protected attribute"
+PICTURES = "pictures' size or crop"
 
 
 def open_model(name: str, seed: int, remark: Callable[[str], None]) -> SavedModel:
@@ -59,6 +64,8 @@ def changes(params: Params, run: str, card: ModelCard) -> Iterator[str]:
         yield from _reported_changes(params, name, card)
     if isinstance(data := params.dataset_of(name), UserData):
         yield from _input_changes(data, params, run, card)
+    if isinstance(data, Embed):
+        yield from _embedding_changes(data, params.source_of(name), card)
     if not has_same_rows:
         yield "rows"
 
@@ -120,8 +127,24 @@ def _input_changes(data: UserData, params: Params, run: str, card: ModelCard) ->
         numbers = {key(column.name) for column in columns if column.is_number}
         if features != {key(c.name) for c in columns} or numbers & set(map(key, data.categories)):
             yield FEATURES
+    elif data.embeddings:
+        pattern = "*" if data.embeddings_file else data.embeddings
+        if card.embedding or not all(matches(name, pattern) for name in card.columns):
+            yield FEATURES
     elif (data.size, data.crop) != (card.packed_size, card.crop):
-        yield "pictures' size or crop"
+        yield PICTURES
+
+
+def _embedding_changes(embed: Embed, source: Reader | UserData, card: ModelCard) -> Iterator[str]:
+    if not (used := card.embedding):
+        yield DATA_SET
+        return
+    is_same = embed.backbone in (used.backbone, used.backbone.rpartition("@")[0])
+    if not is_same or (embed.size or Backbone(used.backbone).own_size) != used.size:
+        yield "backbone"
+    packing = source.model_dump()
+    if (packing.get("size"), packing.get("crop", card.crop)) != (card.packed_size, card.crop):
+        yield PICTURES
 
 
 def _owner_of(file: Path) -> tuple[Params | None, str]:

@@ -143,6 +143,8 @@ def provenance_section(study: StudyResults) -> list[Block]:
 
 def _machine(provenance: dict[str, Any]) -> str:
     versions = ", ".join(f"{name} {version}" for name, version in provenance["versions"].items())
+    if weights := provenance.get("weights"):
+        versions += f"; pretrained weights: {weights}"
     return "{hardware}; threads: {threads}; {precision}; ".format(**provenance) + versions
 
 

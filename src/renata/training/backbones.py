@@ -20,7 +20,6 @@ from torch.nn import functional as F
 from renata.errors import InputError, nearest
 from renata.training.device import best_device, has_fast_bfloat16, own_random_state, send
 
-IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 BATCH_PIXELS = {"cpu": 32 * 112**2, "cuda": 256 * 224**2}
 LARGEST_BATCH = 512
 
@@ -67,7 +66,8 @@ class Backbone:
         if not re.fullmatch("[0-9a-f]{40}", revision):
             if not self._repository:
                 return self.name
-            revision = self._commit(revision)
+            with _loading(self.name):
+                revision = _commit(self._repository, self._marker, revision)
         return f"{model}@{revision}"
 
     def build(self, size: int | None, pretrained: bool = True) -> Any:
@@ -83,8 +83,11 @@ class Backbone:
         with _loading(self.name):
             return timm.create_model(source._timm_name, pretrained, num_classes=0, **options)
 
-    def check(self, size: int | None, pretrained: bool = True) -> None:
-        """Refuse a wrong name or size, with no weights loaded."""
+    def check(self, size: int | None, pretrained: bool = True, packed: int | None = None) -> None:
+        """Refuse a wrong name or size, with no weights loaded.
+
+        With no `size`, a network that is not built for one is shown the `packed` size, if given.
+        """
         model, revision = self._parts
         if model in TRIED:
             self._check_patches(size, TRIED[model].patch)
@@ -93,7 +96,7 @@ class Backbone:
             raise InputError(f"timm has no pretrained weights for '{model}': choose another")
         if revision and not self._repository:
             raise InputError(f"'{model}' is not on the Hugging Face Hub: remove '@{revision}'")
-        size = size or self.own_size
+        size = size or (packed if packed and not self.has_fixed_size else self.own_size)
         try:
             with torch.device("meta"):
                 network = self.build(size, pretrained=False).eval()
@@ -138,13 +141,20 @@ class Backbone:
     def _repository(self) -> str:
         return (self._config.get("hf_hub_id") or "").partition("@")[0]
 
-    def _commit(self, revision: str) -> str:
-        from huggingface_hub import hf_hub_download
+    @property
+    def _marker(self) -> str:
+        """A file that timm fetches in any case, so that a machine without a network has it."""
+        weights = self._config.get("hf_hub_filename") or "model.safetensors"
+        return "config.json" if ":" in self.name else weights
 
-        file = self._config.get("hf_hub_filename") or "config.json"
-        with _loading(self.name):  # the Hub's cache keeps it in snapshots/<commit>/
-            path = Path(hf_hub_download(self._repository, file, revision=revision or None))
-        return path.parts[-1 - len(Path(file).parts)]
+
+@cache
+def _commit(repository: str, file: str, revision: str) -> str:
+    """The Hub's cache keeps the file in snapshots/<commit>/."""
+    from huggingface_hub import hf_hub_download
+
+    path = Path(hf_hub_download(repository, file, revision=revision or None))
+    return path.parts[-1 - len(Path(file).parts)]
 
 
 @cache
@@ -152,7 +162,7 @@ def _pretrained_config(name: str) -> dict[str, Any]:
     import timm
 
     if ":" in name:
-        with _loading(name):
+        with _loading(name), own_random_state(0, torch.device("cpu")):
             return timm.create_model(name, num_classes=0).pretrained_cfg
     names = [*timm.list_models(include_tags=True), *timm.list_models()]
     if not timm.is_model(name) or ("." in name and name not in names):
@@ -167,7 +177,7 @@ def _loading(name: str) -> Iterator[None]:
     except (RuntimeError, OSError, TypeError, ValueError, AssertionError) as error:
         raise InputError(
             f"cannot load the network '{name}': {error}\nCheck its name, revision and size, and "
-            "the connection to huggingface.co."
+            "the connection to huggingface.co. To train with no download, use `network: small_cnn`."
         ) from error
 
 

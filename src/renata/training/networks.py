@@ -9,11 +9,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from renata.errors import InputError
+from renata.training.backbones import Backbone, Normaliser
 from renata.training.device import mixed_precision
 from renata.training.recipe import Recipe
 
-IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+IMAGENET_MEAN, IMAGENET_DEVIATION = IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+SMALL_CNN = "small_cnn"
 SMALL_CNN_WIDTHS = (16, 32, 64)
 
 
@@ -72,24 +73,25 @@ class MixedPrecision(nn.Module):
             return self.layers(inputs).float()
 
 
-class ImageEncoder(nn.Module):
-    """Resizes and normalises as the paper does, then pools a backbone's features."""
-
-    mean: Tensor
-    deviation: Tensor
+class ImageEncoder(Normaliser):
+    """Resizes and normalises, then pools a backbone's features."""
 
     def __init__(self, backbone: nn.Module, recipe: Recipe) -> None:
-        super().__init__()
+        size, normalisation = recipe.image_size, IMAGENET
+        if known := timm_backbone(recipe):
+            size = size or (known.own_size if known.has_fixed_size else None)
+            normalisation = known.normalisation
+        super().__init__(size, *normalisation)
         self.backbone = MixedPrecision(backbone, recipe.mixed_precision)
-        self.size = recipe.image_size
-        for name, values in (("mean", IMAGENET_MEAN), ("deviation", IMAGENET_DEVIATION)):
-            self.register_buffer(name, torch.tensor(values).view(3, 1, 1), persistent=False)
 
     def forward(self, images: Tensor) -> Tensor:
-        if self.size and self.size != images.shape[-1]:
-            images = F.interpolate(images, self.size, mode="bicubic", antialias=True)
-        images = (images - self.mean) / self.deviation
-        return self.backbone(images.contiguous(memory_format=torch.channels_last))
+        return self.backbone(super().forward(images))
+
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *more: Any) -> None:
+        """A model that was saved without its normalisation was trained with ImageNet's."""
+        for name, values in Normaliser(None, *IMAGENET).state_dict().items():
+            state.setdefault(prefix + name, values)
+        super()._load_from_state_dict(state, prefix, *more)
 
 
 def build_classifier(recipe: Recipe, column_widths: Sequence[int], classes: int = 2) -> Classifier:
@@ -104,9 +106,14 @@ def build_classifier(recipe: Recipe, column_widths: Sequence[int], classes: int 
         return Classifier(embeddings, [], [embeddings.mask.shape[1], *hidden], classes)
     if recipe.kind == "table":
         return Classifier(nn.Identity(), [], [inputs, *hidden], classes)
-    backbone, stages, width = _small_cnn() if recipe.network == "small_cnn" else _timm(recipe)
+    backbone, stages, width = _small_cnn() if recipe.network == SMALL_CNN else _timm(recipe)
     network = Classifier(ImageEncoder(backbone, recipe), stages, [width, *hidden], classes)
     return network.to(memory_format=torch.channels_last)
+
+
+def timm_backbone(recipe: Recipe) -> Backbone | None:
+    is_timm = recipe.kind == "images" and recipe.network != SMALL_CNN
+    return Backbone(recipe.network) if is_timm else None
 
 
 def _dense(inputs: int, outputs: int) -> nn.Module:
@@ -128,18 +135,18 @@ def _small_cnn() -> tuple[nn.Module, list[nn.Module], int]:
 
 
 def _timm(recipe: Recipe) -> tuple[nn.Module, list[nn.Module], int]:
-    import timm  # takes seconds, and tables don't need it
-
-    try:
-        backbone: Any = timm.create_model(recipe.network, recipe.pretrained, num_classes=0)
-    except (RuntimeError, OSError) as error:
-        raise InputError(
-            f"cannot load the network '{recipe.network}': {error}\nCheck its name and the "
-            "connection to huggingface.co, or use `network: small_cnn`, which needs no download."
-        ) from None
+    backbone = Backbone(recipe.network).build(recipe.image_size, recipe.pretrained)
     speed_up_small_maps(backbone)
-    stages = [backbone.get_submodule(stage["module"]) for stage in backbone.feature_info]
-    return backbone, stages, backbone.head_hidden_size
+    # A hook takes the axis after the rows for channels. A transformer's blocks have theirs last.
+    stages = list(getattr(backbone, "feature_info", ()))
+    is_pyramid = len({stage["reduction"] for stage in stages}) > 1
+    if not is_pyramid or getattr(backbone, "output_fmt", "NCHW") != "NCHW":
+        stages = []
+    return (
+        backbone,
+        [backbone.get_submodule(s["module"]) for s in stages],
+        backbone.head_hidden_size,
+    )
 
 
 LARGEST_SIDE = 2

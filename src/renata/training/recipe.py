@@ -28,7 +28,7 @@ class Recipe(Spec):
     embedding_size: PositiveInt = 4
     numbers: Literal["standardised", "categories", "shared_deciles"] = "standardised"
     pretrained: bool = True
-    image_size: PositiveInt | None = None  # unset keeps the packed size
+    image_size: PositiveInt | None = None  # unset is the packed size, or a ViT's own
     flip: bool = True
 
     optimizer: OptimizerName = "adam"  # sgd has Nesterov momentum 0.9

@@ -1,0 +1,76 @@
+"""HAM10000 (Tschandl, Rosendahl and Kittler, 2018): dermatoscopic images of 7,470 lesions."""
+
+import pandas as pd
+from pydantic import PositiveInt
+
+from renata.datasets.archives import Files
+from renata.datasets.reader import Reader, Source, pictured, read_labels
+from renata.datasets.writer import Pictures
+
+DATAVERSE = "https://dataverse.harvard.edu/api/access/datafile"
+METADATA = Source(
+    name="HAM10000_metadata.csv",
+    pattern=r"HAM10000_metadata(?:_ext)?(?:\.csv|\.tab)?",
+    url=f"{DATAVERSE}/4338392?format=original",
+    size_bytes=700_000,
+)
+IMAGES = [
+    Source(
+        name=f"HAM10000_images_part_{part}.zip",
+        pattern=rf"ISIC_00(?:{numbers})\.jpe?g",
+        url=f"{DATAVERSE}/{file_id}",
+        size_bytes=1_400_000_000,
+        checksum=f"md5:{md5}",
+    )
+    for part, numbers, file_id, md5 in [  # the second part starts at 29306
+        (1, r"2[4-8]\d{3}|29[0-2]\d\d|2930[0-5]", 3172585, "4639bfa73ab251610530a97c898e6e46"),
+        (
+            2,
+            r"2930[6-9]|293[1-9]\d|29[4-9]\d\d|3\d{4}",
+            3172584,
+            "da43d6cc50f6613013be07e8986b384b",
+        ),
+    ]
+]
+IMAGE_ID = r"(isic_\d{7})"
+MALIGNANT, BENIGN = ("mel", "bcc", "akiec"), ("nv", "bkl", "vasc", "df")
+SEXES = {"female": "female", "male": "male", "unknown": None, "": None}
+CREDIT = "HAM10000, Tschandl, Rosendahl and Kittler, CC BY-NC 4.0."
+
+
+class Ham10000(Reader):
+    size: PositiveInt = 224
+
+    def sources(self) -> list[Source]:
+        return [METADATA, *IMAGES]
+
+    def read(self, files: Files) -> Pictures:
+        labels = read_labels(files.first(METADATA.pattern))
+        diagnosis = labels.coded("dx", {name: name for name in (*MALIGNANT, *BENIGN)})
+        lesion, written_age = labels.text("lesion_id"), labels.text("age")
+        labels.require("lesion_id", lesion != "", "filled in")
+        age = pd.to_numeric(written_age, errors="coerce").astype(float)
+        is_unknown = written_age.str.lower().isin(["", "na", "nan"])
+        labels.require("age", age.between(0, 120) | is_unknown, "a number of years, or empty")
+        rows = pd.DataFrame(
+            {
+                "id": labels.keys("image_id", rf"{IMAGE_ID}(?:\.jpg)?", "ISIC_0024306"),
+                "person": lesion,  # no patient numbers are published
+                "dx": diagnosis,
+                "malignant": diagnosis.isin(MALIGNANT).astype("int64"),
+                "age": age,
+                "sex": labels.coded("sex", SEXES),
+            }
+        )
+        lesions = pictured(rows.sort_values("id"), files.by_key(rf"{IMAGE_ID}\.jpe?g"))
+        return Pictures(
+            rows=lesions.rows,
+            picture=lesions.picture,
+            skipped=lesions.skipped,
+            size=self.size,
+            crop="centre",
+            credit=CREDIT + lesions.note,
+        )
+
+
+READER = Ham10000

@@ -1,0 +1,21 @@
+"""Turn a data set's images into a frozen backbone's features, as a data set of its own."""
+
+from joblib import cpu_count
+
+from renata.datasets.store import Embed
+from renata.pipeline.embedding import embed_dataset
+from renata.pipeline.stage import running
+from renata.training.device import claim_process
+
+
+def main() -> None:
+    with running("embed") as stage:
+        spec = Embed.parse(stage.settings["embed"], f"embed.{stage.key}")
+        claim_process(cpu_count())
+        dataset = embed_dataset(stage.key, spec, stage.settings["has_ita"])
+        rows, columns = dataset.vectors().shape
+        print(f"{stage.key}: {rows:,} rows of {columns:,} features, by {dataset.facts().embedding}")
+
+
+if __name__ == "__main__":
+    main()
