@@ -68,16 +68,6 @@ studies:
       groupmixnorm: {alpha: 0.1}
       ceiling: {}
 
-  adult_missing:
-    dataset: adult
-    seeds: 10
-    development: true
-    label: {column: income, values: [low, high]}
-    protected: {column: sex}
-    exclude: each  # every cell in turn
-    split: {train_per_cell: 1500, test_per_cell: 500, validation_share: 0.2}
-    methods: {crm: {}, renata_plus: {}, logit_adjust: {}, erase: {}, complete_only: {}, balanced: {}, ad: {}, groupmixnorm: {}, ceiling: {}}
-
   fairface_gender:
     dataset: fairface
     preset: faces_cpu
@@ -124,6 +114,37 @@ studies:
       gap_penalty: {criterion: dp, strength: [0.2, 0.5]}
       group_dro: {eta: 0.01}
       thresholds: {criterion: eo}
+
+  # With `exclude: each`, every cell is missing in turn: docs/missing-cells.md.
+  adult_missing:
+    dataset: adult
+    seeds: 10
+    development: true
+    label: {column: income, values: [low, high]}
+    protected: {column: sex}
+    exclude: each
+    split: {train_per_cell: 1500, test_per_cell: 500, validation_share: 0.2}
+    methods: {crm: {}, renata_plus: {}, logit_adjust: {}, erase: {}, complete_only: {}, balanced: {}, ad: {}, groupmixnorm: {}, ceiling: {}}
+
+  fairface_gender_features:
+    dataset: fairface_features
+    seeds: 10
+    development: true
+    label: {column: age, cutoff: 40, names: [younger, older]}
+    protected: {column: gender}
+    exclude: each
+    split: {train_per_cell: 1500, test_per_cell: 500, validation_share: 0.2}
+    methods: {crm: {}, renata_plus: {}, logit_adjust: {}, erase: {}, complete_only: {}, balanced: {}, ad: {}, groupmixnorm: {}, ceiling: {}}
+
+  fairface_race_features:
+    dataset: fairface_features
+    seeds: 3
+    development: true
+    label: {column: age, cutoff: 40, names: [younger, older]}
+    protected: {column: race}
+    exclude: each
+    split: {train_per_cell: 500, test_per_cell: 200, validation_share: 0.2}
+    methods: {crm: {}, renata_plus: {}, logit_adjust: {}, erase: {}, complete_only: {}, balanced: {}, ad: {}, groupmixnorm: {}, ceiling: {}}
 
 datasets:
   phantom: {reader: phantom, size: 32, count: 6000}

@@ -129,6 +129,44 @@ studies:
     exclude: [{label: referable, group: dark}]
     split: {train_rows: 800, shrink: true, validation_share: 0.1, test_per_cell: 150}
 
+  # On frozen features, with every cell missing in turn: docs/missing-cells.md.
+  celeba_gender_features:
+    dataset: celeba_features
+    seeds: 10
+    development: true
+    label: {column: Young, positive: [0], names: [younger, older]}
+    protected: {column: Male, positive: [1], names: [female, male]}
+    exclude: each
+    split: {train_per_cell: 1500, test_per_cell: 500, validation_share: 0.2}
+    methods: {crm: {}, renata_plus: {}, logit_adjust: {}, erase: {}, complete_only: {}, balanced: {}, ad: {}, groupmixnorm: {}, ceiling: {}}
+
+  celeba_blond_features:
+    dataset: celeba_features
+    seeds: 10
+    label: {column: Blond_Hair, positive: [1], names: [not blond, blond]}
+    protected: {column: Male, positive: [1], names: [female, male]}
+    exclude: each
+    split: {train_per_cell: 1500, test_per_cell: auto, validation_share: 0.2}
+    methods: {crm: {}, renata_plus: {}, logit_adjust: {}, erase: {}, complete_only: {}, balanced: {}, ad: {}, groupmixnorm: {}, ceiling: {}}
+
+  ham_age_features:
+    dataset: ham_features
+    seeds: 10
+    label: {column: malignant, positive: [1], names: [benign, malignant]}
+    protected: {column: age, cutoff: 60, names: [under 60, 60 or over]}
+    exclude: each
+    split: {train_per_cell: 1500, test_per_cell: 250, validation_share: 0.2}
+    methods: {crm: {}, renata_plus: {}, logit_adjust: {}, erase: {}, complete_only: {}, balanced: {}, ad: {}, groupmixnorm: {}, ceiling: {}}
+
+  ham_diagnosis_features:
+    dataset: ham_features
+    seeds: 3
+    label: {column: dx, values: [nv, mel, bkl, bcc]}
+    protected: {column: sex, values: [female, male]}
+    exclude: each
+    split: {train_per_cell: 1500, test_per_cell: 80, validation_share: 0.2}
+    methods: {crm: {}, renata_plus: {}, logit_adjust: {}, erase: {}, complete_only: {}, balanced: {}, ad: {}, groupmixnorm: {}, ceiling: {}}
+
 augment:
   eyepacs: {change: label}
   celeba_gender: {change: label}
