@@ -19,7 +19,7 @@ from scipy.special import logsumexp
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from renata.cells import are_linked
+from renata.cells import Cells, are_linked
 from renata.errors import InputError
 from renata.spec import Spec
 from renata.training.examples import Batch
@@ -60,23 +60,27 @@ class Softmax(Spec):
     def of(self, rows: Rows) -> np.ndarray:
         return self.outcomes[rows.labels, rows.groups]
 
-    def fit(self, task: Task) -> tuple[NetworkModel, np.ndarray]:
-        """The scores' model, and the bias."""
-        train, validation = (r.where(self.of(r) >= 0) for r in (task.train, task.validation))
-        if not len(validation):
+    def _used(self, rows: Rows) -> Rows:
+        if not len(used := rows.where(self.of(rows) >= 0)):
             raise InputError(
                 "no validation row is in a cell that this method learns from: raise "
                 "`split.validation_share`"
             )
-        if train.real.ndim == 2:
-            weights, bias = self.fit_linear(train, validation)
+        return used
+
+    def fit(self, task: Task) -> tuple[NetworkModel, np.ndarray]:
+        """The scores' model, and the bias."""
+        if task.train.real.ndim == 2:
+            weights, bias = self.fit_linear(task.train, task.validation)
             return linear_model(weights), bias
+        train, validation = self._used(task.train), self._used(task.validation)
         task = replace(task, train=train, validation=validation, equal_priors=False)
         method = _FineTuning.trained(task, self)
         return NetworkModel(method.network, task.recipe, ()), method.bias.detach().cpu().numpy()
 
     def fit_linear(self, train: Rows, validation: Rows) -> tuple[np.ndarray, np.ndarray]:
         """Weights and bias, at the ridge penalty with the best likelihood on validation rows."""
+        train, validation = self._used(train), self._used(validation)
         centre = train.inputs().mean(axis=0)  # centred inputs need far fewer steps
         fitted, judged = (_LinearLoss(self, rows, centre) for rows in (train, validation))
         best, lowest = fitted.start(), np.inf
@@ -154,18 +158,45 @@ def linear_model(weights: np.ndarray) -> NetworkModel:
     return NetworkModel.restore({"recipe": LINEAR, "column_widths": [len(weights)], **layer})
 
 
-def seen_cells(task: Task, method: str) -> np.ndarray:
-    """Those with training rows, by label and group. Refused unless they link all of both."""
+def seen_cells(task: Task, user: str, whole: bool = False) -> np.ndarray:
+    """Those with training rows, by label and group. `user` is refused unless they are linked.
+
+    Unless `whole`, a label or a group with no row at all is passed over.
+    """
     cells = task.cells
     seen = cells.count(task.train.labels, task.train.groups) > 0
-    if not are_linked(seen):
+    if not are_linked(seen if whole else seen[seen.any(axis=1)][:, seen.any(axis=0)]):
         names = ", ".join(cells.name(*cell) for cell in np.argwhere(seen))
         raise InputError(
-            f"{method} can't tell the label from the group, since the cells with training rows "
+            f"{user} can't tell the label from the group, since the cells with training rows "
             f"({names}) don't link every label and group. Add rows of another cell, or merge "
             "labels or groups"
         )
     return seen
+
+
+def log_shares(labels: np.ndarray, classes: int) -> np.ndarray:
+    return np.log(np.bincount(labels, minlength=classes).clip(min=1e-9) / len(labels))
+
+
+def log_prior(task: Task, labels: np.ndarray) -> np.ndarray:
+    """What the task wants in the logits, up to a constant: these labels' shares, or equal ones."""
+    shares = log_shares(labels, task.classes)
+    return np.where(np.isin(range(task.classes), labels) & task.equal_priors, 0, shares)
+
+
+def group_effects(
+    values: np.ndarray, labels: np.ndarray, groups: np.ndarray, cells: Cells
+) -> np.ndarray:
+    """b in value ≈ a_label + b_group, which compares groups only on labels that they share.
+
+    Its mean over the rows is zero, and so is b of a group with no rows.
+    """
+    members = np.eye(len(cells.groups))[groups]
+    for label in np.unique(labels):  # which takes a_label out of the least squares
+        members[labels == label] -= members[labels == label].mean(axis=0)
+    effects = np.linalg.pinv(members.T @ members, rcond=1e-9) @ (members.T @ values)
+    return (effects - effects[groups].mean(axis=0)) * members.any(axis=0)[:, None]
 
 
 def energies(scores: np.ndarray, classes: int) -> np.ndarray:
@@ -179,9 +210,7 @@ class Additive:
     bias: np.ndarray  # log p(z) − B(z) by label and group, and −∞ in a cell that is not seen
 
     @classmethod
-    def fit(cls, task: Task, method: str) -> Self:
-        """`method` is what a refusal calls its user."""
-        seen = seen_cells(task, method)
+    def fit(cls, task: Task, seen: np.ndarray) -> Self:
         bias = np.full(seen.shape, -np.inf)
         scores, bias[seen] = Softmax.over_cells(seen).fit(task)
         return cls(scores, bias)
@@ -198,5 +227,5 @@ def density_ratios(task: Task) -> np.ndarray:
     Weighted by it, they stand in for the rows of cell z, whether or not training has any.
     """
     real = replace(task, train=task.train.where(task.train.is_real))
-    logs = Additive.fit(real, "a forecast").log_ratios(task.validation)
+    logs = Additive.fit(real, seen_cells(real, "a forecast", whole=True)).log_ratios(task.validation)
     return np.exp(logs - logs.max(axis=0))

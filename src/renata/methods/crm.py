@@ -1,0 +1,43 @@
+"""Compositional risk minimisation (Mahajan et al., 2025), on the model of training/additive.py.
+
+    B*(z) = log of the mean over training rows of r(x, z),   for every cell, seen or not
+    p(y | x) = Σ_a softmax over cells of  e(x, z) − B*(z) + log q(y)
+
+q is the labels' prior, and the groups count equally.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from renata.spec import Spec
+from renata.training.additive import Additive, energies, log_prior, seen_cells
+from renata.training.learner import Learner, Model, Rows, Task
+from renata.training.loop import logits
+from renata.training.method import NetworkModel
+
+
+@dataclass(frozen=True)
+class CellModel(Model):
+    scores: NetworkModel  # the labels' and then the groups'
+    bias: np.ndarray  # by label and group
+
+    def probabilities(self, rows: Rows) -> np.ndarray:
+        cells = energies(logits(self.scores.network, rows), len(self.bias)) + self.bias
+        return softmax(cells, axis=(1, 2)).sum(axis=2)
+
+
+class CompositionalRiskMinimisation(Learner):
+    description = "compositional risk minimisation: a score for the label plus one for the group"
+    assumption = "the label shows in the same way in every group, on top of how the groups differ"
+    prior = "equal"
+
+    @classmethod
+    def learn(cls, task: Task, settings: Spec) -> CellModel:
+        seen = seen_cells(task, "`crm`")
+        additive = Additive.fit(task, seen)
+        extrapolated = logsumexp(additive.log_ratios(task.train), axis=0)
+        bias = log_prior(task, task.train.labels)[:, None] - extrapolated
+        is_known = np.outer(seen.any(axis=1), seen.any(axis=0))
+        return CellModel(additive.scores, np.where(is_known, bias, -np.inf))

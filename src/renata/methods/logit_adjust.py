@@ -1,0 +1,28 @@
+"""Logit adjustment by group: min L(F(X) + log p(Y | S), Y), and F alone predicts.
+
+What the group says about the label is given in training, so F has no need to learn it.
+"""
+
+import numpy as np
+
+from renata.spec import Spec
+from renata.training.additive import Softmax, log_prior, seen_cells
+from renata.training.learner import Learner, Task
+from renata.training.method import NetworkModel
+
+LOWEST_SHARE = 1e-4
+
+
+class LogitAdjustment(Learner):
+    description = "logit adjustment: training is told each group's label shares, to ignore them"
+    assumption = "one rule tells the labels apart in every group, with no allowance for the group"
+    prior = "equal"
+
+    @classmethod
+    def learn(cls, task: Task, settings: Spec) -> NetworkModel:
+        seen, rows = seen_cells(task, "`logit_adjust`"), task.train
+        sizes = task.cells.count(rows.labels, rows.groups)
+        shares = (sizes / sizes.sum(axis=0).clip(min=1)).clip(min=LOWEST_SHARE)
+        model, bias = Softmax.over_labels(seen, np.log(shares).T).fit(task)
+        model.network.move_logits(bias + log_prior(task, rows.labels))
+        return model
