@@ -6,12 +6,13 @@ import sys
 import torch
 from joblib import cpu_count
 
-from benchmarks import bootstrap, classifier, fundus_mask, gan, growth, pipeline
+from benchmarks import bootstrap, classifier, crm, fundus_mask, gan, growth, pipeline
 from renata.training.device import best_device, has_fast_bfloat16
 
 BENCHMARKS = {
     "classifier": classifier.against_a_plain_loop,
     "ad": classifier.ad_against_baseline,
+    "crm": crm.against_scikit_learn,
     "gan": gan.against_grouped_convolutions,
     "ita": fundus_mask.against_every_pixel,
     "bootstrap": bootstrap.against_fairlearn,

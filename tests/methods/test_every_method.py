@@ -136,6 +136,14 @@ def errors_in_an_unseen_cell(name, **settings):
     return 1 - toy.cell_accuracies(toy.model(name, task, **settings), spotted(2, [1], [0])).item()
 
 
+def errors_in_an_unseen_cell_of_a_table(name, **settings):
+    """One column is a noisy sign of the label, and the other gives the group away."""
+    parts = (toy.gaussians([[200, 200], [0, 400]], seed, signal=2) for seed in (0, 1))
+    model = toy.model(name, toy.task_of(*parts, equal_priors=True), **settings)
+    accuracies = toy.cell_accuracies(model, toy.gaussians(np.full((2, 2), 500), 2, signal=2))
+    return 1 - accuracies.min()
+
+
 def errors_in_the_excluded_cell(name, **settings):
     """Of a study whose table has the protected column."""
     toy.write_study(toy.people())
@@ -148,12 +156,16 @@ EFFECTS = [
     ("balanced", odds_gap, {}),
     ("blind", errors_in_the_excluded_cell, {}),
     ("ceiling", errors_in_the_excluded_cell, {}),
+    ("complete_only", errors_in_an_unseen_cell_of_a_table, {}),
+    ("crm", errors_in_an_unseen_cell_of_a_table, {}),
+    ("erase", errors_in_an_unseen_cell_of_a_table, {}),
     ("fair_mixup", odds_gap, {"strength": 1, "criterion": "eo"}),
     ("fair_mixup", parity_gap, {"strength": 3, "space": "manifold"}),
     ("gap_penalty", odds_gap, {"strength": 1, "criterion": "eo"}),
     ("gap_penalty", parity_gap, {"strength": 3}),
     ("group_dro", spread_of_cells, {"eta": 0.1}),
     ("groupmixnorm", parity_gap, {}),
+    ("logit_adjust", errors_in_an_unseen_cell_of_a_table, {}),
     ("noise", doubt, {"sigma": 3}),
     ("renata_plus", errors_in_an_unseen_cell, {}),
     ("rnf", odds_gap, {"alpha": 0.002}),

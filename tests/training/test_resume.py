@@ -10,11 +10,12 @@ import toy
 
 from renata.errors import InputError
 from renata.experiment import workers
-from renata.experiment.runs import find_method, method_names
+from renata.experiment.runs import find_method
 from renata.training.checkpoint import Checkpoint
 from renata.training.recipe import AdversaryRecipe
 
-CASES = [(name, "table", {}) for name in method_names() if "table" in find_method(name).kinds]
+CASES = [(name, "table", {}) for name in toy.BY_GRADIENT if "table" in find_method(name).kinds]
+CASES += [("thresholds", "table", {}), ("crm", "images", {}), ("erase", "images", {})]
 CASES += [("ad", "images", {"take_turns": True}), ("groupmixnorm", "images", {})]
 CASES += [("renata_plus", "images", {})]
 

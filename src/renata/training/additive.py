@@ -227,5 +227,7 @@ def density_ratios(task: Task) -> np.ndarray:
     Weighted by it, they stand in for the rows of cell z, whether or not training has any.
     """
     real = replace(task, train=task.train.where(task.train.is_real))
-    logs = Additive.fit(real, seen_cells(real, "a forecast", whole=True)).log_ratios(task.validation)
+    logs = Additive.fit(real, seen_cells(real, "a forecast", whole=True)).log_ratios(
+        task.validation
+    )
     return np.exp(logs - logs.max(axis=0))

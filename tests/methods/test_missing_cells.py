@@ -1,0 +1,75 @@
+"""The methods that are made for cells with no rows."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import toy
+from scipy.special import softmax
+
+from renata.cells import Cells
+from renata.errors import InputError
+
+NEED_A_LINK = ["crm", "erase", "logit_adjust"]
+ALL = [*NEED_A_LINK, "complete_only"]
+CHAIN = [[3000, 2000, 0], [0, 3000, 1000], [0, 0, 3000]]  # no group has every label
+
+
+def task_with(sizes, **more):
+    return toy.task_of(*(toy.additive_gaussians(sizes, seed) for seed in (0, 1)), **more)
+
+
+@pytest.mark.parametrize("equal_priors", [True, False])
+@pytest.mark.parametrize("sizes", [[[6000, 3000], [0, 2000]], [[3000, 500], [900, 3000]], CHAIN])
+def test_crm_is_the_bayes_rule_on_additive_gaussians(sizes, equal_priors):
+    model = toy.model("crm", task_with(sizes, equal_priors=equal_priors))
+    rows = toy.additive_gaussians(np.full(np.shape(sizes), 500), seed=2)
+    distances = np.square(rows.real[:, None, None] - toy.cell_means(*np.shape(sizes))).sum(axis=3)
+    prior = np.log(np.sum(sizes, axis=1, keepdims=True)) * (not equal_priors)
+    bayes = softmax(prior - distances / 2, axis=(1, 2)).sum(axis=2)
+    assert np.abs(model.probabilities(rows) - bayes).mean() < 0.025
+
+
+@pytest.mark.parametrize("equal_priors", [True, False])
+@pytest.mark.parametrize("name", ALL)
+def test_inputs_that_say_nothing_get_the_prior(name, equal_priors):
+    rows = toy.gaussians([[600, 100], [0, 200], [50, 50]])
+    rows.real[:] = 1
+    model = toy.model(name, toy.task_of(rows, rows, equal_priors=equal_priors))
+    expected = [1 / 3] * 3 if equal_priors else [0.7, 0.2, 0.1]
+    assert model.probabilities(rows)[0] == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize("name", NEED_A_LINK)
+def test_cells_that_are_not_linked_are_refused(name):
+    with pytest.raises(InputError, match=f"`{name}` can't tell the label from the group"):
+        toy.model(name, task_with([[50, 50, 0], [50, 0, 0], [0, 0, 50]]))
+
+
+def test_complete_only_refuses_where_no_group_is_complete():
+    with pytest.raises(InputError, match="needs a group with training rows of every label"):
+        toy.model("complete_only", task_with(CHAIN))
+
+
+def test_complete_only_refuses_where_no_row_could_choose_its_penalty():
+    task = toy.task_of(toy.gaussians([[50, 50], [0, 50]]), toy.gaussians([[9, 0], [0, 0]]))
+    with pytest.raises(InputError, match=r"raise `split\.validation_share`"):
+        toy.model("complete_only", task)
+
+
+@pytest.mark.parametrize("equal_priors", [True, False])
+@pytest.mark.parametrize("name", ALL)
+def test_a_label_or_a_group_with_no_rows_changes_nothing(name, equal_priors):
+    task = task_with([[300, 300], [0, 300]], equal_priors=equal_priors)
+    plain, wider = (
+        toy.model(name, replace(task, cells=cells)).probabilities(task.validation)
+        for cells in (task.cells, Cells.numbered(3, 3))
+    )
+    assert np.abs(wider[:, :2] - plain).max() < 0.05
+
+
+def test_erase_is_blind_to_the_groups_difference_on_the_shared_label():
+    task = task_with([[300, 300], [0, 300]])
+    model, rows = toy.model("erase", task), task.train
+    moved = replace(rows, real=rows.real + rows.real[:300].mean(0) - rows.real[300:600].mean(0))
+    assert model.probabilities(moved) == pytest.approx(model.probabilities(rows), abs=1e-4)
