@@ -68,6 +68,16 @@ studies:
       groupmixnorm: {alpha: 0.1}
       ceiling: {}
 
+  adult_missing:
+    dataset: adult
+    seeds: 10
+    development: true
+    label: {column: income, values: [low, high]}
+    protected: {column: sex}
+    exclude: each  # every cell in turn
+    split: {train_per_cell: 1500, test_per_cell: 500, validation_share: 0.2}
+    methods: {crm: {}, renata_plus: {}, logit_adjust: {}, erase: {}, complete_only: {}, balanced: {}, ad: {}, groupmixnorm: {}, ceiling: {}}
+
   fairface_gender:
     dataset: fairface
     preset: faces_cpu
@@ -120,6 +130,10 @@ datasets:
   osmi: {reader: osmi}
   adult: {reader: adult}
   fairface: {reader: fairface, size: 64}
+  fairface_112: {reader: fairface, size: 112}
+
+embed:  # images as a frozen backbone's features: docs/features.md
+  fairface_features: {dataset: fairface_112, backbone: vit_small_patch14_dinov2.lvd142m, size: 112}
 
 user_data: {}  # your own tables and image folders: docs/own-data.md
 

@@ -44,6 +44,8 @@ class ModelCard(BaseModel):
     columns: list[str] = []  # those that held a user's own embeddings
     embedding: Embedding | None = None  # for features that were made from pictures
     packed_size: int | None = None  # for pictures, with the crop that made them
+    missing: dict[str, list[str]] = {}  # the features' own `missing` and `blank`
+    blank: dict[str, str] = {}
     crop: str = "none"
     decoding: Decoding = UNMANAGED
     colours: list[Span] = []  # of the training images' mean red, green and blue

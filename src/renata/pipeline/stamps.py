@@ -45,6 +45,8 @@ def _settings(params: Params, code: Code) -> Iterator[tuple[str, str, dict[str, 
         yield "import_data", name, {"dataset": _given(data), "used": params.used_columns(name)}
     for name, ita in params.ita.items():
         yield "ita", name, {"ita": _given(ita)}
+    for name, embed in params.embed.items():
+        yield "embed", name, {"embed": _given(embed), "has_ita": embed.dataset in params.ita}
     for key, run in params.runs.items():
         if params.stage_of(key) == "train":
             yield "train", key, _training(params, run.study, [key], code)
@@ -56,7 +58,7 @@ def _settings(params: Params, code: Code) -> Iterator[tuple[str, str, dict[str, 
 
 def _study_settings(params: Params, name: str, code: Code) -> dict[str, dict[str, Any]]:
     study, preset, runs = params.studies[name], params.preset_of(name), params.runs_of(name)
-    rows, ita = _given(study, _NOT_FOR_PARTITION), params.ita.get(study.dataset)
+    rows, ita = _given(study, _NOT_FOR_PARTITION), params.ita.get(params.source_name(name))
 
     def fitted_by(stage: str) -> dict[str, Any]:
         return _training(params, name, [key for key in runs if params.stage_of(key) == stage], code)
@@ -64,6 +66,7 @@ def _study_settings(params: Params, name: str, code: Code) -> dict[str, dict[str
     settings: dict[str, dict[str, Any]] = {
         "partition": {"study": rows, "sees_excluded": sees_excluded(params, name, code)},
         "fit": fitted_by("fit"),
+        "forecast": {"recipe": _given(preset.train), "seeds": study.seeds},
         "evaluate": {
             "selection": _numbers(study.selection),
             "runs": {params.name_of(key): params.run_folder(key).as_posix() for key in runs},
@@ -73,17 +76,22 @@ def _study_settings(params: Params, name: str, code: Code) -> dict[str, dict[str
             "parts": {
                 "has_ita": ita is not None,
                 "is_augmented": name in params.augment,
-                "is_built_in": study.dataset in params.datasets,
+                "is_built_in": params.source_name(name) in params.datasets,
             },
         },
     } | {stage: {"report": _given(params.report)} for stage in ("tables", "figures", "report")}
     if name in params.augment:
         assert preset.gan
-        recipe = _given(preset.train)
+        recipe, reader = _given(preset.train), params.datasets.get(study.dataset)
         settings |= {
             "gan": {"gan": _given(preset.gan)},
             "augment": {"augment": _given(params.augment[name]), "recipe": recipe},
-            "judge": {"study": rows, "ita": ita and _given(ita), "recipe": recipe},
+            "judge": {
+                "study": rows,
+                "ita": ita and _given(ita),
+                "recipe": recipe,
+                "is_phantom": bool(reader and reader.reader == "phantom"),
+            },
             "fit_augmented": fitted_by("fit_augmented"),
         }
     return settings
@@ -92,9 +100,7 @@ def _study_settings(params: Params, name: str, code: Code) -> dict[str, dict[str
 def sees_excluded(params: Params, study: str, code: Code) -> bool:
     """Whether a run or a GAN's judge trains on a cell that the study excludes. Needs no torch."""
     methods = {run.method for run in params.runs_of(study).values()}
-    return bool(params.studies[study].exclude) and (
-        study in params.augment or any(code.declares(name, "sees_excluded") for name in methods)
-    )
+    return study in params.augment or any(code.declares(n, "sees_excluded") for n in methods)
 
 
 def _training(params: Params, study: str, keys: list[str], code: Code) -> dict[str, Any]:
@@ -174,17 +180,21 @@ def _upstream(params: Params, stage: str, key: str) -> list[str]:
     """In the order of dvc.yaml. It may name stages that these params don't give."""
     if stage == "overview":
         return []
-    order = [f"{name}/{key}" for name in ("download", "prepare", "import_data", "ita")]
+    source = params.embed[key].dataset if stage == "embed" else key
+    order = [f"{name}/{source}" for name in ("download", "prepare", "import_data", "ita")]
+    if stage == "embed":
+        return order
     if f"{stage}/{key}" not in order:
         study = params.runs[key].study if stage == "train" else key
-        order = [*_upstream(params, "ita", params.studies[study].dataset)]
-        order += [f"ita/{params.studies[study].dataset}", f"partition/{study}"]
-        if stage == "fit" or (stage == "train" and params.runs[key].data == "real"):
+        source, dataset = params.source_name(study), params.studies[study].dataset
+        order = [*_upstream(params, "ita", source), f"ita/{source}", f"embed/{dataset}"]
+        order += [f"partition/{study}"]
+        if stage in ("fit", "forecast") or (stage == "train" and params.runs[key].data == "real"):
             return order
         order += [f"gan/{study}", f"augment/{study}"]
         if stage in ("judge", "train", "fit_augmented"):
             return order
         order += [f"train/{run}" for run in params.runs_of(study)]
-        later = ("judge", "fit", "fit_augmented", "evaluate", "describe", "tables", "figures")
-        order += [f"{name}/{study}" for name in (*later, "report")]
+        later = ("judge", "fit", "fit_augmented", "forecast", "evaluate", "describe", "tables")
+        order += [f"{name}/{study}" for name in (*later, "figures", "report")]
     return order[: order.index(f"{stage}/{key}")]
