@@ -11,13 +11,13 @@ from pathlib import Path
 
 import pandas as pd
 
-NAMES = ["study", "test_set", "run", "setting", "metric"]
+NAMES = ["study", "fold", "test_set", "run", "setting", "metric"]
 METRICS = ["cell_min", "cell_missing", "cell_mean", "acc", "acc_gap", "auc"]
 
 
 def figures(results: Path) -> pd.DataFrame:
-    rows = pd.read_csv(results, converters=dict.fromkeys([*NAMES, "group"], str))
-    overall = rows[rows["metric"].isin(METRICS) & (rows["group"] == "")]
+    rows = pd.read_csv(results, dtype=dict.fromkeys(NAMES, str)).fillna(dict.fromkeys(NAMES, ""))
+    overall = rows[rows["metric"].isin(METRICS) & rows["group"].isna()]
     return overall.set_index(NAMES)[["value", "ci_low", "ci_high"]]
 
 

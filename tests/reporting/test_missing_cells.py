@@ -58,7 +58,9 @@ def reported(rows, methods=("baseline", "crm"), **keys):
     parts = {"has_ita": False, "is_augmented": False, "is_built_in": False}
     write_context("toy", study, Path("r/toy/context"), **parts)
     rebuild(Path("r"), [0.5], Papers())
-    results = pd.read_csv("r/toy/results.csv", converters=dict.fromkeys(["fold", "group"], str))
+    results = pd.read_csv("r/toy/results.csv", dtype={"fold": str}).fillna(
+        {"fold": "", "group": ""}
+    )
     return StudyResults.load(Path("r/toy"), [0.5]), results
 
 
