@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 from joblib import cpu_count
 
-from benchmarks import bootstrap, classifier, fundus_mask, gan, growth, pipeline
+from benchmarks import bootstrap, classifier, embed, fundus_mask, gan, growth, pipeline
 from benchmarks.measure import Result
 from renata.training.device import best_device, has_fast_bfloat16
 
@@ -30,6 +30,7 @@ def main() -> None:
     benchmarks: dict[str, Callable[[], Iterator[Result]]] = {
         "classifier": classifier.against_a_plain_loop,
         "ad": classifier.ad_against_baseline,
+        "embed": embed.against_a_plain_loop,
         "gan": gan.against_grouped_convolutions,
         "ita": fundus_mask.against_every_pixel,
         "bootstrap": bootstrap.against_fairlearn,

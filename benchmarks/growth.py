@@ -35,13 +35,13 @@ def _seconds_and_heap(factor: int) -> tuple[float, int]:
         section[key] = factor * int(section[key])
     with TemporaryDirectory() as folder:
         Path(folder, "params.yaml").write_text(yaml.safe_dump(params), "utf-8")
-        _peak_heap(folder, "validate")
+        peak_heap(folder, "validate")
         start = time.perf_counter()
-        heap = max(_peak_heap(folder, *stage) for stage in STAGES.items())
+        heap = max(peak_heap(folder, *stage) for stage in STAGES.items())
         return time.perf_counter() - start, heap
 
 
-def _peak_heap(folder: str, stage: str, *key: str) -> int:
+def peak_heap(folder: str, stage: str, *key: str) -> int:
     """Of the stage and its workers. Mapped files are left out: the kernel can drop their pages."""
     command, peak = [sys.executable, REPO / f"stages/{stage}.py", *key], 0
     with Path(folder, "log").open("wb") as log:

@@ -76,6 +76,12 @@ def test_a_faulty_array_is_refused(array, message):
         imported(**BESIDE, embeddings="v.npy")
 
 
+def test_a_counter_among_a_files_embeddings_is_refused():
+    WIDE.assign(number=range(6)).to_parquet("v.parquet")
+    with pytest.raises(InputError, match="mixes columns of double and int64"):
+        imported(**BESIDE, embeddings="v.parquet")
+
+
 def test_a_pickle_or_a_cut_file_is_refused():
     np.save("v.npy", VECTORS)
     for content in (Path("v.npy").read_bytes()[:-8], pickle.dumps(VECTORS), b""):

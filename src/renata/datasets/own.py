@@ -171,6 +171,8 @@ def _vectors(spec: UserData, embeddings: str, used: Collection[str]) -> Vectors:
     for name in names:
         if name in table and (file or matching_key(name) in map(matching_key, used)):
             raise InputError(f"{holder.path}: '{name}' is no part of an embedding. {fix}")
+    if file and len(types := {holder.type_of(name) for name in names}) > 1:  # an id among floats
+        raise InputError(f"{holder.path} mixes columns of {' and '.join(sorted(types))}. {fix}")
     vectors = read_columns(holder, names) if names else read_array(spec.path / embeddings)
     if len(vectors) != len(table):
         raise InputError(

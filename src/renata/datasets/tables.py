@@ -101,6 +101,10 @@ class UserTable:
         """The column's name as the file spells it."""
         return self.names[self._position(name)]
 
+    def type_of(self, name: str) -> str:
+        """As the file stores it, such as "float" or "int64"."""
+        return str(pa.array(self.cells.iloc[:, self._position(name)]).type)
+
     def verbatim(self, name: str) -> pd.Series:
         """The cells as text, with only the spaces round them removed; "" where empty."""
         return self._text_at(self._position(name))
