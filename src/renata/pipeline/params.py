@@ -36,13 +36,14 @@ table:
 features:  # with no hidden layer, this is a linear head
   train:
     network: mlp
-    optimizer: adamw
-    lr: 0.002
-    weight_decay: 0.1
+    optimizer: sgd  # Adam overfits hundreds of weights before it has learnt the bias
+    lr: 0.01
+    weight_decay: 0.03
     schedule: one_cycle
     batch_size: 256
-    epochs: 15
-    adversary: {reads: logits, hidden: [16], burn_in: 10}
+    epochs: 20
+    steps_per_epoch: 20
+    adversary: {reads: logits, hidden: [16], burn_in: 15}
 images:
   train:
     network: resnet18.a1_in1k
