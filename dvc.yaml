@@ -152,7 +152,7 @@ stages:
   forecast:
     foreach: ${studies}
     do:
-      desc: Weigh validation rows to stand in for an absent, rare or rotated cell
+      desc: Weigh held-out rows to stand in for an absent, rare or rotated cell
       cmd: ${run} forecast ${key}
       deps: ["data/checked/forecast/${key}", "data/studies/${key}/real"]
       outs: ["data/studies/${key}/forecast"]

@@ -1,4 +1,4 @@
-"""Weigh validation rows to stand in for the cells that training lacks, if a study needs that."""
+"""Weigh held-out rows to stand in for the cells that training lacks, if a study needs that."""
 
 from renata.files import replacing
 from renata.pipeline.paths import STAND_INS, load_partition, study_folder

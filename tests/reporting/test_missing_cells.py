@@ -33,10 +33,10 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 
 
 def people(ill_women=1000, groups=("female", "male")):
-    """The marker tells the label with an accuracy of 84%, in every group alike."""
+    """The marker tells the label with an accuracy of 77%, in every group alike."""
     rows, random = toy.people(1200 * len(groups)), np.random.default_rng(1)
     rows["sex"] = random.choice(groups, len(rows))
-    rows["marker"] = 2.0 * (rows["ill"] == "yes") + random.normal(size=len(rows))
+    rows["marker"] = 1.5 * (rows["ill"] == "yes") + random.normal(size=len(rows))
     is_ill_woman = rows.eval("ill == 'yes' and sex == 'female'")
     return rows[~is_ill_woman | (is_ill_woman.cumsum() <= ill_women)].reset_index(drop=True)
 
@@ -50,6 +50,9 @@ def reported(rows, methods=("baseline", "crm"), **keys):
     about = runs["crm"].about.model_copy(update={"is_recommended": True})
     runs["crm"] = replace(runs["crm"], about=about)
     weights = stand_ins(partition, sweeps[0].recipe, 1, Path("work"))
+    for (fold, label, group), used in weights.groupby(["fold", "label", "group"]):
+        own = partition.rows.query(f"label == {label} and group == {group}")
+        assert not set(used["row"]) & set(own["row"]), fold
     evaluate_study("toy", partition.facts, runs, Selection(), weights).save(
         Path("r/toy/aggregates")
     )
@@ -70,7 +73,7 @@ def test_an_absent_cell_is_forecast_and_what_needs_its_rows_is_undefined():
     needs_rows = ["cell_min", "cell_mean", "cell_missing", "acc_gap", "dpd", "eop", "cai_0.5"]
     assert overall.loc[needs_rows].isna().all(axis=None)
     assert overall["baseline"]["cell_forecast"] < 0.4
-    assert overall["crm"]["cell_forecast"] == pytest.approx(0.84, abs=0.15)
+    assert overall["crm"]["cell_forecast"] == pytest.approx(0.77, abs=0.15)
     assert set(results.query("run == 'crm'")["verdict"].dropna()) == {"undefined"}
 
     said = " ".join(finding(study.main))

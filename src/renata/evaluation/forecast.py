@@ -2,7 +2,7 @@
 
     accuracy(z) ≈ Σ_i r(x_i, z) · [decision_i = the label of z] / Σ_i r(x_i, z)
 
-The sums run over validation rows, and r is the additive model's density ratio.
+The sums run over other cells' held-out rows, and r is the additive model's density ratio.
 """
 
 import math
@@ -20,7 +20,7 @@ Z = ndtri(1 - TAIL)
 
 
 def forecast(weights: Sequence[np.ndarray], hits: Sequence[np.ndarray]) -> Figure:
-    """For each seed, the validation rows' weights, and whether each was given the cell's label."""
+    """For each seed, the stand-ins' weights, and whether each was given the cell's label."""
     if not weights:
         reason = "the cells that training has don't link every label and group"
         return Figure(math.nan, math.nan, math.nan, reason)

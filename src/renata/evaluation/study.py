@@ -67,7 +67,7 @@ def evaluate_study(
     selection: Selection,
     stand_ins: pd.DataFrame | None = None,
 ) -> Aggregates:
-    """`stand_ins` has a `weight` by fold, seed, validation row, and a missing label and group."""
+    """`stand_ins` has a `weight` by fold, seed, row, and a missing label and group."""
     if BASELINE not in runs:
         raise InputError(f"params.yaml, runs: add {study}-{BASELINE}, which others are judged by")
     if CONSTANT in runs:
@@ -144,7 +144,8 @@ def _forecasts(
     about = run.about
     if about.sees_excluded or about.needs_group_at_inference or about.run == CONSTANT:
         return
-    decisions = _rows(run, VALIDATION)[setting][["seed", "row", "decision"]]
+    scored = pd.concat(_rows(run, part)[setting] for part in (VALIDATION, MAIN_TEST))
+    decisions = scored[["seed", "row", "decision"]]
     for label, group in cells.missing:
         rows = stand_ins[(stand_ins["label"] == label) & (stand_ins["group"] == group)]
         seeds = [seed for _, seed in rows.merge(decisions, on=["seed", "row"]).groupby("seed")]

@@ -78,15 +78,17 @@ class StudyData:
         return Standardiser.fit(train)
 
     def rows(self, name: str, seed: int, encoder: Encoder | None) -> Rows:
-        rows = self.part(name, seed)
-        if encoder:
-            table = encoder(self.inputs.take(rows["row"], axis=0))
-            return Rows.of_inputs(table, rows["label"], rows["group"])
-        examples = Rows.of_images(self.inputs, rows["row"], rows["label"], rows["group"])
+        examples = self.encoded(self.part(name, seed), encoder)
         if name != TRAIN or self.synthetic is None:
             return examples
         added, images = self.synthetic
         return examples.with_synthetic(images, added["label"], added["group"], self.filtered)
+
+    def encoded(self, rows: pd.DataFrame, encoder: Encoder | None) -> Rows:
+        if encoder:
+            table = encoder(self.inputs.take(rows["row"], axis=0))
+            return Rows.of_inputs(table, rows["label"], rows["group"])
+        return Rows.of_images(self.inputs, rows["row"], rows["label"], rows["group"])
 
     def has_equal_priors(self, recipe: Recipe) -> bool:
         return recipe.equal_priors and self.partition.facts.balanced_test

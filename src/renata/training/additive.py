@@ -221,13 +221,14 @@ class Additive:
         return cells - logsumexp(cells + self.bias, axis=(1, 2), keepdims=True)
 
 
-def density_ratios(task: Task) -> np.ndarray:
-    """r(x, z) of the validation rows, shaped (rows, labels, groups), on a scale of each cell's own.
+def density_ratios(task: Task, rows: Rows | None = None) -> np.ndarray:
+    """r(x, z) of these rows, or of the validation rows, on a scale of each cell's own.
 
+    It is shaped (rows, labels, groups).
     Weighted by it, they stand in for the rows of cell z, whether or not training has any.
     """
     real = replace(task, train=task.train.where(task.train.is_real))
     logs = Additive.fit(real, seen_cells(real, "a forecast", whole=True)).log_ratios(
-        task.validation
+        rows or task.validation
     )
     return np.exp(logs - logs.max(axis=0))
