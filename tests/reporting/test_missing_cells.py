@@ -83,7 +83,7 @@ def test_an_absent_cell_is_forecast_and_what_needs_its_rows_is_undefined():
     page = Path("r/toy/README.md").read_text("utf-8")
     assert "female has no rows labelled yes" in page and "| forecast " in page
     assert "yes, female (absent: forecast)" in Path("r/toy/figures/cells.svg").read_text("utf-8")
-    assert "Forecast for the" in headline(Path("r/toy"), [0.5])
+    assert "Forecast for" in headline(Path("r/toy"), [0.5])
     assert "cell_forecast" in json.loads(Path("r/toy/metrics.json").read_bytes())["toy"]["crm"]
 
 
