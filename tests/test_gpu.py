@@ -12,11 +12,19 @@ from renata.experiment.runs import find_method
 from renata.generative.stylegan.networks import Generator
 from renata.generative.stylegan.spec import Gan
 from renata.generative.stylegan.train import Game, Trainer, train_gan
+from renata.methods.renata_plus import RenataPlus, _Recoloured
+from renata.training.additive import Softmax, _FineTuning
 from renata.training.loop import Loop
 from renata.training.networks import build_classifier
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-ON_IMAGES = [name for name in toy.BY_GRADIENT if "images" in find_method(name).kinds]
+ON_IMAGES = {
+    name: (method, method.Settings())
+    for name in toy.BY_GRADIENT
+    if "images" in (method := find_method(name)).kinds
+}
+ON_IMAGES["renata_plus"] = _Recoloured, RenataPlus.Settings()
+ON_IMAGES["crm"] = _FineTuning, Softmax.over_cells(np.ones((2, 2), bool))
 GAN = Gan(channels=4, batch=4, total_kimg=0.08, snapshots=2, distance_images=4)
 PICTURES = np.random.default_rng(0).integers(256, size=(8, 32, 32, 3), dtype="uint8")
 
@@ -44,14 +52,14 @@ def no_waiting(device):
         torch.cuda.set_sync_debug_mode("default")
 
 
-@pytest.mark.parametrize("name", ON_IMAGES)
+@pytest.mark.parametrize("name", list(ON_IMAGES))
 def test_a_training_step_never_waits_for_the_device(name, device):
-    recipe, method_class = toy.RECIPES["images"], find_method(name)
+    recipe, (method_class, settings) = toy.RECIPES["images"], ON_IMAGES[name]
     recipe = recipe.model_copy(update={"mixed_precision": True, "image_size": 16})
     data = toy.examples("images", 32).with_synthetic(PICTURES[:, :8, :8], [1] * 8, [0] * 8, True)
-    network = build_classifier(recipe, ()).to(device)
     task = toy.task_of(data, data, recipe.model_dump(include={"mixed_precision", "image_size"}))
-    method = method_class(network, method_class.Settings(), task).to(device)
+    network = build_classifier(recipe, (), method_class.outputs(task, settings)).to(device)
+    method = method_class(network, settings, task).to(device)
     optimizer = torch.optim.SGD(network.parameters(), 0.1)
     batches = Loop(task, device).extra_epoch()
     method.step(next(batches), optimizer)  # the first one may tune kernels

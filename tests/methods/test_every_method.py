@@ -181,6 +181,7 @@ EFFECTS = [
     ("logit_adjust", errors_in_an_unseen_cell_of_a_table, {}),
     ("noise", doubt, {"sigma": 5}),
     ("renata_plus", errors_in_an_unseen_cell, {}),
+    ("renata_plus", errors_in_an_unseen_cell_of_a_table, {}),
     ("rnf", odds_gap, {"alpha": 0.002}),
     ("thresholds", odds_gap, {}),
     ("zhang", odds_gap_once_settled, {"alpha": 3}),

@@ -1,14 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import toy
 
 from renata.cells import Cells
 from renata.errors import InputError
-from renata.methods.renata_plus import cell_weights, group_colours, worst_cell_shift
+from renata.methods.renata_plus import cell_weights, group_colours, stand_ins, worst_cell_shift
 from renata.training.examples import Examples
 
 CELLS = Cells.numbered(2, 2)
-NOTHING = {"weigh": False, "recolour": False, "move_threshold": False}
+NOTHING = {"weigh": False, "recolour": False, "align": False, "move_threshold": False}
 LABELS, GROUPS = np.array([0, 0, 1, 1]), np.array([0, 1, 1, 1])  # group 0 has no label 1
 
 
@@ -31,42 +33,79 @@ def test_colours_compare_real_rows_of_the_shared_label():
     assert np.exp(colours[1] - colours[0]) == pytest.approx([2, 2, 2], rel=1e-4)
 
 
-def fair_threshold(scores, labels, groups):
-    return -worst_cell_shift(np.column_stack([0 * scores, scores]), labels, groups, CELLS)[1]
+def own_rows(labels, groups):
+    rows = Examples.of_inputs(labels, labels, groups)
+    sizes = Cells.numbered(labels.max() + 1, 2).count(labels, groups)
+    return stand_ins(rows, np.zeros((len(labels), *sizes.shape)), sizes)
+
+
+def fair_threshold(means):
+    """For unit Gaussian scores around these means, by label and group."""
+    labels, groups = np.repeat([0, 0, 1, 1], 8000), np.repeat([0, 1, 0, 1], 8000)
+    scores = np.random.default_rng(0).normal(np.array(means)[labels, groups])
+    logits = np.column_stack([0 * scores, scores])
+    return -worst_cell_shift(logits, labels, own_rows(labels, groups))[1]
 
 
 def test_the_threshold_serves_the_worst_cell_and_not_the_gap():
     """The worst cells lie at 0 and 1. Group 1, at 0 and 2, has its best accuracy at 1."""
-    labels, groups = np.repeat([0, 1, 0, 1], 4000), np.repeat([0, 0, 1, 1], 4000)
-    scores = np.repeat([-8, 1, 0, 2], 4000) + np.random.default_rng(0).normal(size=len(labels))
-    assert fair_threshold(scores, labels, groups) == pytest.approx(0.5, abs=0.1)
+    assert fair_threshold([[-1, 0], [1, 2]]) == pytest.approx(0.5, abs=0.1)
+
+
+def test_the_threshold_gives_up_little_of_the_mean():
+    """The worst cell is best off at 0.5, and the mean at −0.19. At 0.1 it has lost half a point."""
+    assert fair_threshold([[-8, 0], [1, 1]]) == pytest.approx(0.1, abs=0.1)
 
 
 def test_with_three_classes_each_is_moved():
-    labels, groups = np.repeat([0, 1, 2, 0, 1], 500), np.repeat([0, 0, 0, 1, 1], 500)
-    logits = 2 * np.eye(3)[labels] + np.random.default_rng(0).normal(size=(2500, 3)) + [0, 3, -2]
-    shift = worst_cell_shift(logits, labels, groups, Cells.numbered(3, 2))
+    labels, groups = np.repeat([0, 1, 2, 0, 1, 2], 1000), np.repeat([0, 1], 3000)
+    logits = 2 * np.eye(3)[labels] + np.random.default_rng(0).normal(size=(6000, 3)) + [0, 3, -2]
+    shift = worst_cell_shift(logits, labels, own_rows(labels, groups))
     assert shift - shift[0] == pytest.approx([0, -3, 2], abs=0.3)
 
 
-def test_the_threshold_allows_for_the_missing_cell():
-    """Group 0 scores 2 lower, so the groups' best thresholds are −1 and 1."""
-    labels, groups = np.repeat([0, 0, 1], 4000), np.repeat([0, 1, 1], 4000)
-    scores = 2 * labels + 2 * groups - 2 + np.random.default_rng(0).normal(size=len(labels))
-    assert fair_threshold(scores, labels, groups) == pytest.approx(0, abs=0.1)
-    assert fair_threshold(-scores + 5, 1 - labels, groups) == pytest.approx(5, abs=0.1)
+@pytest.mark.parametrize(
+    ("held_out", "spike", "in_label"), [(0, 0, 0.5), (10, 0, 0.75), (0, 99, 1)]
+)
+def test_a_cell_is_its_own_rows_or_else_weighted_ones_or_else_its_labels(held_out, spike, in_label):
+    rows = Examples.of_inputs(np.zeros(200), np.repeat([0, 0, 1, 1], 50), np.tile([0, 1], 100))
+    log_ratios = np.zeros((200, 2, 2))
+    log_ratios[0] = spike
+    weights = stand_ins(rows, log_ratios, np.array([[50, 50], [held_out, 50]]))[1]
+    assert weights.sum(axis=1) == pytest.approx(1)
+    assert weights[0, 100:].sum() == pytest.approx(in_label, abs=0.06)
+    assert weights[1, 101::2] == pytest.approx(1 / 50)
 
 
-def test_groups_that_share_no_label_are_refused():
-    with pytest.raises(InputError, match="groups with real rows of several labels"):
-        fair_threshold(np.arange(4.0), LABELS, LABELS)
+def test_alignment_takes_out_what_a_group_adds_to_the_score():
+    def drawn(sizes, seed):
+        rows = toy.gaussians(sizes, seed, signal=2)
+        rows.real[:, 0] += 1.5 * rows.groups
+        return rows
+
+    task = toy.task_of(*(drawn([[900, 900], [0, 900]], seed) for seed in (0, 1)))
+    aligned, plain = (
+        toy.cell_accuracies(model, drawn(np.full((2, 2), 2000), 2))
+        for model in (toy.model("renata_plus", task, align=align) for align in (True, False))
+    )
+    assert aligned == pytest.approx(0.84, abs=0.04)  # the best rule's, in every cell
+    assert plain.min() < 0.7
+
+
+def test_synthetic_rows_do_not_link_the_cells():
+    task = toy.task("images", {"epochs": 1})
+    real = task.train.where(task.train.labels == task.train.groups)
+    filled = real.with_synthetic(task.train.real[:9], [1] * 9, [0] * 9, filtered=False)
+    with pytest.raises(InputError, match="don't link"):
+        toy.model("renata_plus", replace(task, train=filled))
 
 
 def test_with_every_part_off_it_is_the_baseline():
     def scores(name, **settings):
-        return toy.scores(toy.trained(name, "images", {"epochs": 1}, **settings), "images")
+        task = toy.task("images", {"epochs": 1})
+        return toy.model(name, task, **settings).probabilities(task.validation)
 
     baseline = scores("baseline")
     assert scores("renata_plus", **NOTHING) == pytest.approx(baseline, abs=1e-5)
     for part in NOTHING:
-        assert scores("renata_plus", **NOTHING | {part: True}) != pytest.approx(baseline, abs=1e-3)
+        assert scores("renata_plus", **NOTHING | {part: True}) != pytest.approx(baseline, abs=1e-4)

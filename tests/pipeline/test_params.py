@@ -163,7 +163,7 @@ def test_four_lines_get_a_preset_and_methods_that_work(tmp_path, entry, more):
           clinic: {{dataset: visits, protected: {{column: sex}}, label: {{column: y{more}}}
     """)
     params = load(tmp_path / "params.yaml")
-    assert list(params.runs)[:3] == ["clinic-baseline", "clinic-balanced", "clinic-ad"]
+    assert list(params.runs)[:2] == ["clinic-baseline", "clinic-renata_plus"]
     assert params.recipe_of("clinic-ad").kind == params.dataset_of("clinic").kind
 
 

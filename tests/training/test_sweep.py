@@ -75,6 +75,10 @@ def test_blind_never_reads_the_protected_column():
         ("ad", "table", "embedding"),
         ("thresholds", "table", "mlp"),
         ("groupmixnorm", "images", "small_cnn"),
+        ("crm", "table", "concat"),
+        ("crm", "images", "small_cnn"),
+        ("renata_plus", "table", "mlp"),
+        ("renata_plus", "images", "small_cnn"),
     ],
 )
 def test_a_saved_model_gives_the_pipelines_scores(method, kind, network):

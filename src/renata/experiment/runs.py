@@ -30,6 +30,7 @@ def find_method(name: str) -> type[Learner]:
         if isinstance(value, type)
         and issubclass(value, Learner)
         and value.__module__ == module.__name__
+        and not value.__name__.startswith("_")
     ]
     if len(found) != 1:
         raise InputError(f"methods/{name}.py must define one Method or Learner, not {len(found)}")

@@ -9,7 +9,7 @@ q is the labels' prior, and the groups count equally.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 from renata.spec import Spec
 from renata.training.additive import Additive, energies, log_prior, seen_cells
@@ -35,9 +35,6 @@ class CompositionalRiskMinimisation(Learner):
 
     @classmethod
     def learn(cls, task: Task, settings: Spec) -> CellModel:
-        seen = seen_cells(task, "`crm`")
-        additive = Additive.fit(task, seen)
-        extrapolated = logsumexp(additive.log_ratios(task.train), axis=0)
-        bias = log_prior(task, task.train.labels)[:, None] - extrapolated
-        is_known = np.outer(seen.any(axis=1), seen.any(axis=0))
-        return CellModel(additive.scores, np.where(is_known, bias, -np.inf))
+        additive = Additive.fit(task, seen_cells(task, "`crm`"))
+        prior = log_prior(task, task.train.labels)[:, None]
+        return CellModel(additive.scores, additive.equal_bias(task.train) + prior)

@@ -3,14 +3,10 @@
 What the group says about the label is given in training, so F has no need to learn it.
 """
 
-import numpy as np
-
 from renata.spec import Spec
 from renata.training.additive import Softmax, log_prior, seen_cells
 from renata.training.learner import Learner, Task
 from renata.training.method import NetworkModel
-
-LOWEST_SHARE = 1e-4
 
 
 class LogitAdjustment(Learner):
@@ -22,7 +18,6 @@ class LogitAdjustment(Learner):
     def learn(cls, task: Task, settings: Spec) -> NetworkModel:
         seen, rows = seen_cells(task, "`logit_adjust`"), task.train
         sizes = task.cells.count(rows.labels, rows.groups)
-        shares = (sizes / sizes.sum(axis=0).clip(min=1)).clip(min=LOWEST_SHARE)
-        model, bias = Softmax.over_labels(seen, np.log(shares).T).fit(task)
+        model, bias = Softmax.within_groups(sizes, seen).fit(task)
         model.network.move_logits(bias + log_prior(task, rows.labels))
         return model

@@ -1,52 +1,87 @@
 """RENATA+: learn the label where the group can't give it away (docs/renata-plus.md).
 
     min_F  E[ w(Y, S) · L(F(X · exp(c_S′ − c_S)), Y) ],   S′ a random group
+    score(x) = F(x) − Σ_s p(s | x) · b_s + t
 
-w makes the label independent of the group, and c_S is a group's log colour. One threshold is then
-set for everyone, to serve the worst cell of validation scores in which the missing one is imputed.
+w weighs the cells, and c_S is a group's log colour. On tables and features F is linear, and is
+given log p(Y | S) in place of new colours. b_s is how far group s moves F on the labels that groups
+share, and t serves the worst cell. The additive model gives p(s | x), and a missing cell's rows.
 """
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from pydantic import PositiveFloat
-from scipy.special import expit
+from scipy.special import expit, softmax
 from torch import Tensor
 from torch.nn import functional as F
 
 from renata.cells import Cells
-from renata.errors import InputError
 from renata.spec import Spec
+from renata.training.additive import (
+    Additive,
+    Softmax,
+    energies,
+    group_effects,
+    log_prior,
+    on_features,
+    seen_cells,
+)
 from renata.training.examples import Batch, Examples
-from renata.training.loop import Loop, probabilities
-from renata.training.method import Method, Task
+from renata.training.learner import Learner, Model, Rows, Task
+from renata.training.loop import hidden_features, logits
+from renata.training.method import Method, NetworkModel
 from renata.training.networks import Classifier
 
-PARTS = {"weigh": "cell weights", "recolour": "recolouring", "move_threshold": "its threshold"}
-THRESHOLDS_TRIED = 400
+PARTS = {
+    "weigh": "cell weights",
+    "recolour": "recolouring",
+    "align": "alignment",
+    "move_threshold": "its threshold",
+}
+THRESHOLDS_TRIED = 100  # at even steps, and as many again at the scores' quantiles
 MEAN_WEIGHT = 0.25  # beside the worst cell's: a slight gain there isn't worth any loss elsewhere
-SMOOTHING = 0.1  # of a decision, in deviations of the scores within a cell
-FULL_CELL = 20  # validation rows. What a cell lacks of them is made up by imputed ones
+MEAN_GIVEN_UP = 0.005  # the most that the worst cell may cost the cells' mean accuracy
+SMOOTHING = 0.1  # of a decision, in deviations of the scores within a label
+FULL_CELL = 20  # rows. What a cell lacks of them is made up by others
 ROUNDS = 3  # over the classes, where there are more than two
 
 
-class RenataPlus(Method):
+@dataclass(frozen=True)
+class AlignedModel(Model):
+    labels: NetworkModel
+    cells: NetworkModel  # the additive model's scores, from the features of `labels`
+    cell_bias: np.ndarray
+    effects: np.ndarray  # b, by group and label
+    shift: np.ndarray
+
+    def scores(self, features: Rows) -> np.ndarray:
+        output = self.labels.network.output
+        weights, bias = (part.detach().cpu().double().numpy() for part in output.parameters())
+        cells = energies(logits(self.cells.network, features), len(bias)) + self.cell_bias
+        groups = softmax(cells, axis=(1, 2)).sum(axis=1)
+        return features.inputs() @ weights.T + bias - groups @ self.effects + self.shift
+
+    def probabilities(self, rows: Rows) -> np.ndarray:
+        features = hidden_features(self.labels.network, rows)
+        return softmax(self.scores(Rows.of_inputs(features, rows.labels, rows.groups)), axis=1)
+
+
+class RenataPlus(Learner):
     class Settings(Spec):
         weigh: bool = True
         incomplete_weight: PositiveFloat = 1 / 3  # of a group that lacks real rows of a label
         recolour: bool = True
+        align: bool = True
         move_threshold: bool = True
 
-    settings: Settings
-    description = "ours: cell weights, recolouring and a threshold for the worst cell"
-    kinds = ("images",)
-    weights: Tensor
-    colours: Tensor
-
-    def __init__(self, network: Classifier, settings: Settings, task: Task) -> None:
-        super().__init__(network, settings, task)
-        self.register_buffer("weights", torch.ones(task.cells.shape))
-        self.register_buffer("colours", torch.zeros(task.groups, 3))
-        self.prior = "equal" if settings.weigh else "drawn"
+    description = "ours: the groups' scores are aligned, and one threshold serves the worst cell"
+    assumption = (
+        "belonging to a group moves the model's score by the same amount, whatever the label"
+    )
+    recommended_for = ("table", "features", "images")
+    prior = "equal"
 
     @classmethod
     def describe(cls, settings: Settings) -> str:
@@ -57,95 +92,154 @@ class RenataPlus(Method):
     def is_ablation(settings: Settings) -> bool:
         return not all(getattr(settings, key) for key in PARTS)
 
+    @classmethod
+    def learn(cls, task: Task, settings: Settings) -> Model:
+        seen = seen_cells(task.without_synthetic(), "`renata_plus`")
+        is_linear = task.train.real.ndim == 2
+        labels = linear_head(task, settings) if is_linear else _Recoloured.learn(task, settings)
+        if not (settings.align or settings.move_threshold):
+            return labels
+        return aligned(
+            labels, on_features(task.without_synthetic(), labels.network), seen, settings
+        )
+
+
+def linear_head(task: Task, settings: RenataPlus.Settings) -> NetworkModel:
+    rows = task.train
+    sizes = task.cells.count(rows.labels, rows.groups)
+    weights = sizes > 0
+    if settings.weigh:
+        weights = cell_weights(rows, task.cells, settings.incomplete_weight)
+        task = replace(task, equal_priors=True)
+    model, bias = Softmax.within_groups(sizes, weights).fit(task)
+    model.network.move_logits(bias + log_prior(task, rows.labels))
+    return model
+
+
+class _Recoloured(Method):
+    weights: Tensor
+    colours: Tensor
+
+    def __init__(self, network: Classifier, settings: RenataPlus.Settings, task: Task) -> None:
+        super().__init__(network, settings, task)
+        weights, colours = np.ones(task.cells.shape), np.zeros((task.groups, 3))
+        if settings.weigh:
+            weights = cell_weights(task.train, task.cells, settings.incomplete_weight)
+        if settings.recolour:
+            colours = group_colours(task.train, task.cells)
+        self.register_buffer("weights", torch.from_numpy(weights).float())
+        self.register_buffer("colours", torch.from_numpy(colours).float())
+        self.prior = "equal" if settings.weigh else "drawn"
+
     def loss(self, batch: Batch) -> Tensor:
         if not self.training:
             return super().loss(batch)
         others = torch.randint_like(batch.groups, self.task.groups)
         gains = (self.colours[others] - self.colours[batch.groups]).exp()
-        logits = self.network(batch.inputs * gains[:, :, None, None])
-        losses = F.cross_entropy(logits, batch.labels, reduction="none")
+        scores = self.network(batch.inputs * gains[:, :, None, None])
+        losses = F.cross_entropy(scores, batch.labels, reduction="none")
         return (self.weights[batch.labels, batch.groups] * losses).mean()
 
-    def fit(self, loop: Loop) -> None:
-        settings, cells = self.settings, self.task.cells
-        if settings.weigh:
-            weights = cell_weights(loop.examples, cells, settings.incomplete_weight)
-            self.weights.copy_(torch.from_numpy(weights))
-        if settings.recolour:
-            self.colours.copy_(torch.from_numpy(group_colours(loop.examples, cells)))
-        loop.train(self)
-        if settings.move_threshold:
-            rows = loop.validation
-            logits = np.log(probabilities(self.network, rows).clip(min=1e-12))
-            self.network.move_logits(worst_cell_shift(logits, rows.labels, rows.groups, cells))
 
-
-def cell_weights(examples: Examples, cells: Cells, incomplete_weight: float) -> np.ndarray:
+def cell_weights(rows: Rows, cells: Cells, incomplete_weight: float) -> np.ndarray:
     """Per row, by label and group. Each label gets an equal share, divided over its groups."""
-    labels, groups, real = examples.labels, examples.groups, examples.is_real
+    labels, groups, real = rows.labels, rows.groups, rows.is_real
     sizes, real_sizes = cells.count(labels, groups), cells.count(labels[real], groups[real])
-    shares = (sizes > 0) * np.where(real_sizes.all(axis=0), 1, incomplete_weight)
+    is_complete = real_sizes[sizes.any(axis=1)].all(axis=0)
+    shares = (sizes > 0) * np.where(is_complete, 1, incomplete_weight)
     totals = shares.sum(axis=1, keepdims=True).clip(min=1e-12)
-    return len(examples) / cells.classes * shares / totals / sizes.clip(min=1)
+    return len(rows) / sizes.any(axis=1).sum() * shares / totals / sizes.clip(min=1)
 
 
-def group_colours(examples: Examples, cells: Cells) -> np.ndarray:
+def group_colours(rows: Rows, cells: Cells) -> np.ndarray:
     """Each group's log red, green and blue, up to a constant, from real images."""
-    means = [batch.inputs.mean(dim=(2, 3)) for batch in examples.in_order(torch.device("cpu"))]
-    colours, real = np.log(torch.cat(means).numpy() + 1 / 255), examples.is_real
-    return group_effects(colours[real], examples.labels[real], examples.groups[real], cells)
+    real = Examples.of_rows(rows.where(rows.is_real))
+    means = [batch.inputs.mean(dim=(2, 3)) for batch in real.in_order(torch.device("cpu"))]
+    colours = np.log(torch.cat(means).numpy() + 1 / 255)
+    return group_effects(colours, real.labels, real.groups, cells)
 
 
-def group_effects(
-    values: np.ndarray, labels: np.ndarray, groups: np.ndarray, cells: Cells
-) -> np.ndarray:
-    """b in value ≈ a_label + b_group, which compares groups only on labels that they share."""
-    count, seen = len(cells.groups), np.unique(labels)
-    design = np.column_stack([np.eye(count)[groups], labels[:, None] == seen[1:]])
-    if np.linalg.matrix_rank(design) < len(np.unique(groups)) + max(len(seen) - 1, 1):
-        raise InputError(
-            "`renata_plus` needs groups with real rows of several labels, to link them all, in "
-            "training and in validation. Thin a cell with `keep` instead of excluding it, or "
-            "remove the run"
-        )
-    return np.linalg.lstsq(design, values, rcond=None)[0][:count]
+def aligned(
+    network: NetworkModel, task: Task, seen: np.ndarray, settings: RenataPlus.Settings
+) -> AlignedModel:
+    """`task` holds the network's features. Validation rows alone are too few for b and for t."""
+    additive, cells = Additive.fit(task, seen), task.cells
+    effects, shift = np.zeros((task.groups, task.classes)), np.zeros(task.classes)
+    model = AlignedModel(network, additive.scores, additive.equal_bias(task.train), effects, shift)
+    known = task.validation.where(seen[task.validation.labels, task.validation.groups])
+    parts = ((rows.inputs(), rows.labels, rows.groups) for rows in (task.train, known))
+    rows = Rows.of_inputs(*map(np.concatenate, zip(*parts, strict=True)))
+    if settings.align:
+        effects = group_effects(model.scores(rows), rows.labels, rows.groups, cells)
+        # The groups with several labels are where F was learnt, so their scores stay in place.
+        effects -= np.average(effects, axis=0, weights=(seen.sum(axis=0) - 1).clip(min=1e-9))
+        model = replace(model, effects=effects)
+    if settings.move_threshold:
+        held_out = cells.count(known.labels, known.groups)
+        weights = stand_ins(rows, additive.log_ratios(rows), held_out)
+        model = replace(model, shift=worst_cell_shift(model.scores(rows), rows.labels, weights))
+    return model
+
+
+def stand_ins(rows: Rows, log_ratios: np.ndarray, held_out: np.ndarray) -> dict[int, np.ndarray]:
+    """For each label, the rows' weights in its cells: shaped (groups, rows), and summing to 1.
+
+    A cell has its own rows if enough of them are `held_out`, since a model learns a few by heart.
+    Next come all rows by their density ratio, and if those rest on too few, the label's rows.
+    """
+    groups, weights = np.unique(rows.groups), {}
+    for label in np.unique(rows.labels):
+        in_label = rows.labels == label
+        own = in_label & (rows.groups == groups[:, None])
+        ratios = softmax(log_ratios[:, label, groups].T, axis=1)
+        mixed = in_label / in_label.sum()
+        for better, count in (
+            (ratios, 1 / np.square(ratios).sum(axis=1)),
+            (own / own.sum(axis=1, keepdims=True).clip(min=1), held_out[label, groups]),
+        ):
+            trust = (count[:, None] / FULL_CELL).clip(max=1)
+            mixed = trust * better + (1 - trust) * mixed
+        weights[int(label)] = mixed
+    return weights
 
 
 def worst_cell_shift(
-    logits: np.ndarray, labels: np.ndarray, groups: np.ndarray, cells: Cells
+    scores: np.ndarray, labels: np.ndarray, weights: dict[int, np.ndarray]
 ) -> np.ndarray:
-    """What to add to the logits to maximise the worst cell's accuracy, and a little the mean's.
+    """What to add to the logits for the worst cell's accuracy, at little cost to the mean's.
 
     With two classes this is one threshold. With more, the classes are moved one at a time.
     """
-    logits = logits - logits[:, :1]
-    effects = group_effects(logits, labels, groups, cells)
-    neutral, seen = logits - effects[groups], np.unique(labels)
-    spread = np.sqrt(np.mean([neutral[labels == y, 1:].var(axis=0).mean() for y in seen]))
+    seen, shift = list(weights), np.zeros(scores.shape[1])
+    leads = scores[:, seen[1:]] - scores[:, seen[:1]]
+    spread = np.sqrt(np.mean([leads[labels == label].var(axis=0).mean() for label in seen]))
 
-    def accuracy(rows: np.ndarray, label: int, moved: int, moves: np.ndarray) -> np.ndarray:
-        lead = rows[:, [label]] - rows
+    def accuracies(label: int, moved: int, moves: np.ndarray) -> np.ndarray:
+        """By group and move."""
+        counted = weights[label].max(axis=0) > 1e-3 / len(labels)
+        now = scores[counted] + shift
+        lead = now[:, [label]] - now
         lead[:, label] = np.inf
         if moved == label:
             margins = lead.min(axis=1, keepdims=True) + moves
         else:
             unmoved = np.delete(lead, moved, axis=1).min(axis=1, keepdims=True)
             margins = np.minimum(unmoved, lead[:, [moved]] - moves)
-        return expit(margins / (SMOOTHING * spread + 1e-9)).mean(axis=0)
+        return weights[label][:, counted] @ expit(margins / (SMOOTHING * spread + 1e-9))
 
-    def cell_accuracy(label: int, group: int, moved: int, moves: np.ndarray) -> np.ndarray:
-        """An imputed row is one of the same label, moved from its own group to this one."""
-        real = logits[(labels == label) & (groups == group)]
-        imputed, trust = neutral[labels == label] + effects[group], min(len(real) / FULL_CELL, 1)
-        parts = [(trust, real), (1 - trust, imputed)]
-        return np.sum([w * accuracy(x + shift, label, moved, moves) for w, x in parts if w], axis=0)
-
-    shift = np.zeros(cells.classes)
-    for moved in [1] if cells.classes == 2 else np.tile(seen, ROUNDS):
-        now = logits + shift
-        behind = np.delete(now, moved, axis=1).max(axis=1) - now[:, moved]
-        moves = np.append(0, np.linspace(behind.min(), behind.max(), THRESHOLDS_TRIED))
-        by_cell = [cell_accuracy(y, g, moved, moves) for y in seen for g in np.unique(groups)]
-        merit = np.min(by_cell, axis=0) + MEAN_WEIGHT * np.mean(by_cell, axis=0)
-        shift[moved] += moves[merit.argmax()]
+    best_mean, turns = 0.0, seen[1:] if len(seen) == 2 else seen * ROUNDS
+    for serves_worst in (False, True):  # the first pass finds the best mean
+        for moved in turns:
+            now = scores + shift
+            behind = np.delete(now, moved, axis=1).max(axis=1) - now[:, moved]
+            steps = np.linspace(0, 1, THRESHOLDS_TRIED)
+            moves = np.r_[0, behind.min() + steps * np.ptp(behind), np.quantile(behind, steps)]
+            by_cell = np.concatenate([accuracies(label, moved, moves) for label in seen])
+            merit = mean = by_cell.mean(axis=0)
+            if serves_worst:
+                merit = by_cell.min(axis=0) + MEAN_WEIGHT * mean
+                merit[mean < best_mean - MEAN_GIVEN_UP] = -np.inf
+            else:
+                best_mean = mean.max()
+            shift[moved] += moves[merit.argmax()]
     return shift

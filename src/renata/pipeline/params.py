@@ -54,9 +54,9 @@ images:
 """)
 # For a study with neither `methods` nor `runs`. Each works with an excluded cell and many classes.
 RECOMMENDED: dict[str, dict[str, Any]] = {
-    "table": {"balanced": {}, "ad": {"beta": [0.5, 1.0]}, "groupmixnorm": {}},
-    "features": {"balanced": {}, "ad": {"beta": [0.5, 1.0]}, "groupmixnorm": {}},
-    "images": {"balanced": {}, "ad": {"beta": 0.5}},
+    "table": {"renata_plus": {}, "crm": {}, "balanced": {}, "ad": {"beta": [0.5, 1.0]}},
+    "features": {"renata_plus": {}, "crm": {}, "balanced": {}, "ad": {"beta": [0.5, 1.0]}},
+    "images": {"renata_plus": {}, "ad": {"beta": 0.5}},
 }
 
 

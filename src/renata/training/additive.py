@@ -24,12 +24,13 @@ from renata.errors import InputError
 from renata.spec import Spec
 from renata.training.examples import Batch
 from renata.training.learner import Rows, Task
-from renata.training.loop import logits
+from renata.training.loop import hidden_features, logits
 from renata.training.method import Method, NetworkModel
 from renata.training.networks import Classifier
 from renata.training.recipe import Recipe
 
 INVERSE_PENALTIES = np.logspace(-3.5, 2, 12)  # scikit-learn's C, from the strongest penalty
+LOWEST_SHARE = 1e-4  # of a label in a group
 LINEAR = Recipe(network="mlp")
 
 
@@ -39,29 +40,43 @@ class Softmax(Spec):
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
     design: np.ndarray  # (scores, outcomes)
-    outcomes: np.ndarray  # of a row, by its label and group. With −1, the row is left out
+    outcomes: np.ndarray  # of a row, by its label and group
     offsets: np.ndarray  # (groups, outcomes)
+    weights: np.ndarray  # of a row, by its label and group. With 0, the row is left out
 
     @classmethod
-    def over_labels(cls, used: np.ndarray, offsets: np.ndarray | None = None) -> Self:
-        """Plain classification, of the rows in the cells that are `used`."""
-        outcomes = np.where(used, np.arange(len(used))[:, None], -1)
-        offsets = np.zeros(used.T.shape) if offsets is None else offsets
-        return cls(design=np.eye(len(used)), outcomes=outcomes, offsets=offsets)
+    def over_labels(cls, weights: np.ndarray) -> Self:
+        """Plain classification."""
+        design, labels = np.eye(len(weights)), np.indices(weights.shape)[0]
+        return cls(design=design, outcomes=labels, offsets=0.0 * labels.T, weights=weights)
+
+    @classmethod
+    def within_groups(cls, sizes: np.ndarray, weights: np.ndarray) -> Self:
+        """Classification that is given log p(label | group), and so learns nothing from it."""
+        shares = sizes * weights / (sizes * weights).sum(axis=0).clip(min=1e-12)
+        offsets = np.log(shares.clip(min=LOWEST_SHARE)).T
+        return cls.over_labels(weights).model_copy(update={"offsets": offsets})
 
     @classmethod
     def over_cells(cls, seen: np.ndarray) -> Self:
         """The scores are the labels' and then the groups'. A cell's logit adds one of each."""
         (classes, count), (labels, groups) = seen.shape, np.nonzero(seen)
         design = np.vstack([np.eye(classes)[:, labels], np.eye(count)[:, groups]])
-        outcomes = np.where(seen, seen.cumsum().reshape(seen.shape) - 1, -1)
-        return cls(design=design, outcomes=outcomes, offsets=np.zeros((count, len(labels))))
+        outcomes, offsets = seen.cumsum().reshape(seen.shape) - 1, np.zeros((count, len(labels)))
+        return cls(design=design, outcomes=outcomes, offsets=offsets, weights=seen)
 
-    def of(self, rows: Rows) -> np.ndarray:
-        return self.outcomes[rows.labels, rows.groups]
+    def targets(self, rows: Rows) -> np.ndarray:
+        """Shaped (outcomes, rows): each row's weight, at its outcome."""
+        cells = rows.labels, rows.groups
+        return np.eye(self.design.shape[1])[:, self.outcomes[cells]] * self.weights[cells]
+
+    def first_bias(self, rows: Rows) -> np.ndarray:
+        """The outcomes' log shares, unless the offsets hold them."""
+        shares = self.targets(rows).mean(axis=1)
+        return np.log(shares / shares.mean() + 1e-9) * (not self.offsets.any())
 
     def _used(self, rows: Rows) -> Rows:
-        if not len(used := rows.where(self.of(rows) >= 0)):
+        if not len(used := rows.where(self.weights[rows.labels, rows.groups] > 0)):
             raise InputError(
                 "no validation row is in a cell that this method learns from: raise "
                 "`split.validation_share`"
@@ -83,7 +98,8 @@ class Softmax(Spec):
         train, validation = self._used(train), self._used(validation)
         centre = train.inputs().mean(axis=0)  # centred inputs need far fewer steps
         fitted, judged = (_LinearLoss(self, rows, centre) for rows in (train, validation))
-        best, lowest = fitted.start(), np.inf
+        best = np.append(np.zeros(len(centre) * len(self.design)), self.first_bias(train))
+        lowest = np.inf
         for inverse_penalty in INVERSE_PENALTIES:
             found = minimize(
                 fitted, best, (inverse_penalty,), "L-BFGS-B", jac=True, options={"ftol": 1e-5}
@@ -104,11 +120,7 @@ class _LinearLoss:
         self.inputs = torch.from_numpy(rows.inputs() - centre).float()
         self.design = torch.from_numpy(softmax.design).float()
         self.offsets = torch.from_numpy(softmax.offsets.T[:, rows.groups]).float()
-        self.hits = torch.eye(self.design.shape[1])[:, softmax.of(rows)]
-
-    def start(self) -> np.ndarray:
-        bias = np.log(self.hits.mean(dim=1).numpy() + 1e-9) * (not self.offsets.any())
-        return np.append(np.zeros(self.inputs.shape[1] * len(self.design)), bias)
+        self.targets = torch.from_numpy(softmax.targets(rows)).float().contiguous()
 
     def unpack(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         scores, outcomes = self.design.shape
@@ -118,8 +130,8 @@ class _LinearLoss:
         weights, bias = map(torch.from_numpy, self.unpack(values.astype("float32")))
         scores, rows = weights.T @ self.inputs.T, len(self.inputs)
         logs = (self.design.T @ scores + bias[:, None] + self.offsets).log_softmax(dim=0)
-        errors = logs.exp() - self.hits
-        loss = weights.square().sum() / (2 * inverse_penalty) - (logs * self.hits).sum()
+        errors = logs.exp() * self.targets.sum(dim=0) - self.targets
+        loss = weights.square().sum() / (2 * inverse_penalty) - (logs * self.targets).sum()
         slopes = self.design @ errors @ self.inputs + weights.T / inverse_penalty
         gradient = torch.cat([slopes.flatten(), errors.sum(dim=1)])
         return loss.item() / rows, gradient.double().numpy() / rows
@@ -130,15 +142,15 @@ class _FineTuning(Method):
     design: Tensor
     outcomes: Tensor
     offsets: Tensor
+    weights: Tensor
 
     def __init__(self, network: Classifier, softmax: Softmax, task: Task) -> None:
         super().__init__(network, softmax, task)
         self.register_buffer("design", torch.from_numpy(softmax.design).float())
         self.register_buffer("outcomes", torch.from_numpy(softmax.outcomes))
         self.register_buffer("offsets", torch.from_numpy(softmax.offsets).float())
-        shares = np.bincount(softmax.of(task.train), minlength=self.design.shape[1]) + 1.0
-        start = np.log(shares / shares.mean()) * (not softmax.offsets.any())
-        self.bias = nn.Parameter(torch.from_numpy(start).float())
+        self.register_buffer("weights", torch.from_numpy(softmax.weights).float())
+        self.bias = nn.Parameter(torch.from_numpy(softmax.first_bias(task.train)).float())
 
     @classmethod
     def outputs(cls, task: Task, settings: Softmax) -> int:
@@ -149,7 +161,18 @@ class _FineTuning(Method):
 
     def loss(self, batch: Batch) -> Tensor:
         scores = self.network(batch.inputs) @ self.design + self.bias + self.offsets[batch.groups]
-        return F.cross_entropy(scores, self.outcomes[batch.labels, batch.groups])
+        cells = batch.labels, batch.groups
+        losses = F.cross_entropy(scores, self.outcomes[cells], reduction="none")
+        return (self.weights[cells] * losses).mean()
+
+
+def on_features(task: Task, network: Classifier) -> Task:
+    """With each row's inputs replaced by what the network's last layer reads."""
+    train, validation = (
+        Rows.of_inputs(hidden_features(network, rows), rows.labels, rows.groups)
+        for rows in (task.train, task.validation)
+    )
+    return replace(task, train=train, validation=validation)
 
 
 def linear_model(weights: np.ndarray) -> NetworkModel:
@@ -220,13 +243,19 @@ class Additive:
         cells = energies(logits(self.scores.network, rows), len(self.bias))
         return cells - logsumexp(cells + self.bias, axis=(1, 2), keepdims=True)
 
+    def equal_bias(self, train: Rows) -> np.ndarray:
+        """−B*(z), under which all cells are as likely. −∞ for a label or a group with no row."""
+        seen = np.isfinite(self.bias)
+        is_known = np.outer(seen.any(axis=1), seen.any(axis=0))
+        return np.where(is_known, -logsumexp(self.log_ratios(train), axis=0), -np.inf)
+
 
 def density_ratios(task: Task) -> np.ndarray:
     """r(x, z) of the validation rows, shaped (rows, labels, groups), on a scale of each cell's own.
 
     Weighted by it, they stand in for the rows of cell z, whether or not training has any.
     """
-    real = replace(task, train=task.train.where(task.train.is_real))
+    real = task.without_synthetic()
     logs = Additive.fit(real, seen_cells(real, "a forecast", whole=True)).log_ratios(
         task.validation
     )

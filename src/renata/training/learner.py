@@ -128,6 +128,9 @@ class Task:
         assert self.fit_baseline, "this task was made without `fit_baseline`"
         return self.fit_baseline(self)
 
+    def without_synthetic(self) -> Self:
+        return replace(self, train=self.train.where(self.train.is_real))
+
     def next_work(self) -> Path | None:
         """A folder for each training in turn, the same again when the task is resumed."""
         return self.work and self.work / f"training{next(self._trainings)}"

@@ -231,11 +231,20 @@ def _flipped(batch: Batch, flips: np.ndarray) -> Batch:
 
 
 @torch.no_grad()
-def logits(network: nn.Module, rows: Rows) -> np.ndarray:
-    """Shaped (rows, outputs). In float64, where confident scores don't round to a tie."""
+def _applied(part: Callable[[Tensor], Tensor], network: Classifier, rows: Rows) -> Tensor:
     network.eval()
-    batches = Examples.of_rows(rows).in_order(next(network.parameters()).device)
-    return torch.cat([network(batch.inputs) for batch in batches]).cpu().double().numpy()
+    batches = Examples.of_rows(rows).in_order(network.output.weight.device)
+    return torch.cat([part(batch.inputs) for batch in batches]).cpu()
+
+
+def hidden_features(network: Classifier, rows: Rows) -> np.ndarray:
+    """What the last layer reads. Of a linear model, that is the inputs."""
+    return _applied(network.features, network, rows).numpy()
+
+
+def logits(network: Classifier, rows: Rows) -> np.ndarray:
+    """Shaped (rows, outputs). In float64, where confident scores don't round to a tie."""
+    return _applied(network, network, rows).double().numpy()
 
 
 def probabilities(network: Classifier, rows: Rows) -> np.ndarray:
