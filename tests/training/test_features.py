@@ -38,7 +38,7 @@ def test_features_of_another_width_are_refused():
 @pytest.mark.parametrize("name", PAPERS)
 def test_the_papers_methods_act_on_the_built_in_linear_head(name):
     parts = (toy.examples("features", seed=seed) for seed in (0, 1))
-    task = toy.task_of(*parts, dict(Recipe(**PRESET | {"lr": 0.2})))
+    task = toy.task_of(*parts, dict(Recipe(**PRESET | {"lr": 0.1, "epochs": 3})))
     plain, treated = (toy.model(n, task).probabilities(task.validation) for n in ("baseline", name))
     assert "features" in find_method(name).kinds
     assert np.abs(plain - treated).max() > 0.01
