@@ -53,8 +53,8 @@ def test_the_threshold_serves_the_worst_cell_and_not_the_gap():
 
 
 def test_the_threshold_gives_up_little_of_the_mean():
-    """The worst cell is best off at 0.5, and the mean at −0.19. At 0.1 it has lost half a point."""
-    assert fair_threshold([[-8, 0], [1, 1]]) == pytest.approx(0.1, abs=0.1)
+    """The worst cell is best off at 0.5, but by 0.1 the mean has lost half a point."""
+    assert fair_threshold([[-3, 0], [1, 1]]) == pytest.approx(0.1, abs=0.1)
 
 
 def test_with_three_classes_each_is_moved():
