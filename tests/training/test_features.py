@@ -7,6 +7,7 @@ from renata.experiment.models import SavedModel, model_path
 from renata.experiment.runs import Run, find_method
 from renata.pipeline.params import BUILT_IN_PRESETS
 from renata.training.encoding import Standardiser
+from renata.training.learner import Rows
 from renata.training.recipe import Recipe
 
 PRESET = BUILT_IN_PRESETS["features"]["train"]
@@ -57,3 +58,15 @@ def test_a_run_that_could_not_act_on_features_is_refused(method, train, message)
     run = Run(study="toy", data="real", method=method, train=train)
     with pytest.raises(InputError, match=message):
         run.check(toy.study(), run.recipe(PRESET), "features")
+
+
+def test_a_head_that_stops_early_leans_to_neither_label():
+    rng = np.random.default_rng(0)
+    labels = (np.arange(300) % 6 == 0).astype(int)
+    train, validation, new = (
+        Rows.of_inputs(rng.normal(size=(300, 400)).astype("float32"), labels, labels * 0)
+        for _ in range(3)
+    )
+    task = toy.task_of(train, validation, dict(Recipe(**PRESET)), equal_priors=True)
+    scores = toy.model("baseline", task).probabilities(new)[:, 1]
+    assert np.mean(scores > 0.5) == pytest.approx(0.5, abs=0.15)

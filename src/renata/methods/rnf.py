@@ -84,7 +84,9 @@ class RepresentationNeutralisation(Method):
         network = self.network
         head = nn.Sequential(network.neck, network.output)
         untrained = deepcopy(head.state_dict())
-        loop.train(Method(network, Method.Settings(), self.task))
+        teacher = Method(network, Method.Settings(), self.task)
+        teacher.start_linear_head()
+        loop.train(teacher)
         self.teacher_head.load_state_dict(head.state_dict())
         head.load_state_dict(untrained)
         network.encoder.requires_grad_(False)

@@ -36,9 +36,8 @@ table:
 features:  # with no hidden layer, this is a linear head
   train:
     network: mlp
-    optimizer: sgd  # Adam overfits hundreds of weights before it has learnt the bias
+    optimizer: sgd  # which fits the strong directions first, so that stopping early is a penalty
     lr: 0.01
-    weight_decay: 0.03
     schedule: one_cycle
     batch_size: 256
     epochs: 20

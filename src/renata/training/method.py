@@ -14,7 +14,7 @@ from renata.cells import Cells
 from renata.spec import Spec
 from renata.training.device import best_device, own_random_state
 from renata.training.examples import Batch
-from renata.training.learner import Learner, Model, Prior, Rows, Task, prior_shift
+from renata.training.learner import Learner, Model, Prior, Rows, Task, drawn_shift, prior_shift
 from renata.training.loop import Loop, Trainee, probabilities
 from renata.training.networks import Classifier, build_classifier
 from renata.training.recipe import Recipe, Sampling
@@ -65,6 +65,21 @@ class Method(Trainee, Learner):
         """How many scores the network gives."""
         return task.classes
 
+    @torch.no_grad()
+    def start_linear_head(self) -> None:
+        """At the best constant answer. Any other network keeps its random start.
+
+        On many features it stops early: before random weights fade, and before the bias has
+        learnt the labels' shares, which `after_training` takes out of it.
+        """
+        task, output = self.task, self.network.output
+        if task.recipe.is_linear_head:
+            output.weight.zero_()
+            output.bias.zero_()
+            if self.prior == "drawn" and output.out_features == task.classes:
+                shift = drawn_shift(replace(task, equal_priors=True), task.recipe.sampling)
+                self.network.move_logits(shift.mean() - shift)
+
     @classmethod
     def trained(cls, task: Task, settings: Spec) -> Self:
         """One seed gives every method the same first weights and the same batches."""
@@ -75,6 +90,7 @@ class Method(Trainee, Learner):
             outputs = cls.outputs(task, settings)
             network = build_classifier(task.recipe, _column_widths(task), outputs).to(device)
             method, loop = cls(network, settings, task).to(device), Loop(task, device)
+            method.start_linear_head()
             method.fit(loop)
             if not loop.history:  # its `fit` trained without `loop.train`
                 method.after_training(loop)

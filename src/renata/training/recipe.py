@@ -51,6 +51,10 @@ class Recipe(Spec):
     def kind(self) -> Kind:
         return "table" if self.network in TABLE_NETWORKS else "images"
 
+    @property
+    def is_linear_head(self) -> bool:
+        return self.network == "mlp" and not self.hidden
+
     def reads(self, kind: Kind) -> bool:
         """The networks for tables read features too."""
         return self.kind == ("table" if kind == "features" else kind)
