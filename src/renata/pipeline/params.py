@@ -36,9 +36,8 @@ table:
 features:  # with no hidden layer, this is a linear head
   train:
     network: mlp
-    optimizer: sgd  # Adam overfits hundreds of weights before it has learnt the bias
+    optimizer: sgd  # which fits the strong directions first, so that stopping early is a penalty
     lr: 0.01
-    weight_decay: 0.03
     schedule: one_cycle
     batch_size: 256
     epochs: 20
@@ -55,9 +54,9 @@ images:
 """)
 # For a study with neither `methods` nor `runs`. Each works with an excluded cell and many classes.
 RECOMMENDED: dict[str, dict[str, Any]] = {
-    "table": {"balanced": {}, "ad": {"beta": [0.5, 1.0]}, "groupmixnorm": {}},
-    "features": {"balanced": {}, "ad": {"beta": [0.5, 1.0]}, "groupmixnorm": {}},
-    "images": {"balanced": {}, "ad": {"beta": 0.5}},
+    "table": {"renata_plus": {}, "crm": {}, "balanced": {}, "ad": {"beta": [0.5, 1.0]}},
+    "features": {"renata_plus": {}, "crm": {}, "balanced": {}, "ad": {"beta": [0.5, 1.0]}},
+    "images": {"renata_plus": {}, "ad": {"beta": 0.5}},
 }
 
 
