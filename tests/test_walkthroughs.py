@@ -75,7 +75,7 @@ def test_an_absent_cell(tmp_path):
     forecasts = results.query("metric == 'cell_forecast' and selected").dropna(subset="label")
     forecasts = forecasts.set_index("run")
     truth = pd.read_csv(tmp_path / "clinic/scores.csv")["decision"].mean()
-    assert forecasts["ci_low"]["crm"] < truth < forecasts["ci_high"]["crm"]
+    assert forecasts["ci_low"]["renata_plus"] < truth < forecasts["ci_high"]["renata_plus"]
     assert forecasts["ci_high"]["baseline"] < 0.4 < truth
 
 

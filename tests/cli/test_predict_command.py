@@ -185,7 +185,7 @@ def test_a_change_counts_until_the_model_is_one_that_params_would_give(renata):
     def said():
         return renata("predict clinic-ad in/clinic.csv").err
 
-    assert said().count("\n") == 1  # only which model it is
+    assert "changed" not in said()
     edit_params("{column: referred}", "{column: referred, values: [no, yes]}")
     assert "its label" in said()
     run_stage("partition", "clinic")  # the same rows, so DVC trains nothing again

@@ -205,5 +205,8 @@ def test_both_pipelines_are_valid_and_hold_the_documented_studies():
     assert {"adult", "fairface_gender", "fairface_ita"} <= root.studies.keys()
     paper_size = {"eyepacs", "celeba_gender", "celeba_ita", "celeba_wavy"}
     cpu_size = {"celeba_gender_cpu", "celeba_ita_cpu", "celeba_wavy_cpu", "aptos_cpu"}
-    assert paper.studies.keys() == paper_size | cpu_size
+    rotating = {
+        f"{n}_features" for n in ("celeba_gender", "celeba_blond", "ham_age", "ham_diagnosis")
+    }
+    assert paper.studies.keys() == paper_size | cpu_size | rotating
     assert not root.studies.keys() & paper.studies.keys()  # they share reports/

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from renata.cli import audit, ita, predict, project
+from renata.cli import data, project
 from renata.errors import InputError
 from renata.pipeline.reading import use_own_methods
 
@@ -22,9 +22,9 @@ app.command()(project.run)
 app.command()(project.check)
 app.command()(project.stage)
 app.command()(project.report)
-app.command()(audit.audit)
-app.command()(ita.ita)
-app.command()(predict.predict)
+app.command()(data.audit)
+app.command()(data.ita)
+app.command()(data.predict)
 
 
 def main() -> None:

@@ -166,6 +166,8 @@ def _advice(contest: Contest) -> list[str]:
     about = f"{method.name}, the recommended method for this kind of data"
     if found.outcome == "worse":
         return [f"Don't use {about}: here it is worse ({found.detail})."]
+    if method is contest.leader and found.outcome == "better":
+        return [f"Use {about}.", *_assumed(method)]
     standing = {"better": "is better", "trade": "offers a trade"}.get(found.outcome)
     effect = _move(contest, method, "cell_min")
     return [
