@@ -6,8 +6,17 @@ import toy
 
 from renata.cells import Cells
 from renata.errors import InputError
-from renata.methods.renata_plus import cell_weights, group_colours, stand_ins, worst_cell_shift
+from renata.methods.renata_plus import (
+    RenataPlus,
+    cell_weights,
+    group_colours,
+    linear_head,
+    overfit_of,
+    stand_ins,
+    worst_cell_shift,
+)
 from renata.training.examples import Examples
+from renata.training.loop import logits
 
 CELLS = Cells.numbered(2, 2)
 NOTHING = {"weigh": False, "recolour": False, "align": False, "move_threshold": False}
@@ -90,6 +99,25 @@ def test_alignment_takes_out_what_a_group_adds_to_the_score():
     )
     assert aligned == pytest.approx(0.84, abs=0.04)  # the best rule's, in every cell
     assert plain.min() < 0.7
+
+
+def test_what_a_head_learns_by_heart_does_not_pass_for_a_groups_effect():
+    """Groups are alike but for a column that names them, and most columns are noise."""
+
+    def drawn(seed):
+        rows = toy.gaussians([[200, 200], [0, 200]], seed, signal=2)
+        noise = np.random.default_rng(seed + 9).normal(size=(len(rows), 200))
+        return replace(rows, real=np.hstack([rows.real, noise]).astype("float32"))
+
+    task, fresh = toy.task_of(drawn(0), drawn(1)), drawn(2)
+    head = linear_head(task, task.train, RenataPlus.Settings())
+
+    def gap(scores):
+        return np.diff(scores[200:400]).mean() - np.diff(scores[:200]).mean()
+
+    fitted, truth = logits(head.network, task.train), gap(logits(head.network, fresh))
+    corrected = fitted - overfit_of(head, task, RenataPlus.Settings())
+    assert abs(gap(corrected) - truth) < abs(gap(fitted) - truth) / 2
 
 
 def test_synthetic_rows_do_not_link_the_cells():

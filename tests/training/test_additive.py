@@ -35,6 +35,13 @@ def test_weighted_rows_have_the_mean_of_each_cell_seen_or_not():
     assert means == pytest.approx(toy.cell_means(3, 3), abs=0.2)
 
 
+def test_one_extreme_row_does_not_take_a_forecast_over():
+    task = toy.task_of(*(toy.additive_gaussians([[400, 400], [0, 400]], seed) for seed in (0, 1)))
+    task.validation.real[0] = 20 * (toy.cell_means(2, 2)[1, 0] - toy.cell_means(2, 2)[0, 1])
+    weights = density_ratios(task)[:, 1, 0]
+    assert weights[0] == weights.max() < 0.1 * weights.sum()
+
+
 def test_on_images_the_weight_goes_to_the_rows_of_the_cell():
     task = toy.task("images")
     ratios, rows = density_ratios(task), task.validation

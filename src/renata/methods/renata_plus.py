@@ -45,6 +45,7 @@ MEAN_WEIGHT = 0.25  # beside the worst cell's: a slight gain there isn't worth a
 MEAN_GIVEN_UP = 0.005  # the most that the worst cell may cost the cells' mean accuracy
 SMOOTHING = 0.1  # of a decision, in deviations of the scores within a label
 FULL_CELL = 20  # rows. What a cell lacks of them is made up by others
+FOLDS = 4
 ROUNDS = 3  # over the classes, where there are more than two
 
 
@@ -94,26 +95,46 @@ class RenataPlus(Learner):
 
     @classmethod
     def learn(cls, task: Task, settings: Settings) -> Model:
-        seen = seen_cells(task.without_synthetic(), "`renata_plus`")
-        is_linear = task.train.real.ndim == 2
-        labels = linear_head(task, settings) if is_linear else _Recoloured.learn(task, settings)
+        real = task.without_synthetic()
+        seen, is_linear = seen_cells(real, "`renata_plus`"), task.train.real.ndim == 2
+        if is_linear:
+            labels = linear_head(task, task.train, settings)
+        else:
+            labels = _Recoloured.learn(task, settings)
         if not (settings.align or settings.move_threshold):
             return labels
-        return aligned(
-            labels, on_features(task.without_synthetic(), labels.network), seen, settings
-        )
+        overfit = np.zeros((len(real.train), task.classes))  # a network is too slow to refit
+        if is_linear:
+            overfit = overfit_of(labels, real, settings)
+        return aligned(labels, on_features(real, labels.network), overfit, seen, settings)
 
 
-def linear_head(task: Task, settings: RenataPlus.Settings) -> NetworkModel:
-    rows = task.train
-    sizes = task.cells.count(rows.labels, rows.groups)
+def linear_head(task: Task, rows: Rows, settings: RenataPlus.Settings) -> NetworkModel:
+    """Fitted on `rows`, which are some or all of the task's training rows."""
+    sizes = task.cells.count(task.train.labels, task.train.groups)
     weights = sizes > 0
     if settings.weigh:
-        weights = cell_weights(rows, task.cells, settings.incomplete_weight)
+        weights = cell_weights(task.train, task.cells, settings.incomplete_weight)
         task = replace(task, equal_priors=True)
-    model, bias = Softmax.within_groups(sizes, weights).fit(task)
-    model.network.move_logits(bias + log_prior(task, rows.labels))
+    model, bias = Softmax.within_groups(sizes, weights).fit(replace(task, train=rows))
+    model.network.move_logits(bias + log_prior(task, task.train.labels))
     return model
+
+
+def overfit_of(head: NetworkModel, task: Task, settings: RenataPlus.Settings) -> np.ndarray:
+    """What each training row's logits owe to the row itself, by heads fitted without it.
+
+    Only a group with several labels can be overfitted, so this would pass for a group's effect.
+    """
+    rows, overfit = task.train, np.zeros((len(task.train), task.classes))
+    cells = task.cells.index(rows.labels, rows.groups)
+    folds = np.argsort(np.argsort(cells, kind="stable")) % FOLDS
+    for fold in range(FOLDS):
+        is_out = (folds == fold) & (np.bincount(cells)[cells] >= FOLDS)
+        if is_out.any():
+            other, out = linear_head(task, rows.where(~is_out), settings), rows.where(is_out)
+            overfit[is_out] = logits(head.network, out) - logits(other.network, out)
+    return overfit
 
 
 class _Recoloured(Method):
@@ -160,7 +181,11 @@ def group_colours(rows: Rows, cells: Cells) -> np.ndarray:
 
 
 def aligned(
-    network: NetworkModel, task: Task, seen: np.ndarray, settings: RenataPlus.Settings
+    network: NetworkModel,
+    task: Task,
+    overfit: np.ndarray,
+    seen: np.ndarray,
+    settings: RenataPlus.Settings,
 ) -> AlignedModel:
     """`task` holds the network's features. Validation rows alone are too few for b and for t."""
     additive, cells = Additive.fit(task, seen), task.cells
@@ -169,15 +194,17 @@ def aligned(
     known = task.validation.where(seen[task.validation.labels, task.validation.groups])
     parts = ((rows.inputs(), rows.labels, rows.groups) for rows in (task.train, known))
     rows = Rows.of_inputs(*map(np.concatenate, zip(*parts, strict=True)))
+    overfit = np.pad(overfit, ((0, len(known)), (0, 0)))
     if settings.align:
-        effects = group_effects(model.scores(rows), rows.labels, rows.groups, cells)
+        effects = group_effects(model.scores(rows) - overfit, rows.labels, rows.groups, cells)
         # The groups with several labels are where F was learnt, so their scores stay in place.
         effects -= np.average(effects, axis=0, weights=(seen.sum(axis=0) - 1).clip(min=1e-9))
         model = replace(model, effects=effects)
     if settings.move_threshold:
         held_out = cells.count(known.labels, known.groups)
         weights = stand_ins(rows, additive.log_ratios(rows), held_out)
-        model = replace(model, shift=worst_cell_shift(model.scores(rows), rows.labels, weights))
+        shift = worst_cell_shift(model.scores(rows) - overfit, rows.labels, weights)
+        model = replace(model, shift=shift)
     return model
 
 

@@ -30,6 +30,7 @@ from renata.training.networks import Classifier
 from renata.training.recipe import Recipe
 
 INVERSE_PENALTIES = np.logspace(-3.5, 2, 12)  # scikit-learn's C, from the strongest penalty
+CLIPPED_SHARE = 0.005  # of the validation rows: those with the highest density ratios
 LOWEST_SHARE = 1e-4  # of a label in a group
 LINEAR = Recipe(network="mlp")
 
@@ -260,4 +261,6 @@ def density_ratios(task: Task, rows: Rows | None = None) -> np.ndarray:
     logs = Additive.fit(real, seen_cells(real, "a forecast", whole=True)).log_ratios(
         rows or task.validation
     )
-    return np.exp(logs - logs.max(axis=0))
+    # The model is linear, so a row with an extreme input could otherwise take all of the weight.
+    highest = np.quantile(logs, 1 - CLIPPED_SHARE, axis=0, method="higher")
+    return np.exp(np.minimum(logs - highest, 0))
