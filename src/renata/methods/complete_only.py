@@ -18,7 +18,7 @@ class CompleteOnly(Learner):
     def learn(cls, task: Task, settings: Spec) -> NetworkModel:
         rows = task.train
         seen = task.cells.count(rows.labels, rows.groups) > 0
-        is_complete = seen[seen.any(axis=1)].all(axis=0)
+        is_complete = np.asarray(seen[seen.any(axis=1)].all(axis=0))
         if not is_complete.any():
             raise InputError(
                 "`complete_only` needs a group with training rows of every label, and there is "
