@@ -19,7 +19,7 @@ from renata.training.device import best_device, claim_process
 from renata.training.examples import Examples
 from renata.training.loop import Loop, make_optimizer
 from renata.training.method import Method, Task
-from renata.training.networks import IMAGENET_DEVIATION, IMAGENET_MEAN, build_classifier
+from renata.training.networks import IMAGENET, build_classifier
 from renata.training.recipe import Recipe
 
 IMAGES, SIZE, EPOCHS = 640, 64, 4  # the first epoch warms up
@@ -78,7 +78,7 @@ def _plain(folder: Path) -> float:
     recipe, device = _recipe(), best_device()
     torch.set_num_threads(recipe.threads)
     changes = [transforms.RandomHorizontalFlip(), transforms.ToTensor()]
-    changes.append(transforms.Normalize(IMAGENET_MEAN, IMAGENET_DEVIATION))
+    changes.append(transforms.Normalize(*IMAGENET))
     images = datasets.ImageFolder(folder, transforms.Compose(changes))
     loader = torch.utils.data.DataLoader(images, recipe.batch_size, shuffle=True)
     network = timm.create_model(recipe.network, num_classes=2).to(device)

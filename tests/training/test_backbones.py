@@ -9,7 +9,7 @@ from renata.errors import InputError
 from renata.training import backbones
 from renata.training.backbones import TRIED, Backbone, Embedder
 from renata.training.method import NetworkModel
-from renata.training.networks import IMAGENET_DEVIATION, IMAGENET_MEAN, build_classifier
+from renata.training.networks import IMAGENET, build_classifier
 from renata.training.recipe import Recipe
 
 IMAGES = np.random.default_rng(0).integers(256, size=(5, 32, 32, 3), dtype="uint8")
@@ -110,5 +110,5 @@ def test_a_model_saved_without_its_normalisation_keeps_imagenets():
     state = NetworkModel(build_classifier(recipe, ()), recipe, ()).state()
     assert state.pop("encoder.mean").max() == state.pop("encoder.deviation").max() == 0.5
     encoder = NetworkModel.restore(state).network.encoder
-    assert encoder.mean.flatten().tolist() == pytest.approx(IMAGENET_MEAN)
-    assert encoder.deviation.flatten().tolist() == pytest.approx(IMAGENET_DEVIATION)
+    assert encoder.mean.flatten().tolist() == pytest.approx(IMAGENET[0])
+    assert encoder.deviation.flatten().tolist() == pytest.approx(IMAGENET[1])

@@ -59,7 +59,7 @@ class Lacking:
         if not self.is_absent.any() or self.sizes.size < FEWEST_FOR_REHEARSAL:
             return []
         # Most like an absent cell is a small one of its label.
-        shares_label = self.is_absent.any(axis=1)
+        shares_label = self.is_absent.sum(axis=1) > 0
         return sorted(spare, key=lambda cell: (not shares_label[cell[0]], self.sizes[cell]))[:1]
 
 

@@ -150,7 +150,7 @@ class Population:
         """A cell too small to test becomes absent, and a group of only such cells goes."""
         pool = self.pool(self.groups)
         is_tested = pool.sizes >= FEWEST_TESTED
-        has_rows = is_tested.any(axis=0)
+        has_rows = is_tested.sum(axis=0) > 0
         if has_rows.sum() < 2 or not is_tested.any(axis=1).all():
             fix = "name the classes to keep with `values`"
             raise _too_few(pool, FEWEST_TESTED, "two groups, and every label, to be tested", fix)

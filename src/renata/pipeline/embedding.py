@@ -45,7 +45,7 @@ def embed_dataset(name: str, spec: Embed, has_ita: bool) -> Dataset:
         vectors = target.vectors()
         parts = (vectors[start : start + PART_ROWS] for start in range(0, len(images), PART_ROWS))
     else:
-        parts = map(np.load, list(_embedded_parts(images, embedder, work)))
+        parts = (np.load(file) for file in list(_embedded_parts(images, embedder, work)))
 
     with replacing(target.folder.parent) as draft:
         folder = draft / target.folder.name

@@ -163,7 +163,8 @@ def _pretrained_config(name: str) -> dict[str, Any]:
 
     if ":" in name:
         with _loading(name), own_random_state(0, torch.device("cpu")):
-            return timm.create_model(name, num_classes=0).pretrained_cfg
+            model: Any = timm.create_model(name, num_classes=0)
+            return model.pretrained_cfg
     names = [*timm.list_models(include_tags=True), *timm.list_models()]
     if not timm.is_model(name) or ("." in name and name not in names):
         raise InputError(f"timm has no network '{name}': did you mean '{nearest(name, names)}'?")

@@ -13,7 +13,7 @@ from renata.training.backbones import Backbone, Normaliser
 from renata.training.device import mixed_precision
 from renata.training.recipe import Recipe
 
-IMAGENET_MEAN, IMAGENET_DEVIATION = IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+IMAGENET: tuple[Sequence[float], Sequence[float]] = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 SMALL_CNN = "small_cnn"
 SMALL_CNN_WIDTHS = (16, 32, 64)
 
