@@ -5,7 +5,7 @@ timm takes seconds to import, and tables don't need it, so it is imported where 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -188,9 +188,7 @@ class Normaliser(nn.Module):
     mean: Tensor
     deviation: Tensor
 
-    def __init__(
-        self, size: int | None, mean: tuple[float, ...], deviation: tuple[float, ...]
-    ) -> None:
+    def __init__(self, size: int | None, mean: Sequence[float], deviation: Sequence[float]) -> None:
         super().__init__()
         self.size = size
         for name, values in (("mean", mean), ("deviation", deviation)):
