@@ -226,7 +226,7 @@ def test_more_classes_get_a_column_each_by_name(renata):
         ("clinic-add in/clinic.csv", "did you mean 'clinic-ad'?"),
         ("clinic-ad in/clinic.csv --seed 2", "Its seeds are 0 to 1"),
         ("clinic-thresholds in/clinic.csv", "Run `dvc repro`"),
-        ("clinic-ad in/eyes/labels.csv", "has no column 'sex'"),
+        ("clinic-ad in/eyes/labels.csv", "labels.csv has no column"),
         ("clinic-ad in/clinic.csv in/clinic.csv", "reads one table"),
         ("eyes-baseline in/clinic.csv", "no picture could be read"),
         ("gone.safetensors in/clinic.csv", "not a model saved by renata"),

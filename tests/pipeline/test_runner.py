@@ -140,6 +140,6 @@ def test_a_full_disk_stops_the_check_before_anything_is_packed(with_data, monkey
 
 def test_models_are_counted_per_setting_and_seed(project):
     convolutions = 9 * (3 * 16 + 16 * 32 + 32 * 64)
-    floats = convolutions + 4 * (16 + 32 + 64) + (64 * 2 + 2)
+    floats = convolutions + 4 * (16 + 32 + 64) + (64 * 2 + 2) + 2 * 3  # last, the normalisation
     one_model = 4 * floats + 3 * 8  # and each batch norm's step counter
     assert model_bytes(Pipeline.at(project).params, "fundi") == 2 * (3 * 2) * one_model

@@ -116,8 +116,8 @@ def changed_by(file, new, old=None):
         ("mine: {}", "mine: {}, blind: {}", {"fit/clinic/blind", "evaluate/clinic"}),
         ("quantile: 0.5", "quantile: 0.4", {"partition/eyes", "judge/eyes", "describe/eyes"}),
         ("[]", "[{label: yes, group: f}]", {"partition/clinic", "describe/clinic"}),
-        ("seeds: 3", "seeds: 4", EYES | {"describe/eyes"}),
-        ("1e-6", "1e-5", EYES | {"augment/eyes", "judge/eyes"}),
+        ("seeds: 3", "seeds: 4", EYES | {"describe/eyes", "forecast/eyes"}),
+        ("1e-6", "1e-5", EYES | {"augment/eyes", "judge/eyes", "forecast/eyes"}),
         ("total_kimg: 2", "total_kimg: 3", {"gan/eyes"}),
         ("sex", "site", {"import_data/visits", "partition/clinic", "describe/clinic"}),
     ],
@@ -227,14 +227,16 @@ def test_features_wait_for_their_images_and_ita(checkout, monkeypatch):
     assert dag.parents("partition@flat") == ["embed@seen", "validate"]
 
 
-def test_the_copies_of_dvc_yaml_differ_in_their_vars_and_validates_deps_alone(monkeypatch):
+def test_the_copies_of_dvc_yaml_differ_in_their_vars_and_in_validate_alone(monkeypatch):
     monkeypatch.setattr(fingerprint, "PIPELINE", REPO)
     copy = REPO / "stages/paper/dvc.yaml"
     assert not copy.is_symlink()
     assert copy.read_text("utf-8") == dvc_yaml("paper")
     root, paper, project = (yaml.safe_load(dvc_yaml(p)) for p in ("root", "paper", "project"))
     deps = [pipeline["stages"]["validate"].pop("deps") for pipeline in (root, paper, project)]
-    assert root["stages"] == paper["stages"] == project["stages"]
+    assert root["stages"] == paper["stages"]
+    assert root["stages"]["validate"].pop("always_changed")
+    assert root["stages"] == project["stages"]
     assert sorted(root["stages"]) == stage_names()
     assert deps[0][2:] == ["${top}/src", *(f"${{top}}/stages/{name}.py" for name in stage_names())]
     assert deps[1] == ["params.yaml", "../../params.yaml", *deps[0][2:]]
