@@ -23,7 +23,7 @@ def figures(results: Path) -> pd.DataFrame:
 
 def disagreements(committed: Path, fresh: Path) -> pd.DataFrame:
     """A figure that only one side has disagrees too."""
-    both = figures(committed).join(figures(fresh), how="outer", rsuffix="_fresh")
+    both = figures(committed).join(figures(fresh).add_suffix("_fresh"), how="outer")
     return both.query("not (ci_low <= ci_high_fresh and ci_low_fresh <= ci_high)")
 
 

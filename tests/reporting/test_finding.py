@@ -28,7 +28,7 @@ def test_the_finding_gives_the_method_the_amount_and_who_gains(eyes):
     assert f"the worst cell goes {moved} (+{100 * (after - before):.1f} points, 95%" in lead
     assert "No cell clearly loses." in lead
     assert gains == f"Who gains: ill / dark, {moved}."
-    assert missing == f"In ill / dark, which training lacks, accuracy goes {moved}."
+    assert missing == "Training lacks that cell."
     assert mean.startswith("The mean over cells goes from")
     assert others == "Also better than baseline, but behind renata_filter: ad."
 

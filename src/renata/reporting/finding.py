@@ -51,7 +51,7 @@ def finding(contest: Contest) -> list[str]:
         opening = f"{nobody} is clearly better than {baseline}. {subject} {standing}: {effect}."
     return [
         f"{opening} {_who_pays(found)}",
-        f"Who gains: {cell_moves(found.gainers)}." if found.gainers else "No cell clearly gains.",
+        *_who_gains(contest, leader),
         *_other_effects(contest, leader),
         *_other_winners(contest, leader),
         *_harms(contest, leader),
@@ -95,16 +95,22 @@ def _move(contest: Contest, entry: Entry, metric: str) -> str:
     return f"{name} goes from {before} to {after} ({amount})"
 
 
+def _who_gains(contest: Contest, leader: Entry) -> list[str]:
+    gainers = contest.verdicts[leader].gainers
+    gains = f"Who gains: {cell_moves(gainers)}." if gainers else "No cell clearly gains."
+    if MISSING_CELL not in contest.figures(leader):
+        return [gains]
+    named = [*map(cell_name, contest.missing)]
+    if not contest.rotates and named == [cell_name(move.cell) for move in gainers]:
+        return [gains, f"Training lacks {'that cell' if len(named) == 1 else 'those cells'}."]
+    before, after = (contest.figures(e)[MISSING_CELL] for e in (contest.baseline, leader))
+    where = "each fold's excluded cell" if contest.rotates else listed(named)
+    moved = f"from {level(before, 'acc')} to {level(after, 'acc')}"
+    return [gains, f"In {where}, which training lacks, accuracy goes {moved}."]
+
+
 def _other_effects(contest: Contest, leader: Entry) -> list[str]:
     effects = []
-    if MISSING_CELL in contest.figures(leader):
-        before, after = (contest.figures(e)[MISSING_CELL] for e in (contest.baseline, leader))
-        named = [*map(cell_name, contest.missing)]
-        where = "each fold's excluded cell" if contest.rotates else listed(named)
-        effects += [
-            f"In {where}, which training lacks, accuracy goes "
-            f"from {level(before, 'acc')} to {level(after, 'acc')}."
-        ]
     if contest.on_cells:
         effects += [f"{capitalised(_move(contest, leader, 'cell_mean'))}."]
     elif not contest.is_cai:
