@@ -28,7 +28,7 @@ def cut_down(params: dict) -> dict:
         study["seeds"] = 1
         if "train_rows" in study["split"]:
             study["split"] |= {"train_rows": 4, "validation_share": 0.5, "test_per_cell": 1}
-        else:
+        elif "test_share" in study["split"]:
             study["split"] |= {"test_share": 0.4, "validation_share": 0.4}
     for preset in params["presets"].values():
         preset["train"] |= {"epochs": 1, "steps_per_epoch": 1, "batch_size": 4, "pretrained": False}
