@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from renata.cli import data, project
+from renata.cli import data, models, project
 from renata.errors import InputError
 from renata.pipeline.reading import use_own_methods
 
@@ -24,7 +24,7 @@ app.command()(project.stage)
 app.command()(project.report)
 app.command()(data.audit)
 app.command()(data.ita)
-app.command()(data.predict)
+app.command()(models.predict)
 
 
 def main() -> None:
