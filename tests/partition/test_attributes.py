@@ -87,6 +87,54 @@ def test_a_cutoff_gives_each_sides_range():
     )
 
 
+@pytest.mark.parametrize("classes_of", [labels, groups])
+def test_each_cutoff_starts_a_band(classes_of):
+    found = classes_of([39.9, 40, 59.9, 60, None, 90], cutoff=["40", "60"])
+    assert found.names == ["under 40", "40 to under 60", "60 or over"]
+    assert found.codes.tolist() == [0, 1, 1, 2, -1, 2]
+    assert classes_of([1], cutoff=[0, 2], names=["c", "b", "a"]).names == ["c", "b", "a"]
+
+
+@pytest.mark.parametrize(
+    ("cutoff", "names"),
+    [
+        (28, ["dark", "light"]),
+        ([10, 41], ["dark", "medium", "light"]),
+        ([-30, 10, 41], ["under -30", "-30 to under 10", "10 to under 41", "41 or over"]),
+    ],
+)
+def test_names_of_ita_bands(cutoff, names):
+    rows = pd.DataFrame({"ita_cielab": [0.0]})
+    assert group_classes(rows, Attribute(ita="cielab", cutoff=cutoff)).names == names
+
+
+def test_a_list_of_one_cutoff_is_that_cutoff():
+    assert (
+        Attribute(column="s", cutoff=[0]).model_dump()
+        == Attribute(column="s", cutoff=0).model_dump()
+    )
+
+
+@pytest.mark.parametrize(
+    ("rule", "fault"),
+    [
+        ({"cutoff": [60, 40]}, "rising numbers"),
+        ({"cutoff": [40, 40]}, "rising numbers"),
+        ({"cutoff": []}, "rising numbers"),
+        ({"cutoff": [40, "old"]}, "cutoff.1: Input should be a valid number"),
+        ({"cutoff": "40, 60"}, "cutoff: Input should be a valid number"),
+        ({"cutoff": [40, "inf"]}, "finite"),
+        ({"cutoff": [40, 60], "names": ["a", "b"]}, "give 3 `names`"),
+        ({"positive": ["x"], "names": ["a", "b", "c"]}, "give 2 `names`"),
+        ({"cutoff": [40, 60], "names": ["a", "b", "A"]}, "must differ"),
+    ],
+)
+def test_bad_bands_get_one_clear_fault(rule, fault):
+    with pytest.raises(InputError, match=fault) as raised:
+        Attribute.parse({"column": "s"} | rule, "label")
+    assert len(str(raised.value).splitlines()) == 1
+
+
 def test_a_positive_value_that_never_occurs_is_refused():
     with pytest.raises(InputError, match="'sick' is not one of 'ill', 'well'"):
         labels(["ill", "well"], positive=["sick"])
@@ -104,7 +152,7 @@ def test_values_keep_some_groups_in_their_order():
 
 def test_a_quantile_cuts_the_defined_values():
     found = groups([1, 2, None, 3, 4], quantile=0.5)
-    assert (found.cutoff, found.codes.tolist()) == (2.5, [0, 0, -1, 1, 1])
+    assert (found.cutoffs, found.codes.tolist()) == ((2.5,), [0, 0, -1, 1, 1])
 
 
 def test_a_cutoff_on_text_names_the_value():

@@ -7,6 +7,7 @@ import toy
 
 from renata.datasets.store import DatasetFacts
 from renata.errors import InputError
+from renata.partition.counts import by_attribute
 from renata.partition.split import build_partition
 
 FACTS = DatasetFacts(kind="table", digest="0", features=["sex", "age", "marker"])
@@ -264,6 +265,20 @@ def test_an_almost_empty_group_is_warned_about():
     rows = toy.people().assign(marker=np.arange(600))
     _, report = build(rows, protected=protected, exclude=[], split={"test_per_cell": 1})
     assert "only 12 of 600" in report.warnings[0]
+
+
+def test_bands_are_groups_with_a_record_per_cut():
+    rows = toy.people().assign(marker=np.arange(600))
+    bands = {"column": "marker", "cutoff": [300, 585], "names": ["low", "mid", "high"]}
+    split = {"test_per_cell": 2}
+    transfer = {"halves": {"protected": {"column": "marker", "cutoff": 200}, "test_per_cell": 2}}
+    partition, report = build(rows, protected=bands, exclude=[], split=split, transfer=transfer)
+    assert partition.facts.cells.groups == ["low", "mid", "high"]
+    assert [[(cut.value, *cut.names) for cut in cuts] for cuts in by_attribute(report.cutoffs)] == [
+        [(300, "low", "mid"), (585, "mid", "high")],
+        [(200, "under 200", "200 or over")],
+    ]
+    assert "only 15 of 600 rows 'high'" in report.warnings[0]
 
 
 def test_what_went_into_each_class_is_printed():

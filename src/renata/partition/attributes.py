@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Literal, Self
+from itertools import pairwise
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, model_validator
+from pydantic import Field, FiniteFloat, TypeAdapter, field_validator, model_validator
 
 from renata.cells import MAX_CLASSES
 from renata.errors import InputError, nearest
@@ -20,6 +21,7 @@ MAX_GROUPS = 200
 _NO_VALUE = {"", "na", "n/a", "nan", "null", "<na>", "?", "-", ".", "unknown"}
 _NO_VALUE |= {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 TRUTH: dict[float | str, int] = {1: 1, "yes": 1, "true": 1, 0: 0, "no": 0, "false": 0}
+_SKIN_TONES = {2: ["dark", "light"], 3: ["dark", "medium", "light"]}
 
 
 class Attribute(Spec):
@@ -29,9 +31,20 @@ class Attribute(Spec):
     ita: Literal["cielab", "lab8"] | None = None
     values: list[str] | None = Field(None, min_length=2)  # the classes to keep, in order
     positive: list[str] | None = Field(None, min_length=1)  # these against all others
-    cutoff: float | None = None  # below it against at or above it
+    cutoff: float | list[float] | None = None  # each starts a band, and the first ends one too
     quantile: float | None = Field(None, gt=0, lt=1)
-    names: list[str] | None = Field(None, min_length=2, max_length=2)  # negative or below first
+    names: list[str] | None = Field(None, min_length=2)  # negative or lowest first
+
+    @field_validator("cutoff", mode="before")
+    @classmethod
+    def _is_a_number_or_rising(cls, value: Any) -> Any:
+        """A union's own errors would list both of its sides. `[40]` is the same study as `40`."""
+        if not isinstance(value, list | tuple):
+            return TypeAdapter(FiniteFloat | None).validate_python(value)
+        cuts = TypeAdapter(list[FiniteFloat]).validate_python(value)
+        if not cuts or any(low >= high for low, high in pairwise(cuts)):
+            raise ValueError("give a number, or a list of rising numbers such as [40, 60]")
+        return cuts if len(cuts) > 1 else cuts[0]
 
     @model_validator(mode="after")
     def _has_one_source_and_rule(self) -> Self:
@@ -44,8 +57,10 @@ class Attribute(Spec):
             raise ValueError("`ita` needs a `cutoff` or a `quantile`")
         if self.names and not (self.is_cut or self.positive):
             raise ValueError("`names` goes with `positive`, `cutoff` or `quantile`")
-        if self.names and key(self.names[0]) == key(self.names[1]):
-            raise ValueError("the two `names` must differ")
+        if self.names and len(self.names) != self.classes:
+            raise ValueError(f"give {self.classes} `names`, one per class, not {len(self.names)}")
+        if self.names and len(set(map(key, self.names))) < len(self.names):
+            raise ValueError("the `names` must differ")
         if self.values and len(set(map(key, self.values))) < len(self.values):
             raise ValueError("`values` names one value twice")
         return self
@@ -59,11 +74,19 @@ class Attribute(Spec):
         return self.cutoff is not None or self.quantile is not None
 
     @property
+    def cutoffs(self) -> list[float]:
+        if isinstance(self.cutoff, list):
+            return self.cutoff
+        return [] if self.cutoff is None else [self.cutoff]
+
+    @property
     def classes(self) -> int | None:
         """How many classes the rule makes. With no rule, only the data can tell."""
         if self.values:
             return len(self.values)
-        return 2 if self.positive or self.is_cut else None
+        if self.cutoffs:
+            return len(self.cutoffs) + 1
+        return 2 if self.positive or self.quantile else None
 
 
 @dataclass(frozen=True)
@@ -72,7 +95,7 @@ class Classes:
 
     codes: np.ndarray
     names: list[str]
-    cutoff: float | None = None
+    cutoffs: tuple[float, ...] = ()  # between each class and the next
     notes: tuple[str, ...] = ()  # what went into each class, so that a wrong reading shows
 
     def code_of(self, name: str, where: str) -> int:
@@ -157,6 +180,14 @@ def is_unknown(column: pd.Series, but: Iterable[str] = ()) -> pd.Series:
     return column.isna() | column.isin([v for v in column.dropna().unique() if key(v) in words])
 
 
+def band_names(cutoffs: list[float]) -> list[str]:
+    """Such as "under 40", "40 to under 60" and "60 or over"."""
+    # One cutoff may be a quantile, with endless digits. Several are as typed, and must differ.
+    cuts = [f"{cut:g}" if len(cutoffs) == 1 else f"{cut:.15g}" for cut in cutoffs]
+    between = [f"{low} to under {high}" for low, high in pairwise(cuts)]
+    return [f"under {cuts[0]}", *between, f"{cuts[-1]} or over"]
+
+
 def intersection(parts: list[Classes]) -> Classes:
     """The combinations that occur, named like "female & older"."""
     return reduce(_crossed, parts)
@@ -202,18 +233,19 @@ def _cut(column: pd.Series, attribute: Attribute) -> Classes:
             f"a cutoff needs numbers, but column '{column.name}' holds '{not_numbers[0]}'. "
             "Correct that value, list it under `missing`, or set `decimal` for a decimal comma."
         )
-    cutoff = numbers.quantile(attribute.quantile) if attribute.quantile else attribute.cutoff
-    assert cutoff is not None
-    plain = ["dark", "light"] if attribute.ita else [f"under {cutoff:g}", f"{cutoff:g} or over"]
-    names = attribute.names or plain
-    codes = np.where(numbers.isna(), MISSING, numbers >= cutoff)
+    cuts = (
+        [float(numbers.quantile(attribute.quantile))] if attribute.quantile else attribute.cutoffs
+    )
+    tones = _SKIN_TONES.get(len(cuts) + 1) if attribute.ita else None
+    names = [*(attribute.names or tones or band_names(cuts))]
+    codes = np.where(numbers.isna(), MISSING, np.searchsorted(cuts, numbers, side="right"))
     sides = {name: numbers[codes == code] for code, name in enumerate(names)}
     notes = [
         f"In '{column.name}', '{name}' runs from {side.min():g} to {side.max():g} ({len(side):,})."
         for name, side in sides.items()
         if len(side)
     ]
-    return Classes(codes, names, float(cutoff), tuple(notes))
+    return Classes(codes, names, tuple(cuts), tuple(notes))
 
 
 def _distinct(column: pd.Series) -> Classes:

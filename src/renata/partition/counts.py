@@ -26,7 +26,19 @@ class CellCount(BaseModel):
 class Cutoff(BaseModel):
     column: str
     value: float
-    names: list[str]  # below, then at or above
+    names: list[str]  # the band just below it, then the band that it starts
+
+
+def by_attribute(cutoffs: list[Cutoff]) -> list[list[Cutoff]]:
+    """Each attribute's cuts, which follow one another and share a band."""
+    found: list[list[Cutoff]] = []
+    for cut in cutoffs:
+        last = found[-1][-1] if found else None
+        if last and (last.column, last.names[1]) == (cut.column, cut.names[0]):
+            found[-1].append(cut)
+        else:
+            found.append([cut])
+    return found
 
 
 class CellReport(BaseModel):
@@ -44,15 +56,19 @@ class CellReport(BaseModel):
         ]
 
     def add_cutoff(self, attribute: Attribute, classes: Classes) -> None:
-        if classes.cutoff is None:
+        if not classes.cutoffs:
             return
-        cutoff = Cutoff(column=attribute.source, value=classes.cutoff, names=classes.names)
-        self.cutoffs.append(cutoff)
-        sizes = np.bincount(classes.codes[classes.codes != MISSING], minlength=2)
+        column, names = attribute.source, classes.names
+        self.cutoffs += [
+            Cutoff(column=column, value=value, names=names[below : below + 2])
+            for below, value in enumerate(classes.cutoffs)
+        ]
+        sizes = np.bincount(classes.codes[classes.codes != MISSING], minlength=len(names))
         if sizes.min() < ALMOST_EMPTY * sizes.sum():
+            cuts = ", ".join(f"{value:g}" for value in classes.cutoffs)
             self.warnings.append(
-                f"the cutoff {cutoff.value:g} on {cutoff.column} leaves only {sizes.min():,} of "
-                f"{sizes.sum():,} rows '{cutoff.names[sizes.argmin()]}'. Cutoffs don't carry "
+                f"the cutoff {cuts} on {column} leaves only {sizes.min():,} of "
+                f"{sizes.sum():,} rows '{names[sizes.argmin()]}'. Cutoffs don't carry "
                 "between data sets or colour scales: consider a `quantile`."
             )
 

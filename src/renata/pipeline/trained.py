@@ -14,7 +14,7 @@ from renata.datasets.store import Embed
 from renata.errors import InputError, nearest
 from renata.experiment.models import ModelCard, SavedModel, model_path, partition_digest
 from renata.experiment.runs import find_method
-from renata.partition.attributes import Attribute, key
+from renata.partition.attributes import Attribute, band_names, key
 from renata.partition.study import Study
 from renata.pipeline.params import Params, parse
 from renata.pipeline.paths import load_partition, partitioned_study
@@ -100,7 +100,7 @@ def _reported_changes(params: Params, name: str, card: ModelCard) -> Iterator[st
     if label.positive and not spelt:
         spelt = [f"not {' or '.join(label.positive)}", " or ".join(label.positive)]
     if label.column and label.cutoff is not None and not spelt:
-        spelt = [f"under {label.cutoff:g}", f"{label.cutoff:g} or over"]
+        spelt = band_names(label.cutoffs)
     if spelt and [*map(key, spelt)] != named:
         yield LABEL
     with suppress(InputError):

@@ -5,6 +5,7 @@ from typing import Any
 
 from renata.evaluation.aggregates import BASELINE, CONSTANT
 from renata.evaluation.record import RunRecord
+from renata.partition.counts import Cutoff, by_attribute
 from renata.reporting.blocks import Block, Bullets, Page, Picture, Row, Section, Table, cells
 from renata.reporting.finding import finding
 from renata.reporting.folds import fold_section
@@ -71,13 +72,19 @@ def _transfers(study: StudyResults) -> list[Block]:
 def data_section(study: StudyResults) -> list[Block]:
     context = study.context
     facts = [f"Source: {context.credit}"] if context.credit else []
-    facts += [
-        f"{cutoff.column} is cut at {cutoff.value:.5g}: below it is {cutoff.names[0]}, and the "
-        f"rest is {cutoff.names[1]}."
-        for cutoff in context.cutoffs
-    ]
+    facts += map(_cut_sentence, by_attribute(context.cutoffs))
     facts += [f"Warning: {warning}" for warning in context.warnings]
     return [Bullets(facts), cells_table(study)] if facts else [cells_table(study)]
+
+
+def _cut_sentence(cuts: list[Cutoff]) -> str:
+    column, lowest, highest = cuts[0].column, cuts[0].names[0], cuts[-1].names[1]
+    values = [f"{cut.value:.5g}" for cut in cuts]
+    if len(cuts) == 1:
+        return f"{column} is cut at {values[0]}: below it is {lowest}, and the rest is {highest}."
+    bands = "; ".join([lowest, *(cut.names[1] for cut in cuts)])
+    at = f"{', '.join(values[:-1])} and {values[-1]}"
+    return f"{column} is cut at {at}, each of which starts a band. From the lowest: {bands}."
 
 
 def ita_section(study: StudyResults) -> list[Block]:

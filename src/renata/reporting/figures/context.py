@@ -7,12 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Drawing
 from matplotlib.patches import Patch
 
-from renata.partition.counts import Cutoff
+from renata.partition.counts import Cutoff, by_attribute
 from renata.reporting.context import Context
 from renata.reporting.figures.style import NARROW, drawing, label, legend
 from renata.reporting.palette import BLACK, BLUE, ORANGE
 
 ALL_IMAGES = "#d5dae1"
+STEP = 0.075  # of the axes' height, by which each further band's name stands lower
 TAIL = 0.002  # of the images at each end, which may fall outside the axis
 
 
@@ -43,13 +44,17 @@ def _density_panel(
     ends = np.searchsorted(np.cumsum(overall * np.diff(edges)), [TAIL, 1 - TAIL])
     shown = [*edges[ends], *(cutoff.value for cutoff in cutoffs)]
     axes.set(xlim=(min(shown) - 3, max(shown) + 4), xlabel="ITA (degrees)")
-    axes.set_ylim(0, 1.15 * axes.get_ylim()[1])
-    for cutoff in cutoffs:
-        axes.axvline(cutoff.value, color=BLACK, linewidth=1.2)
+    steps = [(step, cut) for cuts in by_attribute(cutoffs) for step, cut in enumerate(cuts)]
+    lowest = max((step for step, _ in steps), default=0)
+    axes.set_ylim(0, (1.15 + 2 * STEP * lowest) * axes.get_ylim()[1])
+    for step, cutoff in steps:
+        height = 1 - STEP * step
+        axes.axvline(cutoff.value, ymax=height, color=BLACK, linewidth=1.2)
         top: dict[str, Any] = {"va": "top", "textcoords": "offset points"}
-        top |= {"xy": (cutoff.value, 1), "xycoords": axes.get_xaxis_transform()}
+        top |= {"xy": (cutoff.value, height), "xycoords": axes.get_xaxis_transform()}
         below, above = map(label, cutoff.names)
-        axes.annotate(below, xytext=(-5, -2), ha="right", **top)
+        if not step:
+            axes.annotate(below, xytext=(-5, -2), ha="right", **top)
         axes.annotate(f"{above}: from {cutoff.value:.1f}°", xytext=(5, -2), ha="left", **top)
 
 
