@@ -9,7 +9,7 @@ UNDEFINED = "undefined"
 THREE_GAPS = ("dpd", "eop", "eod_sum")  # those of the GroupMixNorm paper
 THREE_SOFT_GAPS = ("dpd_soft", "eop_soft", "eod_sum_soft")
 
-_PER_CENT = ("acc", "cell", "cai", "tpr", "tnr", "positive_rate")
+_PER_CENT = ("acc", "cell", "cai", "tpr", "tnr", "fpr", "fnr", "ppv", "npv", "positive_rate")
 _NAMES = {
     "acc": "accuracy",
     "acc_gap": "accuracy gap",
@@ -31,6 +31,9 @@ _NAMES = {
     "positive_rate": "positive rate",
     "tpr": "TPR",
     "tnr": "TNR",
+    **{rate: rate.upper() for rate in ("fpr", "fnr", "ppv", "npv", "ece")},
+    **{f"{rate}_gap": f"{rate.upper()} gap" for rate in ("fpr", "fnr", "ppv", "npv", "ece")},
+    "dp_ratio": "DP ratio",
 }
 
 
