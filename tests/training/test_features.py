@@ -4,8 +4,8 @@ import toy
 
 from renata.errors import InputError
 from renata.experiment.models import SavedModel, model_path
+from renata.experiment.presets import BUILT_IN_PRESETS
 from renata.experiment.runs import Run, find_method
-from renata.pipeline.params import BUILT_IN_PRESETS
 from renata.training.encoding import Standardiser
 from renata.training.learner import Rows
 from renata.training.recipe import Recipe

@@ -4,17 +4,17 @@ import json
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from PIL import Image
 
 from renata.errors import InputError
 from renata.files import replacing
-from renata.partition.attributes import Attribute, Classes
+from renata.partition.counts import CellReport
 from renata.partition.store import PartitionFacts
 from renata.partition.study import Study
 from renata.pipeline.paths import dataset_named, ita_folder, study_folder
-from renata.reporting.context import FILE, Context, Excluded
+from renata.reporting.context import FILE, Context
+from renata.reporting.gather import context_of
 from renata.reporting.papers.published import paper_tables
 
 LARGEST_SHEET = (1200, 1200)  # pixels; this keeps a study's report near 1.5 MB
@@ -51,21 +51,8 @@ def _context(name: str, study: Study) -> Context:
             f"{min(unknown)}. Choose from {list(paper_tables())}"
         )
     dataset, folder = dataset_named(study.dataset), study_folder(name)
-    facts, cells = dataset.facts(), json.loads((folder / "cells.json").read_bytes())
-    if facts.skipped:
-        cells["left_out"]["skipped when the data was prepared"] = len(facts.skipped)
-    return Context(
-        dataset=study.dataset,
-        kind=facts.kind,
-        credit=facts.credit,
-        synthetic=facts.synthetic,
-        development=study.development,
-        paper_tables=study.paper_tables,
-        label=_named(study.label),
-        protected=[_named(attribute) for attribute in study.protected],
-        excluded=_excluded(study, folder),
-        **cells,
-    )
+    report = CellReport.model_validate_json((folder / "cells.json").read_bytes())
+    return context_of(study, dataset.facts(), PartitionFacts.load(folder / "real").cells, report)
 
 
 def _generated(folder: Path) -> dict[str, Any]:
@@ -74,33 +61,6 @@ def _generated(folder: Path) -> dict[str, Any]:
     return {stage: _about(folder / stage) for stage in ("gan", "edits", "judged")} | {
         "curve": points
     }
-
-
-def _named(attribute: Attribute) -> str:
-    return attribute.column or "ITA"
-
-
-def _excluded(study: Study, folder: Path) -> list[Excluded]:
-    """In the data's own spelling, which params.yaml need not match."""
-    cells = PartitionFacts.load(folder / "real").cells
-    labels, groups = (Classes(np.empty(0), names) for names in (cells.labels, cells.groups))
-    asked = {
-        (labels.code_of(cell.label, "exclude"), groups.code_of(cell.group, "exclude")): cell.keep
-        for cell in study.exclusions
-    }
-    return [
-        Excluded(
-            label=cells.labels[label],
-            group=cells.groups[group],
-            keep=asked[label, group] if state == "thinned" else 0,
-            cause="absent"
-            if state == "absent"
-            else "params"
-            if (label, group) in asked
-            else "rare",
-        )
-        for label, group, state in cells.lacking
-    ]
 
 
 def _about(folder: Path) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from renata.datasets.reader import Reader, load_reader
 from renata.datasets.store import Embed
 from renata.errors import InputError, nearest
 from renata.evaluation.selection import Selection
+from renata.experiment.presets import BUILT_IN_PRESETS, RECOMMENDED
 from renata.experiment.runs import Run, method_names
 from renata.generative.editing.spec import Augment
 from renata.generative.stylegan.spec import Gan, check_size
@@ -28,36 +29,6 @@ from renata.spec import Spec
 from renata.training.recipe import Recipe
 
 Entry = TypeVar("Entry")
-
-# A study that names no preset takes the one named after its kind of data.
-BUILT_IN_PRESETS = yaml.safe_load("""
-table:
-  train: {network: mlp, hidden: [32], lr: 0.01, batch_size: 128, epochs: 30, patience: 5}
-features:  # with no hidden layer, this is a linear head
-  train:
-    network: mlp
-    optimizer: sgd  # which fits the strong directions first, so that stopping early is a penalty
-    lr: 0.01
-    schedule: one_cycle
-    batch_size: 256
-    epochs: 20
-    steps_per_epoch: 20
-    adversary: {reads: logits, hidden: [16], burn_in: 15}
-images:
-  train:
-    network: resnet18.a1_in1k
-    optimizer: adamw
-    schedule: one_cycle
-    epochs: 3
-    adversary: {reads: features, hidden: [512, 512, 512], optimizer: adamw, lr: 0.005}
-  gan: {learning_rate: 0.008, mirror: true}
-""")
-# For a study with neither `methods` nor `runs`. Each works with an excluded cell and many classes.
-RECOMMENDED: dict[str, dict[str, Any]] = {
-    "table": {"renata_plus": {}, "crm": {}, "balanced": {}, "ad": {"beta": [0.5, 1.0]}},
-    "features": {"renata_plus": {}, "crm": {}, "balanced": {}, "ad": {"beta": [0.5, 1.0]}},
-    "images": {"renata_plus": {}, "ad": {"beta": 0.5}},
-}
 
 
 class Preset(Spec):
