@@ -19,6 +19,7 @@ from renata.datasets.embeddings import (
     read_array,
     read_columns,
 )
+from renata.datasets.store import SIDE_WORDS
 from renata.datasets.tables import (
     TableOptions,
     UserTable,
@@ -131,7 +132,7 @@ def _table(spec: UserData, used: Collection[str]) -> TableContents:
             )
     person = _person_column(table, spec, spec.features, "Remove it from `features`.")
     notes = list(table.notes)
-    people = table.text(person) if person else table.first_twins()
+    people = table.text(person) if person else table.first_twins(but=_splits(table, used))
     if not person:
         notes += table.person_warnings(but=used)
         if copies := people.duplicated().sum():
@@ -155,6 +156,12 @@ def _table(spec: UserData, used: Collection[str]) -> TableContents:
         skipped=skipped,
         notes=notes,
     )
+
+
+def _splits(table: UserTable, used: Collection[str]) -> list[str]:
+    """The columns that mark a split: a row in training and its copy in the test differ there."""
+    words = {name: set(map(matching_key, table.text(name).dropna().unique())) for name in used}
+    return [n for n in used if words[n] & SIDE_WORDS["train"] and words[n] & SIDE_WORDS["test"]]
 
 
 def _vectors(spec: UserData, embeddings: str, used: Collection[str]) -> Vectors:

@@ -11,6 +11,13 @@ from pydantic import BaseModel, Field
 from renata.pictures import UNMANAGED, Decoding
 from renata.spec import Kind, Spec
 
+# How a column of the user's own split spells each side, in any case.
+SIDE_WORDS = {
+    "train": {"train", "training"},
+    "validation": {"validation", "validate", "valid", "val", "dev"},
+    "test": {"test", "testing"},
+}
+
 
 class Embed(Spec):
     """An entry of `embed` in params.yaml."""

@@ -170,10 +170,12 @@ class UserTable:
             return whole_if_possible(self.numbers(name))
         return self.text(name)
 
-    def first_twins(self) -> pd.Series:
-        """For each row, the first data row that is identical to it in every column."""
-        kinds = np.zeros(len(self), np.int64)
-        for _, column in self.cells.items():
+    def first_twins(self, but: Collection[str] = ()) -> pd.Series:
+        """For each row, the first data row that is identical to it in every other column."""
+        kinds, ignored = np.zeros(len(self), np.int64), set(map(matching_key, but))
+        for name, (_, column) in zip(self.names, self.cells.items(), strict=True):
+            if matching_key(name) in ignored:
+                continue
             try:
                 codes = pd.factorize(column, use_na_sentinel=False)[0]
             except pa.ArrowException:  # a Parquet column of lists

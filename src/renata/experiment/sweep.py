@@ -91,7 +91,7 @@ class StudyData:
         return Rows.of_images(self.inputs, rows["row"], rows["label"], rows["group"])
 
     def has_equal_priors(self, recipe: Recipe) -> bool:
-        return recipe.equal_priors and self.partition.facts.balanced_test
+        return recipe.equal_priors and self.partition.facts.weighs_labels_equally
 
     def task(self, recipe: Recipe, seed: int, encoder: Encoder | None, work: Path) -> Task:
         return Task(

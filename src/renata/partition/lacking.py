@@ -10,6 +10,8 @@ from renata.cells import Cells, State, are_linked
 FEWEST_TESTED = 5  # a cell with fewer rows counts as absent
 MOST_RARE = 50  # a few rows hardly help training, and are worth more as a test
 FEWEST_FOR_REHEARSAL = 5  # cells. Of four, hiding a second leaves nothing to forecast from
+# With fewer of an excluded cell's rows than either, a ceiling has not really seen that cell.
+CEILING_LEAST_ROWS, CEILING_LEAST_SHARE = 10, 0.1
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,11 @@ class Lacking:
     def is_unasked(self) -> np.ndarray:
         """The cells that the data itself fails to supply."""
         return self.kept < self.asked
+
+    def for_ceiling(self, rotates: bool) -> np.ndarray:
+        """A ceiling is for the cells that params exclude, or with none for those the data lacks."""
+        is_excluded = self.asked < 1
+        return is_excluded if is_excluded.any() or rotates else self.kept < 1
 
     def marked(self, cells: Cells) -> Cells:
         def state(cell: tuple[int, int]) -> State:

@@ -33,13 +33,13 @@ class Pool:
 
     def without_people(self, *taken: "Pool") -> Self:
         people = [person for pool in taken for person in pool.rows["person"].unique()]
-        return self._where(~self.rows["person"].isin(people))
+        return self.where(~self.rows["person"].isin(people))
 
     def take(self, quotas: np.ndarray | int) -> Self:
         """The first rows of each cell up to its quota, or all that it has."""
         rank = self.rows.groupby(["label", "group"]).cumcount()
         quotas = np.broadcast_to(quotas, self.cells.shape)
-        return self._where(rank < quotas[self.rows["label"], self.rows["group"]])
+        return self.where(rank < quotas[self.rows["label"], self.rows["group"]])
 
     def take_share(self, share: float) -> Self:
         """Whole people, who hold this share of every cell as nearly as whole people can.
@@ -59,11 +59,14 @@ class Pool:
             change = bulk + np.where(is_taken, -2, 2) * (holdings @ (weights * excess))
             helps = change < -1e-9 * bulk  # a tie must not swing to and fro on rounding
             if not helps.any():
-                return self._where(is_taken[person])
+                return self.where(is_taken[person])
             is_taken[helps.argmax()] ^= True
 
-    def _where(self, chosen: np.ndarray | pd.Series) -> Self:
+    def where(self, chosen: np.ndarray | pd.Series) -> Self:
         return replace(self, rows=self.rows[chosen])
+
+
+Parts = dict[str, Pool]  # by the part's name
 
 
 def share_of(sizes: np.ndarray, share: float) -> np.ndarray:

@@ -1,7 +1,7 @@
 """A study's partition: test sets first, then training and validation rows from other people.
 
 `build_partition` codes the rows as a `Population`, has a `_Splitter` draw each split's parts from
-it, and describes the result.
+it, or an `OwnSplitter` read them from a column, and describes the result.
 """
 
 from dataclasses import dataclass, replace
@@ -24,8 +24,15 @@ from renata.partition.attributes import (
     label_classes,
 )
 from renata.partition.counts import CellReport, shortfall_table
-from renata.partition.lacking import FEWEST_TESTED, MOST_RARE, Lacking
-from renata.partition.pools import Pool, share_of
+from renata.partition.lacking import (
+    CEILING_LEAST_ROWS,
+    CEILING_LEAST_SHARE,
+    FEWEST_TESTED,
+    MOST_RARE,
+    Lacking,
+)
+from renata.partition.own_split import OwnSplitter
+from renata.partition.pools import Parts, Pool, share_of
 from renata.partition.store import (
     CEILING_TRAIN,
     CEILING_VALIDATION,
@@ -36,11 +43,6 @@ from renata.partition.store import (
     PartitionFacts,
 )
 from renata.partition.study import AVAILABLE, Split, Study
-
-# With fewer of an excluded cell's rows than either, a ceiling has not really seen that cell.
-CEILING_LEAST_ROWS, CEILING_LEAST_SHARE = 10, 0.1
-
-Parts = dict[str, Pool]
 
 
 def study_rows(study: Study, dataset: Dataset, ita: Path) -> pd.DataFrame:
@@ -61,18 +63,22 @@ def build_partition(
     rows: pd.DataFrame, dataset: DatasetFacts, study: Study, sees_excluded: bool = False
 ) -> tuple[Partition, CellReport]:
     """`sees_excluded` says that something trains on the ceiling's rows: a run, or a GAN's judge."""
-    if key(study.label.source) in map(key, dataset.features):
-        raise InputError(
-            f"the label '{study.label.source}' is an input too: drop it from `features`"
-        )
+    for role, column in (("the label", study.label.source), ("the split", study.split.column)):
+        if column and key(column) in map(key, dataset.features):
+            raise InputError(f"{role} '{column}' is an input too: drop it from `features`")
     report = CellReport()
     population = Population.of(rows, study, report)
-    available, is_balanced = population.pool(population.groups), study.split.test_share is None
+    available, is_balanced = population.pool(population.groups), study.split.is_balanced
     lacking = Lacking.of(available.sizes, population.kept_shares(study), is_balanced)
+    own = None
+    if study.split.column:
+        own = OwnSplitter.of(rows, dataset.kind, available, study, lacking, sees_excluded)
+        own.describe(report)
+        lacking = own.lacking
     cells, hidden = lacking.marked(available.cells), lacking.folds(study.rotates)
     if study.rotates and not hidden:
         raise _too_few(available, MOST_RARE + 1, "any cell to be spared", "remove `exclude`")
-    splitter = _Splitter(population, study, lacking, sees_excluded)
+    splitter = own or _Splitter(population, study, lacking, sees_excluded)
     splits = splitter.splits()
     trainings = {"": splits} | {cells.name(*cell): splitter.fold(splits, cell) for cell in hidden}
 
@@ -83,6 +89,7 @@ def build_partition(
         report.warnings.append(f"train_rows shrank from {study.split.train_rows:,} to {drawn:,}")
     for cell in map(tuple, np.argwhere(lacking.is_unasked)):
         rows_found = f"only {lacking.sizes[cell]} rows, and all of them go to the test"
+        rows_found = "no training rows, so it is only tested" if own else rows_found
         fate = "no rows, so its accuracy is forecast" if lacking.is_absent[cell] else rows_found
         report.notes.append(f"{cells.name(*cell)} has {fate}")
 
@@ -94,6 +101,7 @@ def build_partition(
         cells=cells,
         test_sets={name: splits[0][name].cells.groups for name in (MAIN_TEST, *study.transfer)},
         balanced_test=is_balanced,
+        equal_labels=bool(own and own.weighs_labels_equally),
         protected_columns=[name for name in dataset.features if key(name) in protected],
         splits=study.split.splits,
         folds={cells.name(*cell): cells.without(*cell) for cell in hidden},
@@ -359,12 +367,9 @@ class _Splitter:
         if self.spec.train_rows:
             quotas = paper_proportions(len(parts[TRAIN].rows), np.ones_like(self.kept))
             need = np.minimum(need, quotas.clip(min=1))
-        # A ceiling is for the cells that params exclude, or with none for those the data lacks.
-        is_excluded = self.lacking.asked < 1
-        is_for = is_excluded if is_excluded.any() or self.study.rotates else self.kept < 1
         if self.spec.train_per_cell:
             need = np.minimum(need, self.spec.train_per_cell // 2)
-        return need * is_for * self.sees_excluded
+        return need * self.lacking.for_ceiling(self.study.rotates) * self.sees_excluded
 
 
 def paper_proportions(rows: float, kept: np.ndarray) -> np.ndarray:

@@ -25,12 +25,17 @@ class PartitionFacts(BaseModel):
     cells: Cells
     test_sets: dict[str, list[str]]  # "main" and each transfer test: its groups
     balanced_test: bool  # whether the test cells' sizes are fixed by design
+    equal_labels: bool = False  # whether, though they aren't, the verdict weighs labels equally
     protected_columns: list[str]
     splits: int
     # Further trainings against the same tests, each by the name of one more cell that it lacks.
     folds: dict[str, Cells] = {}
     rotates: bool = False  # if not, the study has its own training, and a fold is a rehearsal
     is_forecast: bool = False  # whether accuracy in the cells that training lacks is forecast
+
+    @property
+    def weighs_labels_equally(self) -> bool:
+        return self.balanced_test or self.equal_labels
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -38,6 +38,7 @@ class Exclusion(Spec):
 
 
 class Split(Spec):
+    column: str | None = Field(None, min_length=1)  # it marks the user's own sides
     train_rows: PositiveInt | None = None  # in the paper's proportions; unset takes every row
     train_per_cell: PositiveInt | None = None  # or at most so many of each cell
     shrink: bool = False  # lower train_rows, in proportion, to what the data holds
@@ -54,7 +55,19 @@ class Split(Spec):
             raise ValueError("`test_share` can't go with `test_per_cell` or `balance_on`")
         if self.train_rows and self.train_per_cell:
             raise ValueError("give only one of `train_rows` and `train_per_cell`")
+        for name in ("test_per_cell", "test_share", "balance_on", "train_rows", "shrink"):
+            if self.column and self.sets(name):
+                raise ValueError(f"`column` already says which rows go where: remove `{name}`")
         return self
+
+    def sets(self, name: str) -> bool:
+        """By its value, since a stage's stamp leaves out a default that params spell out."""
+        return bool(getattr(self, name) != Split.model_fields[name].default)
+
+    @property
+    def is_balanced(self) -> bool:
+        """Whether the test cells' sizes are fixed by design."""
+        return not (self.test_share or self.column)
 
 
 class Transfer(Spec):
@@ -97,7 +110,9 @@ class Study(Spec):
         return values
 
     @model_validator(mode="after")
-    def _has_free_transfer_names(self) -> Self:
+    def _has_room_for_transfers(self) -> Self:
+        if self.transfer and self.split.column:
+            raise ValueError("a `transfer` test would take rows from your own split: remove one")
         taken = {AVAILABLE, TRAIN, VALIDATION, MAIN_TEST, CEILING_TRAIN, CEILING_VALIDATION}
         for name in self.transfer:
             if name in taken or not name.isidentifier():
@@ -117,4 +132,5 @@ class Study(Spec):
     def attributes(self) -> list[Attribute]:
         """Every attribute that the study reads."""
         transfers = [part for test in self.transfer.values() for part in test.protected]
-        return [self.label, *self.protected, *self.split.balance_on, *transfers]
+        sides = [Attribute(column=self.split.column)] if self.split.column else []
+        return [self.label, *self.protected, *self.split.balance_on, *transfers, *sides]

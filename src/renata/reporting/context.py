@@ -15,7 +15,7 @@ class Excluded(BaseModel):
     label: str
     group: str
     keep: float
-    cause: Literal["params", "rare", "absent"] = "params"
+    cause: Literal["params", "rare", "absent", "split"] = "params"
 
 
 class Context(BaseModel):
@@ -50,5 +50,6 @@ class Context(BaseModel):
         for cell in self.excluded:
             if (cell.label, cell.group) == (label, group):
                 asked = "thinned" if cell.keep else "excluded"
-                return {"params": asked, "rare": "rare: test only", "absent": "absent"}[cell.cause]
+                words = {"params": asked, "rare": "rare: test only", "split": "test only"}
+                return words.get(cell.cause, cell.cause)
         return ""

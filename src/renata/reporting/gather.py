@@ -48,6 +48,8 @@ def _excluded(study: Study, cells: Cells) -> list[Excluded]:
             if state == "absent"
             else "params"
             if (label, group) in asked
+            else "split"
+            if study.split.column
             else "rare",
         )
         for label, group, state in cells.lacking

@@ -135,8 +135,9 @@ def limits_section(study: StudyResults) -> list[Block]:
         "the worst cell, is therefore paired by seed and not by person, and its interval errs on "
         "the wide side.",
         runs[BASELINE].equal_priors
-        and "The test weighs the labels equally, so every run decides under equal label priors, "
-        "and validation accuracy weighs them equally too.",
+        and f"The {'test' if study.aggregates.balanced_test else 'verdict'} weighs the labels "
+        "equally, so every run decides under equal label priors, and validation accuracy weighs "
+        "them equally too.",
         f"{CONSTANT} gives everyone the commonest label. It is a reference, and is never a winner.",
     ]
     return [Bullets([limit for limit in limits if isinstance(limit, str)])]

@@ -93,9 +93,11 @@ class StudyResults:
         lacks = [
             (f"keeps {100 * cell.keep:g}% of the" if cell.keep else "has no")
             + f" rows labelled “{cell.label}” in the group “{cell.group}”"
-            + {"absent": " (the data has none)", "rare": " (its few go to the test)"}.get(
-                cell.cause, ""
-            )
+            + {
+                "absent": " (the data has none)",
+                "rare": " (its few go to the test)",
+                "split": " (the given split has none)",
+            }.get(cell.cause, "")
             for cell in context.excluded
         ]
         if self.aggregates.rotates:
