@@ -210,3 +210,31 @@ def test_both_pipelines_are_valid_and_hold_the_documented_studies():
     }
     assert paper.studies.keys() == paper_size | cpu_size | rotating
     assert not root.studies.keys() & paper.studies.keys()  # they share reports/
+
+
+def test_a_study_on_boosting_gets_methods_that_work_and_refuses_the_others(tmp_path):
+    preset = ("preset: table", "preset: boosting")
+    line = "  survey-baseline: {study: survey, data: real, method: baseline}\n"
+    params = load(written(tmp_path, preset, (line, "")))
+    assert {"survey-baseline", "survey-renata_plus"} <= params.runs.keys()
+    assert params.recipe_of("survey-renata_plus").is_boosting
+    refusal = r"runs.survey-baseline: 'crm' .* These methods can: .*renata_plus"
+    with pytest.raises(InputError, match=refusal):
+        load(written(tmp_path, preset, (line, line.replace("baseline}", "crm}"))))
+
+
+def test_a_run_can_choose_boosting_and_adds_to_its_presets_settings(tmp_path):
+    preset = ("{network: mlp}", "{network: mlp, boosting: {max_depth: 3}}")
+    train = "train: {network: boosting, boosting: {learning_rate: 5e-2}}"
+    run = ("survey, data: real,", f"survey, data: real, {train},")
+    boosting = load(written(tmp_path, preset, run)).recipe_of("survey-baseline").boosting
+    assert (boosting.max_depth, boosting.learning_rate) == (3, 0.05)
+    with pytest.raises(InputError, match="the network 'boosting' doesn't read images"):
+        load(
+            written(
+                tmp_path,
+                ("preset: images", "preset: boosting"),
+                ("augment:\n  eyes: {change: label}\n", ""),
+                ("augmented, method: ad, beta: [0.5, 1.0]", "real, method: balanced"),
+            )
+        )

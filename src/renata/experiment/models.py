@@ -22,13 +22,14 @@ from renata.partition.store import Partition
 from renata.pictures import UNMANAGED, Decoding
 from renata.spec import Kind
 from renata.training.encoding import Encoder, Span, TableEncoder
+from renata.training.estimator import EstimatorModel
 from renata.training.learner import Model, Rows, ShiftedModel
 from renata.training.method import NetworkModel
 from renata.training.recipe import Recipe
 
 FORMAT_VERSION = 2
 METHODS = "renata.methods."
-SHARED_MODELS = {model.__name__: model for model in (NetworkModel, ShiftedModel)}
+SHARED_MODELS = {model.__name__: model for model in (NetworkModel, EstimatorModel, ShiftedModel)}
 UNRECORDED_SPAN = 4  # standard deviations from the mean, for a file that holds no range
 
 

@@ -26,6 +26,7 @@ BUILT_IN_PRESETS: dict[str, dict[str, Any]] = {
             "adversary": {"reads": "logits", "hidden": [16], "burn_in": 15},
         }
     },
+    "boosting": {"train": {"network": "boosting"}},
     "images": {
         "train": {
             "network": "resnet18.a1_in1k",
@@ -48,3 +49,4 @@ RECOMMENDED: dict[str, dict[str, Any]] = {
     "features": {"renata_plus": {}, "crm": {}, "balanced": {}, "ad": {"beta": [0.5, 1.0]}},
     "images": {"renata_plus": {}, "ad": {"beta": 0.5}},
 }
+RECOMMENDED_AROUND_BOOSTING: dict[str, Any] = {"renata_plus": {}, "balanced": {}}

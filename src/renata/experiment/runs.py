@@ -37,6 +37,16 @@ def find_method(name: str) -> type[Learner]:
     return found[0]
 
 
+def refuse_estimator(method: str) -> None:
+    """Raises an InputError, unless the method can work around a scikit-learn classifier."""
+    if not find_method(method).takes_estimator:
+        able = [name for name in method_names() if find_method(name).takes_estimator]
+        raise InputError(
+            f"'{method}' trains a model of its own, and can't work around an estimator or gradient "
+            f"boosting. These methods can: {', '.join(able)}"
+        )
+
+
 class Run(Spec):
     """Keys beyond these are the method's settings. A list of values is a sweep."""
 
@@ -51,8 +61,9 @@ class Run(Spec):
 
     def recipe(self, preset: dict[str, Any], where: str = "") -> Recipe:
         values = preset | self.train
-        if isinstance(self.train.get("adversary"), dict):
-            values["adversary"] = preset.get("adversary", {}) | self.train["adversary"]
+        for section in ("adversary", "boosting"):
+            if isinstance(self.train.get(section), dict):
+                values[section] = preset.get(section, {}) | self.train[section]
         return Recipe.parse(values, f"{where}.train")
 
     def settings(self, where: str = "") -> dict[str, Spec]:
@@ -85,6 +96,11 @@ class Run(Spec):
         absent += ["each in turn"] * study.rotates
         is_refilled = self.data == "augmented" and not self.filtered
         self.check_classes(classes or len(study.label.values or ()), where)
+        if recipe.is_boosting:
+            try:
+                refuse_estimator(self.method)
+            except InputError as error:
+                raise InputError(f"params.yaml, {where}: {error}") from None
         faults = {
             f"'{self.method}' doesn't work on {kind}": kind not in method.kinds,
             f"the network '{recipe.network}' doesn't read {kind}": not recipe.reads(kind),

@@ -6,3 +6,4 @@ from renata.training.method import Method
 class Balanced(Method):
     description = "plain training on batches with equally many rows of each cell that it has"
     sampling = "cells"
+    takes_estimator = True

@@ -5,3 +5,4 @@ from renata.training.method import Method
 
 class Baseline(Method):
     description = "plain training"
+    takes_estimator = True

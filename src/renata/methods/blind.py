@@ -7,3 +7,4 @@ class Blind(Method):
     description = "plain training without the protected column"
     kinds = ("table",)
     sees_protected_columns = False
+    takes_estimator = True

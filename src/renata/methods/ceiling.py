@@ -6,3 +6,4 @@ from renata.training.method import Method
 class Ceiling(Method):
     description = "plain training with the excluded cell put back: a bound, not a method"
     sees_excluded = True
+    takes_estimator = True

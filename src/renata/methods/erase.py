@@ -3,7 +3,10 @@
     f(x) ≈ a_label + b_group,   P = I − the projection onto the span of b,   min L(W P f(X), Y)
 
 f is the input itself on tables and features, and on images the baseline's last hidden layer.
+An estimator takes the place of W.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -11,23 +14,37 @@ from scipy.linalg import orth
 
 from renata.spec import Spec
 from renata.training.additive import Softmax, group_effects, linear_model, on_features, seen_cells
-from renata.training.learner import Learner, Rows, Task
-from renata.training.method import Method, NetworkModel
+from renata.training.estimator import fit_estimator
+from renata.training.learner import Learner, Model, Rows, Task
+from renata.training.method import Method
+
+
+@dataclass(frozen=True)
+class ErasedModel(Model):
+    basis: np.ndarray
+    model: Model
+
+    def probabilities(self, rows: Rows) -> np.ndarray:
+        return self.model.probabilities(erased(rows, self.basis))
 
 
 class Erase(Learner):
     description = "a linear head on features with the groups' mean differences taken out"
     assumption = "the groups differ by a fixed shift, and the label can be read without it"
+    takes_estimator = True
     prior = "drawn"
 
     @classmethod
-    def learn(cls, task: Task, settings: Spec) -> NetworkModel:
+    def learn(cls, task: Task, settings: Spec) -> Model:
         seen = seen_cells(task, "`erase`")
+        if task.uses_estimator:
+            basis = group_directions(task, task.train.is_real)
+            return ErasedModel(basis, fit_estimator(task, erased(task.train, basis)))
         if task.train.real.ndim == 2:
             weights, bias = erased_head(task, seen, task.train.is_real)
             model = linear_model(weights)
         else:
-            model = Method.fit_model(task)
+            model = Method.learn(task, settings)
             weights, bias = erased_head(on_features(task, model.network), seen, task.train.is_real)
             layer = {"weight": torch.from_numpy(weights.T), "bias": torch.zeros(task.classes)}
             model.network.output.load_state_dict(layer)
@@ -37,15 +54,20 @@ class Erase(Learner):
 
 def erased_head(task: Task, seen: np.ndarray, is_real: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Weights and bias for the inputs as they are, since the projection is in the weights."""
-    real = task.train.where(is_real)
-    effects = group_effects(real.inputs(), real.labels, real.groups, task.cells)
-    basis = orth(effects.T, rcond=1e-6).astype("float32")
-
-    def erased(rows: Rows) -> Rows:
-        inputs = rows.inputs()
-        return Rows.of_inputs(inputs - inputs @ basis @ basis.T, rows.labels, rows.groups)
-
+    basis = group_directions(task, is_real)
     weights, bias = Softmax.over_labels(seen).fit_linear(
-        erased(task.train), erased(task.validation)
+        erased(task.train, basis), erased(task.validation, basis)
     )
     return weights - basis @ (basis.T @ weights), bias
+
+
+def group_directions(task: Task, is_real: np.ndarray) -> np.ndarray:
+    """An orthonormal basis of the groups' mean differences, a column each."""
+    real = task.train.where(is_real)
+    effects = group_effects(real.inputs(), real.labels, real.groups, task.cells)
+    return orth(effects.T, rcond=1e-6).astype("float32")
+
+
+def erased(rows: Rows, basis: np.ndarray) -> Rows:
+    inputs = rows.inputs()
+    return Rows.of_inputs(inputs - inputs @ basis @ basis.T, rows.labels, rows.groups)

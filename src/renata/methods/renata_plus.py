@@ -6,9 +6,11 @@
 w weighs the cells, and c_S is a group's log colour. On tables and features F is linear, and is
 given log p(Y | S) in place of new colours. b_s is how far group s moves F on the labels that groups
 share, and t serves the worst cell. The additive model gives p(s | x), and a missing cell's rows.
+An estimator can't be given log p(Y | S), so as F it sees only groups that have all of its labels.
 """
 
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -28,6 +30,7 @@ from renata.training.additive import (
     on_features,
     seen_cells,
 )
+from renata.training.estimator import fit_estimator
 from renata.training.examples import Batch, Examples
 from renata.training.learner import Learner, Model, Rows, Task
 from renata.training.loop import hidden_features, logits
@@ -47,26 +50,67 @@ SMOOTHING = 0.1  # of a decision, in deviations of the scores within a label
 FULL_CELL = 20  # rows. What a cell lacks of them is made up by others
 FOLDS = 4
 ROUNDS = 3  # over the classes, where there are more than two
+LEAST_CHANCE = 1e-3  # added to an estimator's probabilities, which may be 0, before their logarithm
+NEVER = -30.0  # the logit of a label with no rows
+
+
+@dataclass(frozen=True)
+class EstimatorHead(Model):
+    """An estimator for each set of labels that a group has, and the logits that agree with all."""
+
+    parts: list[Model]
+    mixing: np.ndarray  # (parts, classes, classes)
+    bias: np.ndarray
+
+    def logits(self, rows: Rows) -> np.ndarray:
+        logs = [np.log(part.probabilities(rows) + LEAST_CHANCE) for part in self.parts]
+        return sum(map(np.matmul, logs, self.mixing)) + self.bias
+
+    def probabilities(self, rows: Rows) -> np.ndarray:
+        return softmax(self.logits(rows), axis=1)
+
+    def state(self) -> dict[str, Any]:
+        parts = {f"part{number}": part for number, part in enumerate(self.parts)}
+        return {"mixing": self.mixing, "bias": self.bias, **parts}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        parts = [state[f"part{number}"] for number in range(len(state["mixing"]))]
+        return cls(parts, state["mixing"], state["bias"])
+
+
+Head = NetworkModel | EstimatorHead
+
+
+def head_logits(head: Head, rows: Rows) -> np.ndarray:
+    return head.logits(rows) if isinstance(head, EstimatorHead) else logits(head.network, rows)
 
 
 @dataclass(frozen=True)
 class AlignedModel(Model):
-    labels: NetworkModel
+    labels: Head
     cells: NetworkModel  # the additive model's scores, from the features of `labels`
     cell_bias: np.ndarray
     effects: np.ndarray  # b, by group and label
     shift: np.ndarray
 
     def scores(self, features: Rows) -> np.ndarray:
+        cells = energies(logits(self.cells.network, features), len(self.shift)) + self.cell_bias
+        groups = softmax(cells, axis=(1, 2)).sum(axis=1)
+        return self._label_scores(features) - groups @ self.effects + self.shift
+
+    def _label_scores(self, features: Rows) -> np.ndarray:
+        if isinstance(self.labels, EstimatorHead):
+            return self.labels.logits(features)
         output = self.labels.network.output
         weights, bias = (part.detach().cpu().double().numpy() for part in output.parameters())
-        cells = energies(logits(self.cells.network, features), len(bias)) + self.cell_bias
-        groups = softmax(cells, axis=(1, 2)).sum(axis=1)
-        return features.inputs() @ weights.T + bias - groups @ self.effects + self.shift
+        return features.inputs() @ weights.T + bias
 
     def probabilities(self, rows: Rows) -> np.ndarray:
-        features = hidden_features(self.labels.network, rows)
-        return softmax(self.scores(Rows.of_inputs(features, rows.labels, rows.groups)), axis=1)
+        if isinstance(self.labels, NetworkModel):
+            features = hidden_features(self.labels.network, rows)
+            rows = Rows.of_inputs(features, rows.labels, rows.groups)
+        return softmax(self.scores(rows), axis=1)
 
 
 class RenataPlus(Learner):
@@ -82,6 +126,7 @@ class RenataPlus(Learner):
         "belonging to a group moves the model's score by the same amount, whatever the label"
     )
     recommended_for = ("table", "features", "images")
+    takes_estimator = True
     prior = "equal"
 
     @classmethod
@@ -96,21 +141,51 @@ class RenataPlus(Learner):
     @classmethod
     def learn(cls, task: Task, settings: Settings) -> Model:
         real = task.without_synthetic()
-        seen, is_linear = seen_cells(real, "`renata_plus`"), task.train.real.ndim == 2
-        if is_linear:
-            labels = linear_head(task, task.train, settings)
-        else:
-            labels = _Recoloured.learn(task, settings)
+        seen, is_flat = seen_cells(real, "`renata_plus`"), task.train.real.ndim == 2
+        labels = (
+            fit_head(task, task.train, settings) if is_flat else _Recoloured.learn(task, settings)
+        )
         if not (settings.align or settings.move_threshold):
             return labels
         overfit = np.zeros((len(real.train), task.classes))  # a network is too slow to refit
-        if is_linear:
+        if is_flat:
             overfit = overfit_of(labels, real, settings)
-        return aligned(labels, on_features(real, labels.network), overfit, seen, settings)
+        if isinstance(labels, NetworkModel):
+            real = on_features(real, labels.network)
+        return aligned(labels, real, overfit, seen, settings)
+
+
+def fit_head(task: Task, rows: Rows, settings: RenataPlus.Settings) -> Head:
+    """Fitted on `rows`, which are some or all of the task's training rows."""
+    return (estimator_head if task.uses_estimator else linear_head)(task, rows, settings)
+
+
+def estimator_head(task: Task, rows: Rows, settings: RenataPlus.Settings) -> EstimatorHead:
+    """With two classes there is one part, fitted on the groups that have both."""
+    sizes = task.cells.count(rows.labels, rows.groups)
+    seen, is_known = sizes > 0, sizes.any(axis=1)
+    label_sets = np.unique(seen.T[seen.sum(axis=0) > 1], axis=0)
+    parts: list[Model] = []
+    contrasts = []
+    for has in label_sets if len(label_sets) else [np.asarray(is_known)]:
+        used = rows.where(has[rows.labels] & seen[has][:, rows.groups].all(axis=0))
+        weights = np.ones(len(used))
+        if settings.weigh:
+            # A group's cells weigh alike, and little if one is small enough to learn by heart.
+            shares = np.where(seen[is_known].all(axis=0), 1, settings.incomplete_weight)
+            shares = shares / (1 / sizes[has].clip(min=1)).sum(axis=0)
+            weights = shares[used.groups] / sizes[used.labels, used.groups]
+        totals = np.bincount(used.labels, weights, task.classes).clip(min=1e-9)
+        parts.append(replace(fit_estimator(task, used, weights), shift=-np.log(totals)))
+        effective_rows = weights.sum() ** 2 / np.square(weights).sum()
+        contrasts.append(effective_rows * (np.diag(has) - np.outer(has, has) / has.sum()))
+    # Least squares, on the differences between the logits within each set.
+    mixing = np.array(contrasts) @ np.linalg.pinv(np.sum(contrasts, axis=0), rcond=1e-9)
+    prior = 0 if settings.weigh else log_prior(task, task.train.labels)
+    return EstimatorHead(parts, mixing, np.where(is_known, prior, NEVER))
 
 
 def linear_head(task: Task, rows: Rows, settings: RenataPlus.Settings) -> NetworkModel:
-    """Fitted on `rows`, which are some or all of the task's training rows."""
     sizes = task.cells.count(task.train.labels, task.train.groups)
     weights = sizes > 0
     if settings.weigh:
@@ -121,7 +196,7 @@ def linear_head(task: Task, rows: Rows, settings: RenataPlus.Settings) -> Networ
     return model
 
 
-def overfit_of(head: NetworkModel, task: Task, settings: RenataPlus.Settings) -> np.ndarray:
+def overfit_of(head: Head, task: Task, settings: RenataPlus.Settings) -> np.ndarray:
     """What each training row's logits owe to the row itself, by heads fitted without it.
 
     Only a group with several labels can be overfitted, so this would pass for a group's effect.
@@ -132,8 +207,8 @@ def overfit_of(head: NetworkModel, task: Task, settings: RenataPlus.Settings) ->
     for fold in range(FOLDS):
         is_out = (folds == fold) & (np.bincount(cells)[cells] >= FOLDS)
         if is_out.any():
-            other, out = linear_head(task, rows.where(~is_out), settings), rows.where(is_out)
-            overfit[is_out] = logits(head.network, out) - logits(other.network, out)
+            other, out = fit_head(task, rows.where(~is_out), settings), rows.where(is_out)
+            overfit[is_out] = head_logits(head, out) - head_logits(other, out)
     return overfit
 
 
@@ -181,16 +256,16 @@ def group_colours(rows: Rows, cells: Cells) -> np.ndarray:
 
 
 def aligned(
-    network: NetworkModel,
+    head: Head,
     task: Task,
     overfit: np.ndarray,
     seen: np.ndarray,
     settings: RenataPlus.Settings,
 ) -> AlignedModel:
-    """`task` holds the network's features. Validation rows alone are too few for b and for t."""
+    """`task` holds what the head reads. Validation rows alone are too few for b and for t."""
     additive, cells = Additive.fit(task, seen), task.cells
     effects, shift = np.zeros((task.groups, task.classes)), np.zeros(task.classes)
-    model = AlignedModel(network, additive.scores, additive.equal_bias(task.train), effects, shift)
+    model = AlignedModel(head, additive.scores, additive.equal_bias(task.train), effects, shift)
     known = task.validation.where(seen[task.validation.labels, task.validation.groups])
     parts = ((rows.inputs(), rows.labels, rows.groups) for rows in (task.train, known))
     rows = Rows.of_inputs(*map(np.concatenate, zip(*parts, strict=True)))

@@ -114,6 +114,7 @@ class Thresholds(Learner):
     fits_on_validation = True
     needs_group_at_inference = True
     ranks_people = False
+    takes_estimator = True
     prior = "equal"  # under equal priors, the thresholds maximise the balanced accuracy
 
     @staticmethod

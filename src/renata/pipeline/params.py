@@ -16,7 +16,7 @@ from renata.datasets.reader import Reader, load_reader
 from renata.datasets.store import Embed
 from renata.errors import InputError, nearest
 from renata.evaluation.selection import Selection
-from renata.experiment.presets import BUILT_IN_PRESETS, RECOMMENDED
+from renata.experiment.presets import BUILT_IN_PRESETS, RECOMMENDED, RECOMMENDED_AROUND_BOOSTING
 from renata.experiment.runs import Run, method_names
 from renata.generative.editing.spec import Augment
 from renata.generative.stylegan.spec import Gan, check_size
@@ -169,7 +169,7 @@ def _with_methods(params: Params) -> Params:
     for name, study in params.studies.items():
         methods = study.methods
         if methods is None:
-            methods = {} if params.runs_of(name) else RECOMMENDED[params.dataset_of(name).kind]
+            methods = {} if params.runs_of(name) else _recommended(params, name)
         if f"{name}-baseline" not in params.runs:
             methods = {"baseline": {}} | methods
         for run, given in methods.items():
@@ -180,6 +180,12 @@ def _with_methods(params: Params) -> Params:
                 _refuse_at((where, "remove `study`, which only a line of `runs` needs"))
             fitted[key] = Run.parse({"study": name, "data": "real", "method": run} | values, where)
     return replace(params, runs=fitted | params.runs, fitted=frozenset(fitted))
+
+
+def _recommended(params: Params, study: str) -> dict[str, Any]:
+    if params.preset_of(study).train.is_boosting:
+        return RECOMMENDED_AROUND_BOOSTING
+    return RECOMMENDED[params.dataset_of(study).kind]
 
 
 def _parse_entries(

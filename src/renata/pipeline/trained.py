@@ -74,7 +74,7 @@ def changes(params: Params, run: str, card: ModelCard) -> Iterator[str]:
     if setting is None or card.method not in ({}, line.at(setting)):
         yield "method's settings"
     was, now = card.recipe.model_dump(), params.recipe_of(run).model_dump()
-    yield from (f"`{part}`" for part in now if was[part] != now[part])
+    yield from (f"`{part}`" for part in now if was.get(part) != now[part])
 
 
 def _study_changes(was: Study, now: Study) -> Iterator[str]:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from renata.cells import Cells
+from renata.errors import InputError
 from renata.spec import Kind, Spec
 from renata.training.recipe import Recipe, Sampling
 
@@ -113,6 +114,7 @@ class Task:
     column_widths: Sequence[int] = ()  # the inputs that each column of a table became, if not 1
     work: Path | None = None  # for checkpoints. It must belong to this task alone
     history: list[dict[str, float]] = field(default_factory=list)  # receives each epoch's losses
+    estimator: Any = None  # an unfitted scikit-learn classifier, cloned in place of a network
     _trainings: Iterator[int] = field(default_factory=count)
 
     @property
@@ -122,6 +124,11 @@ class Task:
     @property
     def groups(self) -> int:
         return len(self.cells.groups)
+
+    @property
+    def uses_estimator(self) -> bool:
+        """The user's own, or else the recipe's gradient boosting."""
+        return self.estimator is not None or self.recipe.is_boosting
 
     def baseline(self) -> Model:
         """Plain training on this task. For other rows: `replace(task, train=...).baseline()`."""
@@ -157,6 +164,7 @@ class Learner:
     ranks_people: ClassVar[bool] = True  # if not, its AP and AUC are low by construction
     sees_excluded: ClassVar[bool] = False
     sees_protected_columns: ClassVar[bool] = True
+    takes_estimator: ClassVar[bool] = False  # it works where `task.uses_estimator`
     prior: Prior = "unknown"
 
     @classmethod
@@ -166,9 +174,17 @@ class Learner:
     @classmethod
     def fit_model(cls, task: Task, settings: Spec | None = None) -> Model:
         """What `learn` returns, moved to equal priors if the task asks for them."""
+        cls.check_estimator(task)
         model = cls.learn(task, settings or cls.Settings())
         shift = prior_shift(task, cls.prior, "rows", model.probabilities)
         return ShiftedModel(model, shift) if shift.any() else model
+
+    @classmethod
+    def check_estimator(cls, task: Task) -> None:
+        if task.uses_estimator and not cls.takes_estimator:
+            raise InputError(f"{cls.__name__} can't work around an estimator or gradient boosting")
+        if task.uses_estimator and task.train.real.ndim != 2:
+            raise InputError("an estimator reads tables and features: embed the images first")
 
     @classmethod
     def describe(cls, settings: Any) -> str:
@@ -198,14 +214,14 @@ class ShiftedModel(Model):
     shift: np.ndarray
 
     def probabilities(self, rows: Rows) -> np.ndarray:
-        return _shifted(self.model.probabilities(rows), self.shift)
+        return shifted(self.model.probabilities(rows), self.shift)
 
 
 def drawn_shift(task: Task, sampling: Sampling) -> np.ndarray:
     """−log p(y) of the rows as they are drawn, up to a constant. Zero without `equal_priors`."""
     shift = np.zeros(task.classes)
     if task.equal_priors:
-        shares = np.bincount(task.train.labels, _chances(task.train, sampling, task), task.classes)
+        shares = np.bincount(task.train.labels, chances(task.train, sampling, task), task.classes)
         seen = shares > 0
         shift[seen] = np.log(shares[seen].mean() / shares[seen]).round(9)
     return shift
@@ -221,22 +237,22 @@ def prior_shift(
 
     # A loss that weighs the labels has made the move already. If so, a second one fits worse.
     rows = task.validation
-    scores, weights = probabilities(rows), _chances(rows, sampling, task)
+    scores, weights = probabilities(rows), chances(rows, sampling, task)
     weights /= np.bincount(rows.labels, weights)[rows.labels]
 
     def balanced_loss(shift: np.ndarray) -> float:
-        chances = _shifted(scores, shift)[np.arange(len(rows)), rows.labels]
-        return -weights @ np.log(chances.clip(min=1e-12))
+        of_label = shifted(scores, shift)[np.arange(len(rows)), rows.labels]
+        return -weights @ np.log(of_label.clip(min=1e-12))
 
     return min(shift, np.zeros(task.classes), key=balanced_loss)
 
 
-def _chances(rows: Rows, sampling: Sampling, task: Task) -> np.ndarray:
+def chances(rows: Rows, sampling: Sampling, task: Task) -> np.ndarray:
     """Of each row being drawn, up to a factor."""
     strata = rows.strata(sampling, task.cells)
     return 1 / np.bincount(strata)[strata]
 
 
-def _shifted(probabilities: np.ndarray, shift: np.ndarray) -> np.ndarray:
+def shifted(probabilities: np.ndarray, shift: np.ndarray) -> np.ndarray:
     weighted = probabilities * np.exp(shift)
     return weighted / weighted.sum(axis=1, keepdims=True)

@@ -13,6 +13,7 @@ from torch.nn import functional as F
 from renata.cells import Cells
 from renata.spec import Spec
 from renata.training.device import best_device, own_random_state
+from renata.training.estimator import plain_estimator
 from renata.training.examples import Batch
 from renata.training.learner import Learner, Model, Prior, Rows, Task, drawn_shift, prior_shift
 from renata.training.loop import Loop, Trainee, probabilities
@@ -24,10 +25,13 @@ class Method(Trainee, Learner):
     """Plain training on cross entropy. A method overrides what it changes, usually just `loss`."""
 
     sampling: ClassVar[Sampling | None] = None  # replaces the recipe's
+    takes_estimator = True
     prior: Prior = "drawn"
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
+        # Not inherited, since an estimator would pass over every hook that a subclass overrides.
+        cls.takes_estimator = vars(cls).get("takes_estimator", False)
         if "prior" not in vars(cls) and {"loss", "step", "fit"} & vars(cls).keys():
             cls.prior = "unknown"  # any of them may weigh the labels
 
@@ -102,8 +106,11 @@ class Method(Trainee, Learner):
         return NetworkModel(cls.trained(task, settings).network, task.recipe, _column_widths(task))
 
     @classmethod
-    def fit_model(cls, task: Task, settings: Spec | None = None) -> "NetworkModel":
-        """The move to equal priors is already in the network's bias."""
+    def fit_model(cls, task: Task, settings: Spec | None = None) -> Model:
+        """The move to equal priors is already in the network's bias, or the estimator's model."""
+        cls.check_estimator(task)
+        if task.uses_estimator:
+            return plain_estimator(task, cls.sampling or task.recipe.sampling)
         return cls.learn(task, settings or cls.Settings())
 
 
@@ -146,7 +153,7 @@ def fit_classifier(
 ) -> Classifier:
     """A plain image classifier."""
     cells = Cells.numbered(classes, int(train.groups.max()) + 1)
-    return Method.fit_model(Task(train, validation, cells, recipe, seed, work=work)).network
+    return Method.learn(Task(train, validation, cells, recipe, seed, work=work), Spec()).network
 
 
 def positive_score(logits: Tensor) -> Tensor:

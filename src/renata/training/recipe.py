@@ -1,14 +1,23 @@
 """How a study's networks are built and trained: the `train` section of a preset."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+)
 
 from renata.spec import Kind, Spec
 
 OptimizerName = Literal["adam", "adamw", "sgd"]
 Sampling = Literal["rows", "groups", "cells"]
-TABLE_NETWORKS = ("mlp", "embedding", "concat")
+BOOSTING = "boosting"
+TABLE_NETWORKS = ("mlp", "embedding", "concat", BOOSTING)
 
 
 class AdversaryRecipe(Spec):
@@ -20,6 +29,18 @@ class AdversaryRecipe(Spec):
     # First epochs that are never kept. Until the two players settle, the objective is lowest
     # whenever the adversary happens to lag, which says nothing about the classifier.
     burn_in: NonNegativeInt = 0
+
+
+class BoostingRecipe(Spec):
+    """The names and defaults of scikit-learn's HistGradientBoostingClassifier."""
+
+    learning_rate: PositiveFloat = 0.1
+    max_iter: PositiveInt = 100
+    max_leaf_nodes: int = Field(default=31, ge=2)
+    max_depth: PositiveInt | None = None
+    min_samples_leaf: PositiveInt = 20
+    l2_regularization: NonNegativeFloat = 0
+    early_stopping: Literal["auto"] | bool = "auto"  # which is on above 10,000 rows
 
 
 class Recipe(Spec):
@@ -42,10 +63,21 @@ class Recipe(Spec):
     patience: PositiveInt | None = None  # epochs without a lower validation loss before stopping
     keep: Literal["lowest_validation_loss", "last"] = "lowest_validation_loss"
     adversary: AdversaryRecipe = AdversaryRecipe()
+    boosting: BoostingRecipe = BoostingRecipe()
     equal_priors: bool = True  # where the test weighs the labels equally, decide as if all did
 
     threads: PositiveInt = 1  # per model; a param because it changes the rounding
     mixed_precision: bool = True  # where the hardware has bfloat16; not for embedding or concat
+
+    @model_serializer(mode="wrap")
+    def _without_idle_boosting(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A network's record doesn't list settings that it never read."""
+        is_idle = not self.is_boosting and self.boosting == BoostingRecipe()
+        return {key: v for key, v in dump(self).items() if not (is_idle and key == BOOSTING)}
+
+    @property
+    def is_boosting(self) -> bool:
+        return self.network == BOOSTING
 
     @property
     def kind(self) -> Kind:

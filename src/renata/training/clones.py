@@ -1,0 +1,102 @@
+"""Any scikit-learn classifier, fitted with a seed and row weights, and giving probabilities."""
+
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import clone, is_classifier
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from renata.errors import InputError
+from renata.training.recipe import BoostingRecipe
+
+CALIBRATION_FOLDS = 5
+
+
+def boosting(recipe: BoostingRecipe) -> HistGradientBoostingClassifier:
+    return HistGradientBoostingClassifier(**recipe.model_dump())
+
+
+def fitted_clone(
+    estimator: Any, inputs: np.ndarray, codes: np.ndarray, weights: np.ndarray | None, seed: int
+) -> Any:
+    """One that takes no weights is given rows that are drawn by them."""
+    own, options = _with_probabilities(_seeded_clone(estimator, seed), np.bincount(codes).min()), {}
+    if weights is not None and np.ptp(weights) > 1e-9 * weights.max():
+        if key := _weight_key(own):
+            options[key] = weights / weights.mean()
+        else:
+            drawn = _drawn_in_proportion(weights, codes, seed)
+            inputs, codes = inputs[drawn], codes[drawn]
+    try:
+        with config_context(enable_metadata_routing=False):  # or each step must ask for weights
+            own.fit(inputs, codes, **options)
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f"{type(estimator).__name__} could not be fitted: {error}\nIt is given an array of "
+            f"{inputs.shape[1]:,} standardised or one-hot columns with no names, and labels coded "
+            "from 0"
+        ) from error
+    return own
+
+
+def _is_classifier(value: Any) -> bool:
+    return (
+        not isinstance(value, type) and hasattr(value, "__sklearn_tags__") and is_classifier(value)
+    )
+
+
+def _seeded_clone(estimator: Any, seed: int) -> Any:
+    """Each `random_state` that is unset gets a seed of its own, the outermost first."""
+    if not _is_classifier(estimator):
+        raise InputError(
+            "`estimator` must be an instance of a scikit-learn classifier, such as "
+            f"HistGradientBoostingClassifier(), and not {estimator!r}"
+        )
+    estimator = clone(estimator)
+    params = estimator.get_params()
+    unset = [n for n, v in params.items() if n.split("__")[-1] == "random_state" and v is None]
+    unset.sort(key=lambda name: name.count("__"))
+    estimator.set_params(**{name: (seed + step) % 2**32 for step, name in enumerate(unset)})
+    for value in params.values():  # a splitter's seed is no param
+        if hasattr(value, "get_n_splits") and getattr(value, "random_state", 0) is None:
+            value.random_state = seed
+    return estimator
+
+
+def _with_probabilities(estimator: Any, rarest: int) -> Any:
+    """Margins become probabilities by Platt's sigmoid. `rarest` is the smallest label's rows."""
+    if hasattr(estimator, "predict_proba"):
+        return estimator
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        return estimator.set_params(**{name: _with_probabilities(last, rarest)})
+    lack = f"{type(estimator).__name__} has no `predict_proba`"
+    if not hasattr(estimator, "decision_function"):
+        raise InputError(f"{lack} and no `decision_function`: use a classifier that gives scores")
+    if rarest < 2:
+        raise InputError(f"{lack}, and a label's one training row is too few to calibrate it on")
+    return CalibratedClassifierCV(estimator, cv=int(min(rarest, CALIBRATION_FOLDS)), ensemble=False)
+
+
+def _weight_key(estimator: Any) -> str:
+    """The argument of `fit` that weighs the rows. Empty if some classifier inside would miss it."""
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        return f"{name}__{key}" if (key := _weight_key(last)) else ""
+    if isinstance(estimator, GridSearchCV | RandomizedSearchCV):
+        return _weight_key(estimator.estimator)
+    parts = [estimator, *filter(_is_classifier, estimator.get_params().values())]
+    return "sample_weight" * all(has_fit_parameter(part, "sample_weight") for part in parts)
+
+
+def _drawn_in_proportion(weights: np.ndarray, codes: np.ndarray, seed: int) -> np.ndarray:
+    """As many positions as rows, shuffled. Each comes as often as its weight says, within one."""
+    rng = np.random.default_rng(seed)
+    order = np.lexsort((rng.random(len(codes)), weights, codes))  # so each cell's count is exact
+    ends = np.floor(np.cumsum(weights[order] / weights.mean()) + rng.random()).astype(int)
+    return rng.permutation(np.repeat(order, np.diff(ends, prepend=0)))
