@@ -70,7 +70,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(audit):
     words.loc[0, "g"] = words.loc[0, "g"].upper()
     text = words.rename(columns=str.upper).to_csv(sep=";", decimal=",", index=False)
     messy = "\ufeffResults of May\n\n" + text + ";;;\n\n"
-    assert audit(messy.replace("\n", "\r\n")) == audit(table)
+    assert audit(messy.replace("\n", "\r\n")) == audit(table) | {"attribute": "G"}
     floats = table.astype({"y": float}).to_csv(sep=";", decimal=",", index=False)
     assert audit(floats, "--decimal ,") == audit(table)
 
@@ -122,6 +122,45 @@ def test_labels_and_groups_take_the_rules_of_a_study(audit):
     names = {f"{g} & {age}" for g in "ab" for age in ("under 40", "40 or over")}
     assert set(crossed["cells"]) == names
     assert crossed["left_out"] == {"in no group": (table["g"] == "c").sum()}
+
+
+def test_a_repeated_cutoff_makes_bands_in_their_order(audit):
+    table = predictions().assign(age=np.arange(200) % 80)
+    result = audit(table, "--also-by age --cutoff age=60 --cutoff age=40")["also_by"]["age"]
+    sizes = {band: sum(rows.values()) for band, rows in result["cells"].items()}
+    assert [*sizes.items()] == [("under 40", 120), ("40 to under 60", 40), ("60 or over", 40)]
+
+
+def test_each_attribute_is_audited_as_if_alone(audit, renata):
+    table = predictions().assign(site=["", "a", "north", "north"] * 50)
+    both = audit(table, "--also-by site --reference g=a --reference NORTH --html page.html")
+    alone = {"g": audit(table, "--reference a")}
+    line = AUDIT.replace("--group g", "--group site --reference north --json")
+    alone["site"] = json.loads(renata(line).out)
+    for name, found in {"g": both, **both["also_by"]}.items():
+        assert found["comparisons"] == sum(each["comparisons"] for each in alone.values())
+        for part in ("models", "groups", "ratios", "confusion", "reference", "left_out"):
+            assert found[part] == alone[name][part]
+    assert (both["rows"], both["also_by"]["site"]["rows"]) == (200, 150)
+    assert "By site: Rows left out in no group: 50." in renata(f"{AUDIT} --also-by site").out
+    assert Path("page.html").read_text(encoding="utf-8").count('src="data:image/svg') == 2
+
+
+def test_more_classes_take_a_column_each_or_decisions(audit, renata):
+    random, classes = np.random.default_rng(0), np.array(["nv", "mel", "bcc"])
+    scores = pd.DataFrame(random.dirichlet([1] * 3, 200), columns=classes)
+    table = scores.add_prefix("old_").assign(y=random.choice(classes, 200), g=["a", "b"] * 100)
+    table["said"] = scores.idxmax(axis=1)
+    result = audit(table, "--score said --reference a --html page.html")
+    counts = pd.crosstab(*(table.query("g == 'b'")[column] for column in ("y", "said")))
+    for model in ("old", "said"):
+        assert result["confusion"][model]["b"] == counts.to_dict("index")
+    auc = roc_auc_score(table["y"], scores[sorted(classes)], multi_class="ovr")
+    assert result["models"]["old"]["auc"]["value"] == pytest.approx(auc)
+    assert result["undefined"]["said"]["ece"] == "the model gives decisions, not scores"
+    assert re.search(r"^b +mel +\d", renata(AUDIT).out, re.MULTILINE)
+    table.drop(columns="old_mel").to_csv("p.csv", index=False)
+    assert "no column 'old_mel'" in renata(AUDIT).err
 
 
 def test_copies_of_a_person_do_not_narrow_the_interval(audit):
@@ -237,12 +276,14 @@ def test_the_page_keeps_names_as_text(audit):
         ("y,old,g\n0,,a\n1,,b\n", "", ["2 with no score in 'old'"]),
         ("y,old,g\n" + "".join(f"1,1,{n}\n" for n in range(300)), "", ["300 groups", "`--cutoff`"]),
         ("y,old,g\n0,0,a\n1,1,b\n", "--positive yess", ["'yess' is not one of '0', '1'"]),
+        ("y,old,g\n0,0,a\n1,1,b\n", "--reference c", ["`--reference` is 'c'", "'a', 'b'"]),
+        ("y,old,g\n0,0,a\n1,1,b\n", "--also-by sex", ["no column 'sex'"]),
         ("y,old,g\n0,0,a\n1,1,b\n", "--cutoff 40", ["--cutoff COLUMN=40"]),
         ("y,old,g\n0,0,a\n1,1,b\n", "--cutoff old=1", ["not the label or a group column"]),
         ("y,old,g\n0,0,a\n1,1,b\n", "--html p.csv/page.html", ["cannot write"]),
         ("y,old,g\n0,0,a\n1,1,b\n", "--html p.csv", ["would overwrite"]),
     ],
-    ids=range(17),
+    ids=range(19),
 )
 def test_a_fault_ends_with_a_message_and_no_output(renata, text, options, parts):
     Path("p.csv").write_text(text)
@@ -255,7 +296,7 @@ def test_a_fault_ends_with_a_message_and_no_output(renata, text, options, parts)
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
-def test_a_million_rows_fit_in_two_gigabytes(tmp_path):
+def test_a_million_rows_fit_in_a_gigabyte(tmp_path):
     table = predictions(1_000_000)
     table[["old", "new"]] += np.random.default_rng(1).normal(0, 1e-6, (len(table), 2))
     table.to_csv(tmp_path / "p.csv", index=False)
@@ -268,4 +309,4 @@ def test_a_million_rows_fit_in_two_gigabytes(tmp_path):
     accuracy = json.loads(done.stdout)["models"]["new"]["acc"]["value"]
     assert accuracy == pytest.approx(((table["new"] >= 0.5) == table["y"]).mean(), abs=1e-9)
     peak_kb = int(done.stderr.partition("VmHWM:")[2].split()[0])
-    assert peak_kb < 2_000_000
+    assert peak_kb < 1_000_000

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from renata.errors import InputError
-from renata.evaluation.audit import audit
+from renata.evaluation.audit import GAP_RATES, audit
 from renata.evaluation.metrics import GAPS, SOFT_GAPS
 
 GOOD = {"labels": [1, 0, 1, 0], "scores": {"m": [0.9, 0.5, 0.4, 0.1]}, "groups": list("aabb")}
@@ -62,7 +62,7 @@ def test_a_group_called_na_is_a_group():
 
 def test_other_models_do_not_move_a_models_figures():
     both = audit(**GOOD | {"scores": GOOD["scores"] | {"other": [0.1, 0.2, 0.3, 0.9]}})
-    assert both.figures("m") == audit(**GOOD).figures("m")
+    assert both.to_dict()["models"]["m"] == audit(**GOOD).to_dict()["models"]["m"]
 
 
 def test_series_in_different_orders_are_refused():
@@ -126,7 +126,8 @@ def test_each_gap_names_its_groups_and_a_stray_row_does_not_hide_the_others():
     clean = audit(labels, {"m": scores}, groups)
     assert not clean.larger_groups
     for gap, ends in clean.gaps["m"].items():
-        assert sum(end.width for end in ends) == pytest.approx(clean.figures("m")[gap].value)
+        width = clean.figures("m")["dpd" if gap == "dp_ratio" else gap].value
+        assert sum(end.width for end in ends) == pytest.approx(width)
     rates = pd.Series(scores >= 0.5).groupby(groups).mean()
     [ends] = clean.gaps["m"]["dpd"]
     assert (ends.lowest, ends.highest) == (rates.idxmin(), rates.idxmax())
@@ -134,13 +135,26 @@ def test_each_gap_names_its_groups_and_a_stray_row_does_not_hide_the_others():
     found = audit([*labels, 1], {"m": [*scores, 0.9]}, [*groups, "x"]).to_dict()
     assert found["gaps"]["m"]["dpd"][0]["highest"] == {"group": "x", "rows": 1}
     expected = clean.to_dict()["models"]["m"]
-    assert found["gaps_among_larger_groups"]["m"] == {gap: expected[gap] for gap in GAPS}
+    assert found["gaps_among_larger_groups"]["m"] == {gap: expected[gap] for gap in GAP_RATES}
 
 
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ({"labels": [0, 1, 2, 3]}, r"values '0', '1', '2', '3', .* name the positive ones"),
+        ({"labels": [0, 1, 2, 3]}, r"classes '0', '1', '2', '3', .* name the positive ones"),
+        ({"labels": [0, 1, 2, 2], "scores": {"m": [0, 1, 1, 1]}}, "decisions between two"),
+        ({"labels": [0, 1, 2, 2], "scores": {"m": [0, 1, 2, 1]}, "threshold": 1}, "needs two"),
+        ({"labels": [0, 1, 2, 2], "scores": {"m": np.eye(4)}}, "each of the 3 classes"),
+        ({"labels": [0, 1, 2, 2], "scores": {"m": np.eye(3)}}, "3 rows and labels has 4"),
+        ({"labels": [0, 1, 2, 2], "scores": {"m": np.eye(4)[:, :3]}}, "one row has 0.0, 0.0, 0.0"),
+        ({"labels": [1, 2, 3, 4], "scores": {"m": pd.DataFrame(np.eye(4))}}, "the columns '0'"),
+        ({"labels": ["x", "y", "?", "z"]}, "unknown label is no class"),
+        ({"reference": "c"}, "not one of the groups: 'a', 'b'"),
+        ({"reference": ["a", "b"]}, "two groups of 'group'"),
+        ({"reference": "a", "also_by": {"site": [*"abab"]}}, "Say which, as in 'group=a'"),
+        ({"also_by": {"site": [*"ab"]}}, "also_by 'site' has 2 rows"),
+        ({"also_by": {"group": [*"abab"]}}, "the name of `groups`"),
+        ({"also_by": [*"abab"]}, "give also_by as"),
         ({"labels": ["y", "n", "y", "n"], "positive": ["yes"]}, "the values are 'n', 'y'"),
         ({"labels": []}, "one value per row"),
         ({"labels": [1, 0, None, 0]}, "labels is missing in 1 of 4 rows, first at position 2"),

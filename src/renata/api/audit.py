@@ -1,7 +1,8 @@
 """Auditing the predictions in a user's file."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,7 +11,8 @@ import pandas as pd
 
 from renata.datasets.tables import TableOptions, UserTable, read_table
 from renata.errors import InputError
-from renata.evaluation.audit import Audit, Cases, audit_cases
+from renata.evaluation.audit import Audit, audit_cases
+from renata.evaluation.cases import Cases, Scores, groups_among
 from renata.partition.attributes import (
     MISSING,
     TRUTH,
@@ -19,8 +21,8 @@ from renata.partition.attributes import (
     group_classes,
     intersection,
     is_unknown,
+    label_classes,
     number_key,
-    two_classes,
 )
 
 FEW_KINDS = 20  # a table of labels, groups and decisions has few different rows by nature
@@ -40,9 +42,11 @@ def audit_file(
     scores: str | Sequence[str],
     groups: str | Sequence[str],
     *,
+    also_by: str | Sequence[str] = (),
+    reference: str | Sequence[str] = (),
     person: str | None = None,
     positive: Sequence[str] = (),
-    cutoffs: Mapping[str, float] | None = None,
+    cutoffs: Mapping[str, float | Sequence[float]] | None = None,
     values: Mapping[str, Sequence[str]] | None = None,
     missing: Mapping[str, Any] | None = None,
     blank: Mapping[str, Any] | None = None,
@@ -55,10 +59,11 @@ def audit_file(
 ) -> FileAudit:
     """Compare the models whose scores are columns of a CSV, Parquet or Excel file.
 
-    The first of `scores` is the baseline. Several `groups` columns are intersected. `cutoffs`
-    splits a numeric label or group column in two, and `values` names the groups to keep of a
-    column. `missing` gives a column's codes for no value, and `blank` what its empty cells mean.
-    A row that lacks any of the columns is left out for every model, and counted.
+    The first of `scores` is the baseline. Several `groups` columns are intersected, and each of
+    `also_by` is audited on its own. `reference` names the group that the others are set against.
+    `cutoffs` cuts a numeric label or group column into bands, and `values` names the groups to keep
+    of a column. `missing` gives a column's codes for no value, and `blank` what its empty cells
+    mean. A row that lacks a value is left out for every model, and counted.
     """
     options = TableOptions(
         decimal=decimal,
@@ -69,46 +74,79 @@ def audit_file(
         blank={**(blank or {})},
     )
     table = read_table(Path(path), options)
-    rules = _rules(table, [label, *_listed(groups)], cutoffs or {}, values or {})
+    attributes = _attributes(table, _listed(groups), _listed(also_by))
+    grouping = [*dict.fromkeys(chain(*attributes.values()))]
+    label_rule, *rules = _rules(table, [label, *grouping], cutoffs or {}, values or {})
     if positive:
-        rules[0]["positive"] = _listed(positive)
-    written = (table.numbers if "cutoff" in rules[0] else table.values)(label)
-    labels, crossed = _classes(table, written, rules)
+        label_rule["positive"] = _listed(positive)
+    written = (table.numbers if "cutoff" in label_rule else table.values)(label)
+    labels, by_attribute = _classes(table, written, [label_rule, *rules], attributes)
     known = written[labels.codes != MISSING]
-    models = {name: _scores(table, name, known) for name in _listed(scores)}
+    models = {name: _scores(table, name, known, labels.names) for name in _listed(scores)}
     people = table.text(person) if person else None
+    warnings = [] if person else _repeat_warnings(table, [label, *models, *grouping])
 
-    lacking = {"with no label": labels.codes == MISSING, "in no group": crossed.codes == MISSING}
-    lacking |= {f"with no score in '{n}'": s.isna().to_numpy() for n, s in models.items()}
+    unusable = {
+        f"with no score in '{name}'": pd.DataFrame(columns).isna().any(axis=1).to_numpy()
+        for name, columns in models.items()
+    }
     if people is not None:
-        lacking["with no person"] = people.isna().to_numpy()
-    kept, left_out = _complete_rows(lacking, table)
-    names = np.array(crossed.names, dtype=object)[crossed.codes[kept]]
-    if len(set(names)) < 2:
-        raise InputError(f"{path}: every usable row is in the group '{names[0]}'. A gap needs two.")
-
-    remarks = [*table.notes, *labels.notes, *crossed.notes]
-    remarks += [f"Rows left out {reason}: {rows:,}." for reason, rows in left_out.items()]
-    if not person:
-        remarks += _repeat_warnings(table, [label, *models, *_listed(groups)])
-    cases = Cases(
-        labels=written[kept],
-        binary=labels.codes[kept],
-        scores={name: column[kept] for name, column in models.items()},
-        groups=pd.Series(names),
-        persons=None if people is None else people[kept],
-        remarks=remarks,
-        code_advice="name it with `missing`",
+        unusable["with no person"] = people.isna().to_numpy()
+    cases, counts = [], []
+    for attribute, crossed in by_attribute.items():
+        lacking = {
+            "with no label": labels.codes == MISSING,
+            "in no group": crossed.codes == MISSING,
+        }
+        kept, left_out = _complete_rows(lacking | unusable, table)
+        if len((present := groups_among(crossed, kept)).names) < 2:
+            raise InputError(
+                f"{path}: every usable row is in the group '{present.names[0]}' of "
+                f"'{attribute}'. A gap needs two."
+            )
+        remarks = [*table.notes, *labels.notes, *crossed.notes]
+        remarks += [f"Rows left out {reason}: {rows:,}." for reason, rows in left_out.items()]
+        counts.append(left_out)
+        cases.append(
+            Cases(
+                labels=written[kept],
+                classes=replace(labels, codes=labels.codes[kept]),
+                scores={name: column[kept] for name, column in models.items()},
+                attribute=attribute,
+                groups=present,
+                persons=None if people is None else people[kept],
+                remarks=[*remarks, *warnings],
+                code_advice="name it with `missing`",
+                class_advice="the NAME of columns of probabilities that are called NAME_<class>",
+            )
+        )
+    first, *rest = (
+        FileAudit(**vars(found), left_out=left_out)
+        for found, left_out in zip(
+            audit_cases(cases, reference, threshold, alphas), counts, strict=True
+        )
     )
-    return FileAudit(**vars(audit_cases(cases, threshold, alphas)), left_out=left_out)
+    return replace(first, also_by={each.attribute: each for each in rest})
+
+
+def _attributes(table: UserTable, groups: list[str], also_by: list[str]) -> dict[str, list[str]]:
+    """Each attribute's name, and the columns that it is the intersection of."""
+    headings = ([*map(table.heading, each)] for each in (groups, *([name] for name in also_by)))
+    return {" & ".join(columns): columns for columns in headings}
 
 
 def _listed(names: str | Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
-def _scores(table: UserTable, name: str, labels: pd.Series) -> pd.Series:
-    """Numbers, or decisions: written like the labels, or as yes/no or true/false."""
+def _scores(table: UserTable, name: str, labels: pd.Series, classes: list[str]) -> Scores:
+    """Numbers, or decisions: written like the labels, or as yes/no or true/false.
+
+    Of more than two classes, `name` may stand for a column per class, as `renata predict` writes.
+    """
+    per_class = {each: f"{name}_{each}" for each in classes}
+    if len(classes) > 2 and name not in table and any(c in table for c in per_class.values()):
+        return pd.DataFrame({each: table.numbers(column) for each, column in per_class.items()})
     if table.holds_numbers(name):
         return table.numbers(name)
     known = {*map(number_key, labels.unique()), *TRUTH}
@@ -137,7 +175,7 @@ def _repeat_warnings(table: UserTable, used: list[str]) -> list[str]:
 def _rules(
     table: UserTable,
     columns: list[str],
-    cutoffs: Mapping[str, float],
+    cutoffs: Mapping[str, float | Sequence[float]],
     values: Mapping[str, Sequence[str]],
 ) -> list[dict[str, Any]]:
     """For each column, what a study would say of it in params.yaml."""
@@ -154,17 +192,21 @@ def _rules(
 
 
 def _classes(
-    table: UserTable, labels: pd.Series, rules: list[dict[str, Any]]
-) -> tuple[Classes, Classes]:
-    """The labels by the first rule, and the groups by the others."""
+    table: UserTable,
+    labels: pd.Series,
+    rules: list[dict[str, Any]],
+    attributes: dict[str, list[str]],
+) -> tuple[Classes, dict[str, Classes]]:
+    """The labels by the first rule, and each attribute's groups by the others."""
     columns = [
         (table.numbers if "cutoff" in rule else table.text)(rule["column"]).to_frame()
         for rule in rules[1:]
     ]
     try:
         label, *groups = [Attribute.parse(rule, f"column '{rule['column']}'") for rule in rules]
-        parts = [group_classes(*pair) for pair in zip(columns, groups, strict=True)]
-        return two_classes(labels.to_frame(label.source), label), intersection(parts)
+        parts = {g.source: group_classes(c, g) for c, g in zip(columns, groups, strict=True)}
+        crossed = {name: intersection([parts[c] for c in its]) for name, its in attributes.items()}
+        return label_classes(labels.to_frame(label.source), label), crossed
     except InputError as error:
         raise InputError(f"{table.path}: {str(error).removeprefix('params.yaml, ')}") from None
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -18,6 +17,7 @@ from renata.cli.options import (
     Sheet,
     as_options,
     by_column,
+    cutoffs_by_column,
     one_per_column,
     params_as_options,
 )
@@ -30,11 +30,23 @@ def audit(
     label: Annotated[str, Option(metavar="COL", help="The true labels.")],
     score: Annotated[
         list[str],
-        Option(metavar="COL", help="A model's scores. Repeat it; the first is the baseline."),
+        Option(
+            metavar="COL",
+            help="A model's scores or decisions, or NAME for the columns NAME_<class>. "
+            "Repeat it; the first is the baseline.",
+        ),
     ],
     group: Annotated[
         list[str], Option(metavar="COL", help="The protected attribute. Repeat it to intersect.")
     ],
+    also_by: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="Another attribute, audited on its own. Repeatable."),
+    ] = None,
+    reference: Annotated[
+        list[str] | None,
+        Option(metavar="GROUP", help="The group to set the others against. One per attribute."),
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON in place of the table.")] = False,
     html: Annotated[Path | None, Option(metavar="PAGE", help="Also write a page.")] = None,
     person: Annotated[
@@ -45,7 +57,7 @@ def audit(
     ] = None,
     cutoff: Annotated[
         list[str] | None,
-        Option(metavar="COL=X", help="Split a numeric label or group column at X. Repeatable."),
+        Option(metavar="COL=X", help="Cut a numeric label or group at X. Repeat it for bands."),
     ] = None,
     values: Annotated[
         list[str] | None,
@@ -65,7 +77,7 @@ def audit(
     """Compare models' predictions: metrics, intervals and a verdict."""
     from renata.api.audit import audit_file
     from renata.cli.output import remark
-    from renata.reporting.audit import audit_page, audit_text
+    from renata.reporting.audit import all_remarks, audit_page, audit_text
 
     if html and not _is_free_or_a_page(html):
         raise InputError(f"--html would overwrite {html}, which is no page. Give another name.")
@@ -75,9 +87,11 @@ def audit(
             label,
             score,
             group,
+            also_by=also_by or (),
+            reference=reference or (),
             person=person,
             positive=positive or (),
-            cutoffs=_cutoffs(cutoff),
+            cutoffs=cutoffs_by_column(cutoff),
             values=by_column(values, "--values"),
             missing=by_column(missing, "--missing"),
             blank=one_per_column(blank, "--blank"),
@@ -88,11 +102,12 @@ def audit(
             encoding=encoding,
             sheet=sheet,
         )
-    result = replace(result, remarks=[*map(as_options, result.remarks)])
+    for each in result.by_attribute:
+        each.remarks[:] = map(as_options, each.remarks)
     if html:
         write_whole(html, audit_page(result))
     if as_json:
-        for text in result.remarks:
+        for text in all_remarks(result):
             remark(text)
         print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
     else:
@@ -108,14 +123,6 @@ def _is_free_or_a_page(path: Path) -> bool:
     except OSError:
         return False
     return not start or bool(re.match(rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype )?html", start))
-
-
-def _cutoffs(pairs: list[str] | None) -> dict[str, float]:
-    given = one_per_column(pairs, "--cutoff")
-    try:
-        return {column: float(value) for column, value in given.items()}
-    except ValueError:
-        raise InputError("--cutoff takes a number, as in --cutoff age=40") from None
 
 
 def ita(

@@ -29,7 +29,8 @@ Alphas = Annotated[
 ]
 
 _PARAM = re.compile(
-    r"`(decimal|header_row|encoding|sheet|missing|blank|positive|cutoff|values|threshold|person):?"
+    r"`(decimal|header_row|encoding|sheet|missing|blank|positive|cutoff|values|threshold|person"
+    r"|reference):?"
 )
 
 
@@ -55,6 +56,15 @@ def by_column(pairs: list[str] | None, option: str) -> dict[str, list[str]]:
             raise InputError(f"{option} {pair}: name the column too, as in {option} COLUMN={pair}")
         found.setdefault(column, []).append(value)
     return found
+
+
+def cutoffs_by_column(pairs: list[str] | None) -> dict[str, list[float]]:
+    """A column that is named several times is cut into bands."""
+    given = by_column(pairs, "--cutoff")
+    try:
+        return {column: sorted({*map(float, cuts)}) for column, cuts in given.items()}
+    except ValueError:
+        raise InputError("--cutoff takes a number, as in --cutoff age=40") from None
 
 
 def one_per_column(pairs: list[str] | None, option: str) -> dict[str, str]:

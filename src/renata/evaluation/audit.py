@@ -1,42 +1,35 @@
 """Every metric, with intervals and verdicts, for any models' predictions held in memory."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from renata.errors import InputError
+from renata.evaluation.assessment import Assessment, Assessor
+from renata.evaluation.calibration import Bin
+from renata.evaluation.cases import Cases, cases_from_arrays
 from renata.evaluation.differences import difference, improvements
+from renata.evaluation.disparities import SMALL_GROUP, Comparisons, Disparity
+from renata.evaluation.group_rates import ADDED_BY_GROUP, ADDED_GAPS, ADDED_OVERALL, RATIOS
 from renata.evaluation.intervals import Figure
-from renata.evaluation.metrics import BY_GROUP, OVERALL
-from renata.evaluation.sample import Predictions, Sample, constant_predictions
-from renata.evaluation.scoring import Scorecard, score_models
+from renata.evaluation.metrics import BY_GROUP, EVERYONE, OVERALL, Key
+from renata.evaluation.sample import Predictions, Sample
+from renata.evaluation.scoring import Scorecard
 from renata.evaluation.verdicts import Rule, Verdict, verdicts
-from renata.partition.attributes import (
-    TRUTH,
-    Attribute,
-    is_unknown,
-    key,
-    label_classes,
-    listed,
-    number_key,
-)
-
-MAX_GROUPS = 256
-SMALL_GROUP = 30  # with fewer rows, a group's luck alone can set a gap
-MAX_SPELLINGS = 20  # a column with more values than this beyond the labels' holds scores
-ROUNDING = 1e-4  # how far a probability may stray from between 0 and 1
+from renata.partition.attributes import key, listed
 
 # The rates that each gap compares. EOD max is the wider of its two.
 _RATES = {"dpd": ["positive_rate"], "eop": ["tpr"], "eod_sum": ["tpr", "tnr"]}
 _RATES |= {"eod_max": _RATES["eod_sum"]}
 _RATES |= {f"{gap}_soft": [f"{rate}_soft" for rate in rates] for gap, rates in _RATES.items()}
-GAP_RATES = {"acc_gap": ["acc"], "auc_gap": ["auc"], **_RATES}
+GAP_RATES = {"acc_gap": ["acc"], "auc_gap": ["auc"], **ADDED_GAPS}
+GAP_RATES |= {"dp_ratio": ["positive_rate"], **_RATES}
+
+CONFUSION = ("tn", "fp", "fn", "tp")
 
 
 @dataclass(frozen=True)
@@ -47,25 +40,50 @@ class GapEnds:
     lowest: str
     highest: str
     width: float
+    label: str = ""  # of more than two classes, the one in which it does
 
 
 @dataclass(frozen=True)
 class Audit:
     """The intervals cover test sampling. They say nothing about training the models again."""
 
+    attribute: str  # what the groups are of
     baseline: str
     models: dict[str, Scorecard]
-    constant: Scorecard  # the reference that gives everyone the commoner label
+    constant: Scorecard  # the reference that gives everyone the commonest label
     alphas: tuple[float, ...]
-    threshold: float
+    threshold: float | None  # of more than two classes, there is none
     gaps: dict[str, dict[str, list[GapEnds]]]  # by model and gap; empty where it is undefined
     larger_groups: dict[str, Scorecard]  # without the small groups, if some are and two are not
+    confusion: dict[str, dict[str, np.ndarray]]  # by model and group: rows, by label and decision
+    calibration: dict[str, dict[str, list[Bin]]]  # by model and group
+    reference: str | None
+    ratios: dict[str, dict[Key, Figure]]  # by model: each other group's rates ÷ the reference's
+    disparities: list[Disparity]  # the clear ones, from the largest
+    comparisons: int  # that "clear" allows for, over all attributes
     remarks: list[str]  # how the input was read
+    also_by: dict[str, "Audit"] = field(default_factory=dict, kw_only=True)
 
     @property
     def sizes(self) -> dict[str, int]:
         """The rows of each group."""
         return {group: sum(rows) for group, rows in self.models[self.baseline].cells.items()}
+
+    @property
+    def classes(self) -> list[str]:
+        """Those that have rates of their own: all of more than two, and else none."""
+        labels = self.models[self.baseline].labels
+        return labels if len(labels) > 2 else []
+
+    @property
+    def by_attribute(self) -> list["Audit"]:
+        return [self, *self.also_by.values()]
+
+    @property
+    def all_disparities(self) -> list[Disparity]:
+        """The clear ones under any attribute, from the largest."""
+        found = (disparity for each in self.by_attribute for disparity in each.disparities)
+        return sorted(found, key=lambda disparity: -disparity.difference.value)
 
     def figures(self, name: str) -> dict[str, Figure]:
         """A model's overall metrics, and its CAI and CAUCI against the baseline."""
@@ -82,15 +100,31 @@ class Audit:
         baseline = self.models[self.baseline]
         figures = {name: self.figures(name) for name in self.models}
         rivals = {name: card for name, card in self.models.items() if name != self.baseline}
+        counted = self.classes or ["negatives", "positives"]
         return {
             "models": {name: _plain(found) for name, found in figures.items()},
+            "attribute": self.attribute,
             "baseline": self.baseline,
             "threshold": self.threshold,
             "rows": baseline.n_test,
-            "cells": {g: {"negatives": n, "positives": p} for g, (n, p) in baseline.cells.items()},
+            "cells": {g: dict(zip(counted, n, strict=True)) for g, n in baseline.cells.items()},
             "groups": {
-                name: {g: _plain({m: card.figure(m, g) for m in BY_GROUP}) for g in card.groups}
+                name: _by_group(card.figures, [*BY_GROUP, *ADDED_BY_GROUP])
                 for name, card in self.models.items()
+            },
+            "confusion": {
+                name: {group: self._plain_counts(rows) for group, rows in by_group.items()}
+                for name, by_group in self.confusion.items()
+            },
+            "calibration": {
+                name: {group: [*map(_plain_fields, bins)] for group, bins in curves.items()}
+                for name, curves in self.calibration.items()
+            },
+            "reference": self.reference,
+            "ratios": {name: _by_group(ratios, RATIOS) for name, ratios in self.ratios.items()},
+            "classes": {
+                name: {label: self._plain_class(name, label) for label in self.classes}
+                for name in self.models
             },
             "gaps": {
                 name: {gap: [*map(self._plain_ends, ends)] for gap, ends in gaps.items()}
@@ -101,7 +135,7 @@ class Audit:
                 for name, card in self.larger_groups.items()
             },
             "differences": {
-                name: _plain({metric: difference(card, baseline, metric) for metric in OVERALL})
+                name: _plain({m: difference(card, baseline, m) for m in overall_metrics(card)})
                 for name, card in rivals.items()
             },
             "verdicts": {name: self._plain_verdict(name) for name in rivals},
@@ -111,20 +145,43 @@ class Audit:
             },
             "notes": {name: card.notes for name, card in self.models.items()},
             "constant": _plain(self._figures(self.constant)),
+            "comparisons": self.comparisons,
+            "disparities": [*map(_plain_fields, self.disparities)],
+            "largest_disparity": next(map(_plain_fields, self.all_disparities), None),
+            "also_by": {name: other.to_dict() for name, other in self.also_by.items()},
         }
 
     def _figures(self, card: Scorecard) -> dict[str, Figure]:
         gains = improvements(card, self.models[self.baseline], self.alphas)
-        return {metric: card.figure(metric) for metric in OVERALL} | gains
+        return {metric: card.figure(metric) for metric in overall_metrics(card)} | gains
+
+    def _plain_counts(self, rows: np.ndarray) -> dict[str, Any]:
+        if not self.classes:
+            return dict(zip(CONFUSION, rows.ravel().tolist(), strict=True))
+        decided = (dict(zip(self.classes, counts, strict=True)) for counts in rows.tolist())
+        return dict(zip(self.classes, decided, strict=True))
+
+    def _plain_class(self, name: str, label: str) -> dict[str, Any]:
+        card = self.models[name]
+        return {
+            "overall": _plain({metric: card.figure(metric, "", label) for metric in RATIOS}),
+            "groups": _by_group(card.figures, RATIOS, label),
+            "ratios": _by_group(self.ratios[name], RATIOS, label),
+        }
 
     def _plain_ends(self, ends: GapEnds) -> dict[str, Any]:
         groups = {"lowest": ends.lowest, "highest": ends.highest}
         named = {end: {"group": group, "rows": self.sizes[group]} for end, group in groups.items()}
-        return {"rate": ends.rate, **named}
+        return {"rate": ends.rate, "label": ends.label, **named}
 
     def _plain_verdict(self, name: str) -> dict[str, str]:
         found = self.verdict(name)
         return {"outcome": found.outcome, "detail": found.detail}
+
+
+def overall_metrics(card: Scorecard) -> list[str]:
+    """Of more than two classes, an error rate belongs to a class, and only its gap is overall."""
+    return [metric for metric in (*OVERALL, *ADDED_OVERALL) if (metric, "", "") in card.figures]
 
 
 def _plain(figures: dict[str, Figure]) -> dict[str, dict[str, float | None]]:
@@ -136,12 +193,29 @@ def _plain(figures: dict[str, Figure]) -> dict[str, dict[str, float | None]]:
     }
 
 
+def _plain_fields(record: Bin | Disparity) -> dict[str, Any]:
+    figures = {name: value for name, value in vars(record).items() if isinstance(value, Figure)}
+    return asdict(record) | _plain(figures)
+
+
+def _by_group(
+    figures: dict[Key, Figure], metrics: Sequence[str], label: str = ""
+) -> dict[str, Any]:
+    found: dict[str, dict[str, Figure]] = {}
+    for (metric, group, its_label), figure in figures.items():
+        if metric in metrics and group and its_label == label:
+            found.setdefault(group, {})[metric] = figure
+    return {group: _plain(its_figures) for group, its_figures in found.items()}
+
+
 def audit(
     labels: ArrayLike,
     scores: Mapping[str, ArrayLike],
     groups: ArrayLike,
     persons: ArrayLike | None = None,
     *,
+    also_by: Mapping[str, ArrayLike] | None = None,
+    reference: Any = (),
     positive: Collection[Any] | None = None,
     threshold: float | None = None,
     alphas: Sequence[float] = (0.5, 0.75),
@@ -149,136 +223,110 @@ def audit(
     """Compare models on the same rows. The first entry of `scores` is the baseline.
 
     Labels are 0 and 1, or any values with the `positive` ones named. A decision is positive when
-    its score is at least `threshold`, which is 0.5 for probabilities. Decisions may stand in for
-    scores, written like the labels. Rows of one person are resampled together.
+    its score is at least `threshold`, which is 0.5 for probabilities. More than two classes take
+    a matrix of probabilities, as from `predict_proba`. Decisions may stand in for scores, written
+    like the labels. Rows of one person are resampled together.
+
+    Each entry of `also_by` is another attribute, audited on its own. `reference` names the group
+    that the others are set against, or is a list with one for each of several attributes.
     """
-    if not isinstance(scores, Mapping | pd.DataFrame) or not list(scores):
-        raise InputError("give the scores of at least one model, as {name: scores}")
-    columns = {f"scores '{name}'": values for name, values in scores.items()}
-    _refuse_other_orders({"labels": labels, **columns, "groups": groups, "persons": persons})
-    truth = _column(labels, "labels")
-    rows = len(truth)
-    binary, remarks = _binary(truth, positive)
-    cases = Cases(
-        labels=truth,
-        binary=binary,
-        scores={name: _column(values, f"scores '{name}'", rows) for name, values in scores.items()},
-        groups=_column(groups, "groups", rows),
-        persons=None if persons is None else _column(persons, "persons", rows),
-        remarks=remarks,
-        code_advice="drop its rows",
-    )
-    return audit_cases(cases, threshold, alphas)
+    if also_by is not None and not hasattr(also_by, "items"):
+        raise InputError("give also_by as {attribute: groups}")
+    name = str(getattr(groups, "name", None) or "group")
+    others = {} if also_by is None else {str(other): by for other, by in also_by.items()}
+    if name in others:
+        raise InputError(f"also_by has '{name}', which is the name of `groups`: give it another")
+    cases = cases_from_arrays(labels, scores, {name: groups, **others}, persons, positive)
+    first, *rest = audit_cases(cases, reference, threshold, alphas)
+    return replace(first, also_by={each.attribute: each for each in rest})
 
 
-@dataclass(frozen=True, kw_only=True)
-class Cases:
-    """Columns of one length, with no value missing."""
-
-    labels: pd.Series  # as they were written
-    binary: np.ndarray
-    scores: dict[str, pd.Series]  # numbers, or decisions
-    groups: pd.Series
-    persons: pd.Series | None
-    remarks: list[str]
-    code_advice: str  # what to do about a code, such as -999, that stands for no score
-
-
-def audit_cases(cases: Cases, threshold: float | None, alphas: Sequence[float]) -> Audit:
+def audit_cases(
+    by_attribute: Sequence[Cases], reference: Any, threshold: float | None, alphas: Sequence[float]
+) -> list[Audit]:
+    """An audit per attribute. What is clear in each allows for the comparisons of them all."""
     if threshold is not None and not math.isfinite(threshold):
         raise InputError(f"threshold is {threshold}: give a number")
     if not all(0 <= alpha <= 1 for alpha in alphas):
         raise InputError(f"alphas are {list(alphas)}: give weights between 0 and 1")
-    sample = _sample(cases, np.ones(len(cases.binary), bool))
-    read = {name: _predictions(cases, name, threshold) for name in cases.scores}
-    models = {name: model for name, (model, _) in read.items()}
+    groups = {cases.attribute: cases.groups.names for cases in by_attribute}
+    references = _references([reference] if np.isscalar(reference) else reference or (), groups)
+    found = [
+        _audit(cases, references.get(cases.attribute), threshold, alphas) for cases in by_attribute
+    ]
+    count = sum(comparisons.count for _, comparisons in found)
+    return [
+        replace(result, disparities=comparisons.clear(count), comparisons=count)
+        for result, comparisons in found
+    ]
 
-    commoner = constant_predictions(int(cases.binary.mean() > 0.5), len(cases.binary))
-    *scored, constant = score_models([sample], [[model] for model in [*models.values(), commoner]])
-    cards = dict(zip(models, map(_noting_reversal, scored), strict=True))
-    return Audit(
+
+def _references(given: Iterable[Any], groups: dict[str, list[str]]) -> dict[str, int]:
+    """By attribute. Each is written GROUP, or ATTRIBUTE=GROUP."""
+    found: dict[str, int] = {}
+    spellings = [
+        (spelling, attribute, code)
+        for attribute, names in groups.items()
+        for code, name in enumerate(names)
+        for spelling in (name, f"{attribute}={name}")
+    ]
+    for each in given:
+        exact, loose = (
+            {where: code for text, where, code in spellings if same(text) == same(each)}
+            for same in (str, key)
+        )
+        if not (matches := exact or loose):
+            known = "; ".join(listed(names) for names in groups.values())
+            raise InputError(f"`reference` is '{each}', which is not one of the groups: {known}")
+        (attribute, code), *others = matches.items()
+        if others:
+            raise InputError(
+                f"`reference` is '{each}', which is a group of {listed([*matches])}. "
+                f"Say which, as in '{attribute}={each}'."
+            )
+        if found.setdefault(attribute, code) != code:
+            raise InputError(f"`reference` names two groups of '{attribute}': give one")
+    return found
+
+
+def _audit(
+    cases: Cases, reference: int | None, threshold: float | None, alphas: Sequence[float]
+) -> tuple[Audit, Comparisons]:
+    """As yet without its disparities."""
+    sample = cases.sample()
+    read = {name: cases.predictions(name, threshold) for name in cases.scores}
+    models = {name: model for name, (model, _) in read.items()}
+    classes, names = sample.grid.classes, sample.group_names
+    assessor = Assessor(sample)
+    found = {name: assessor.assess(model) for name, model in models.items()}
+    result = Audit(
+        attribute=cases.attribute,
         baseline=next(iter(models)),
-        models=cards,
-        constant=constant,
+        models={name: _noting_reversal(each.card) for name, each in found.items()},
+        constant=assessor.constant_card(),
         alphas=(*alphas,),
-        threshold=0.5 if threshold is None else threshold,
-        gaps={name: dict(_gap_ends(cards[name], sample, models[name])) for name in models},
+        threshold=0.5 if threshold is None and classes == 2 else threshold,
+        gaps={name: dict(_gap_ends(found[name], sample, models[name])) for name in models},
         larger_groups=_among_larger_groups(cases, sample, models),
+        confusion={n: dict(zip(names, each.confusion, strict=True)) for n, each in found.items()},
+        calibration={name: each.calibration for name, each in found.items()},
+        reference=None if reference is None else names[reference],
+        ratios={name: _ratios(each, reference) for name, each in found.items()},
+        disparities=[],
+        comparisons=0,
         remarks=[*cases.remarks, *(remark for _, remark in read.values())],
     )
+    rates = {name: each.rates for name, each in found.items()}
+    return result, Comparisons(cases.attribute, sample, rates, reference)
 
 
-def _sample(cases: Cases, kept: np.ndarray) -> Sample:
-    groups, names = _codes(cases.groups[kept])
-    if len(names) > MAX_GROUPS:
-        raise InputError(
-            f"there are {len(names):,} groups and the limit is {MAX_GROUPS}: "
-            "cut a numeric column into bands, or merge the small groups"
-        )
-    people = np.arange(len(groups)) if cases.persons is None else _codes(cases.persons[kept])[0]
-    in_order = sorted(names)
-    rank = np.array([in_order.index(name) for name in names])
-    return Sample(cases.binary[kept], rank[groups], people, in_order)
-
-
-def _codes(column: pd.Series) -> tuple[np.ndarray, list[str]]:
-    """A code per row, and each code's first spelling. 1 and 1.0 are one value."""
-    codes, spellings = pd.factorize(column.astype(str))
-    values = spellings.str.replace(r"^(-?(?:0|[1-9][0-9]*))\.0+$", r"\1", regex=True)
-    return pd.factorize(values)[0][codes], spellings[~values.duplicated()].tolist()
-
-
-def _predictions(cases: Cases, name: str, threshold: float | None) -> tuple[Predictions, str]:
-    """A model's column as scores and decisions, and a sentence on how it was read."""
-    column = cases.scores[name]
-    if decided := _as_decisions(cases, name, threshold):
-        decisions, how = decided
-        return Predictions(decisions.astype(float), decisions), f"'{name}' holds decisions, {how}."
-    numbers = pd.to_numeric(column, errors="coerce").to_numpy(np.float64, na_value=np.nan)
-    if not np.isfinite(numbers).all():
-        known = column.isin(cases.labels.unique()).to_numpy(bool)
-        faults = [np.flatnonzero(~np.isfinite(numbers) & rows) for rows in (~known, known)]
-        first = np.concatenate(faults)[0]
-        raise InputError(
-            f"scores '{name}' holds '{column.iloc[first]}' at position {first}: give finite "
-            "numbers, or decisions written like the labels"
-        )
-    span = f"The scores in '{name}' run from {numbers.min():g} to {numbers.max():g}"
-    if threshold is None and (numbers.min() < -ROUNDING or numbers.max() > 1 + ROUNDING):
-        raise InputError(
-            f"{span}, so they are no probabilities. Give the lowest positive score with "
-            f"`threshold`. If a code stands for no score, {cases.code_advice}."
-        )
-    cut = 0.5 if threshold is None else threshold
-    return Predictions(numbers, numbers >= cut), f"{span}. The threshold is {cut:g}."
-
-
-def _as_decisions(
-    cases: Cases, name: str, threshold: float | None
-) -> tuple[np.ndarray, str] | None:
-    """Decisions are written like the labels, or else as 0/1, yes/no or true/false."""
-    codes, spellings = pd.factorize(cases.scores[name])
-    is_first = ~cases.labels.duplicated().to_numpy()
-    labels = dict(zip(map(number_key, cases.labels[is_first]), cases.binary[is_first], strict=True))
-    if len(spellings) > len(labels) + MAX_SPELLINGS:
-        return None
-    values = [*map(number_key, spellings)]
-    are_truths = TRUTH.keys() >= set(values)
-    # Against grades, numbers may be predicted grades, scores with a threshold, or plain 0/1.
-    has_other_sense = len(labels) > 2 and (are_truths or threshold is not None)
-    are_numbers = not any(isinstance(value, str) for value in values)
-    if labels.keys() >= set(values) and not (are_numbers and has_other_sense):
-        return np.array([labels[value] for value in values], bool)[codes], "read like the labels"
-    if not are_truths:
-        return None
-    yes_is_negative = all(TRUTH.get(label) == 1 - code for label, code in labels.items())
-    if yes_is_negative and threshold is None:
-        raise InputError(
-            f"'{name}' holds {listed([*map(str, spellings)])}, and the positive label means no, so "
-            "a decision has two readings. Write them like the labels, or give a `threshold` of 0.5 "
-            "if 1, yes or true is the positive one."
-        )
-    return np.array([TRUTH[v] for v in values], bool)[codes], "with 1, yes or true as positive"
+def _ratios(assessed: Assessment, reference: int | None) -> dict[Key, Figure]:
+    return {
+        (rate.metric, name, rate.label): rate.ratio(group, reference)
+        for rate in assessed.rates
+        for group, name in enumerate(assessed.card.groups)
+        if rate.metric in RATIOS and reference is not None and group != reference
+    }
 
 
 def _noting_reversal(card: Scorecard) -> Scorecard:
@@ -292,21 +340,28 @@ def _noting_reversal(card: Scorecard) -> Scorecard:
 
 
 def _gap_ends(
-    card: Scorecard, sample: Sample, model: Predictions
+    assessed: Assessment, sample: Sample, model: Predictions
 ) -> Iterator[tuple[str, list[GapEnds]]]:
-    def ends(rate: str) -> GapEnds:
+    def by_class(rate: str) -> dict[str, np.ndarray]:
         if rate.endswith("_soft"):  # a scorecard has these overall, but not by group
             label = {"tpr_soft": [1], "tnr_soft": [0]}.get(rate, [0, 1])
             rows = np.isin(sample.labels, label)
             scores = 1 - model.scores[rows] if label == [0] else model.scores[rows]
-            values = np.bincount(sample.groups[rows], scores) / np.bincount(sample.groups[rows])
-        else:
-            values = np.array([card.figure(rate, group).value for group in card.groups])
-        lowest, *_, highest = np.argsort(values, kind="stable")
-        return GapEnds(rate, card.groups[lowest], card.groups[highest], float(np.ptp(values)))
+            return {"": np.bincount(sample.groups[rows], scores) / np.bincount(sample.groups[rows])}
+        found = {r.label: r.values[:EVERYONE] for r in assessed.rates if r.metric == rate}
+        return found or {"": np.array([card.figure(rate, group).value for group in card.groups])}
 
+    def ends(gap: str, rate: str) -> GapEnds:
+        def spread(values: np.ndarray) -> float:
+            return np.ptp(values) / ((values.max() or 1) if gap == "dp_ratio" else 1)
+
+        label, values = max(by_class(rate).items(), key=lambda each: spread(each[1]))
+        lowest, *_, highest = (card.groups[group] for group in np.argsort(values, kind="stable"))
+        return GapEnds(rate, lowest, highest, float(np.ptp(values)), label)
+
+    card = assessed.card
     for gap, rates in GAP_RATES.items():
-        found = [*map(ends, rates)] if card.figure(gap).defined else []
+        found = [ends(gap, rate) for rate in rates] if card.figure(gap).defined else []
         if found and gap.startswith("eod_max"):
             found = [max(found, key=lambda each: each.width)]
         yield gap, found
@@ -319,54 +374,8 @@ def _among_larger_groups(
     if is_large.all() or is_large.sum() < 2:
         return {}
     kept = is_large[sample.groups]
-    parts = [[Predictions(model.scores[kept], model.decisions[kept])] for model in models.values()]
-    return dict(zip(models, score_models([_sample(cases, kept)], parts), strict=True))
-
-
-def _refuse_other_orders(columns: dict[str, Any]) -> None:
-    """Pairing by index is as wrong for a Series made from an array as by position is for others."""
-    indexes = {name: c.index for name, c in columns.items() if isinstance(c, pd.Series)}
-    for (one, index), (other, its_index) in pairwise(indexes.items()):
-        if len(index) == len(its_index) and not index.equals(its_index):
-            raise InputError(
-                f"{one} and {other} have different indexes. To pair them by index, pass "
-                "`series.loc[labels.index]`. To pair them by position, pass `series.to_numpy()`."
-            )
-
-
-def _column(values: Any, name: str, rows: int | None = None) -> pd.Series:
-    if np.ndim(values) != 1 or not len(values):
-        raise InputError(f"{name} has the shape {np.shape(values)}: give one value per row")
-    if rows is not None and len(values) != rows:
-        raise InputError(f"{name} has {len(values)} rows and labels has {rows}: give as many")
-    column = pd.Series(values).reset_index(drop=True)
-    if len(missing := np.flatnonzero(column.isna() | column.isin([""]))):
-        raise InputError(
-            f"{name} is missing in {len(missing)} of {len(column)} rows, first at position "
-            f"{missing[0]}: fill or drop those rows"
-        )
-    return column
-
-
-def _binary(labels: pd.Series, positive: Collection[Any] | None) -> tuple[np.ndarray, list[str]]:
-    """The labels as 0 and 1, and a remark on each class that holds several values."""
-    found = labels.unique().tolist()
-    values = listed(sorted(map(str, found)))
-    if positive is None:
-        if not set(found) <= {0, 1}:
-            raise InputError(
-                f"labels has the values {values}, not just the numbers 0 and 1: "
-                "name the positive ones with positive=[...]"
-            )
-        return labels.to_numpy(np.int64), []
-    chosen = labels.isin([positive] if np.isscalar(positive) else list(positive))
-    if not chosen.any():
-        raise InputError(f"no label is among positive={positive!r}: the values are {values}")
-    named = [key(value) for value in labels[chosen].unique()]
-    if (unknown := is_unknown(labels, but=named)).any():
-        raise InputError(
-            f"labels is '{labels[unknown.idxmax()]}' at position {unknown.idxmax()}, and an "
-            f"unknown label is not a negative one: fill or drop such rows ({unknown.sum():,})"
-        )
-    classes = label_classes(labels.to_frame("labels"), Attribute(column="labels", positive=named))
-    return classes.codes, [*classes.notes]
+    assessor = Assessor(cases.sample(kept))
+    return {
+        name: assessor.assess(Predictions(model.scores[kept], model.decisions[kept])).card
+        for name, model in models.items()
+    }

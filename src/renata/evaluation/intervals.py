@@ -19,6 +19,7 @@ from renata.evaluation.sample import Sample
 DRAWS = 1000
 WEIGHTS_AT_ONCE = 2**19  # 4 MB: blocks that stay in the cache are faster, and bound the memory
 NARROWEST_BLOCK = 8  # one cache line per row
+POOLS = 2**13  # so many give a standard error to within 1%, and the draws to within 2%
 
 
 def draw_weights(sample: Sample, population: int, width: int) -> Iterator[np.ndarray]:
@@ -27,11 +28,27 @@ def draw_weights(sample: Sample, population: int, width: int) -> Iterator[np.nda
     A person's weights depend only on their code, `population` and `width`, so they are the same
     for every run and seed. No weight is zero, so no draw loses a small group.
     """
+    for by_person in draw_exponentials(population, width):
+        weights = by_person[sample.persons]
+        yield _hold_cell_sizes(weights, sample) if sample.balanced else weights
+
+
+def draw_exponentials(count: int, width: int) -> Iterator[np.ndarray]:
     random = np.random.default_rng(0)
     for start in range(0, DRAWS, width):
-        weights = random.standard_exponential((population, min(width, DRAWS - start)))
-        weights = weights[sample.persons]
-        yield _hold_cell_sizes(weights, sample) if sample.balanced else weights
+        yield random.standard_exponential((count, min(width, DRAWS - start)))
+
+
+def pool_people(persons: np.ndarray) -> np.ndarray:
+    """Each row's pool. People are dealt at random into at most POOLS, which share a weight.
+
+    Pools are independent draws just as people are, so weighting them estimates the same variance.
+    They must ignore group and label: pools with one mix of those would hide the error in that mix.
+    """
+    people = 1 + int(persons.max())
+    if people <= POOLS:
+        return persons
+    return np.random.default_rng(2).permutation(people)[persons] % POOLS
 
 
 def block_width(rows: int) -> int:
@@ -179,7 +196,7 @@ def gap(values: np.ndarray, draws: np.ndarray) -> Estimate:
     """max over rates r and groups g, h of (r_g − r_h). `values` is indexed by rate and group."""
     rates, groups = values.shape
     pairs = np.nonzero(np.kron(np.eye(rates), 1 - np.eye(groups)))
-    return _between(
+    return between(
         value=np.ptp(values, axis=1).max(),
         at_least=_surest_difference(draws.reshape(values.size, -1), *pairs),
         at_most=np.ptp(draws, axis=1).max(axis=0),
@@ -190,10 +207,27 @@ def minimum(values: np.ndarray, draws: np.ndarray) -> Estimate:
     """min_g r_g = −max_g (0 − r_g)."""
     groups, zero = np.arange(len(values)), np.full(len(values), len(values))
     at_most = -_surest_difference(np.vstack([draws, np.zeros_like(draws[0])]), zero, groups)
-    return _between(values.min(), at_least=draws.min(axis=0), at_most=at_most)
+    return between(values.min(), at_least=draws.min(axis=0), at_most=at_most)
 
 
-def _between(value: float, at_least: np.ndarray, at_most: np.ndarray) -> Estimate:
+def gap_of_bounded(values: np.ndarray, at_least: np.ndarray, at_most: np.ndarray) -> Estimate:
+    """max over groups g, h of (r_g − r_h), where each rate has draws of two bounds."""
+    top, bottom = np.nonzero(1 - np.eye(len(values)))
+    return between(
+        value=np.ptp(values),
+        at_least=_surest_difference(np.vstack([at_least, at_most]), top, len(values) + bottom),
+        at_most=at_most.max(axis=0) - at_least.min(axis=0),
+    )
+
+
+def lowest_ratio(values: np.ndarray, draws: np.ndarray) -> Estimate:
+    """min over rates r and groups g, h of r_g / r_h, which is exp(−the gap in log r)."""
+    at_least, at_most = np.exp(gap(np.zeros_like(values), np.log(draws)).errors)
+    return between((values.min(axis=1) / values.max(axis=1)).min(), at_least, at_most)
+
+
+def between(value: float, at_least: np.ndarray, at_most: np.ndarray) -> Estimate:
+    """From draws of a lower and an upper bound on the truth."""
     return Estimate(np.array([value]), value - np.stack([at_most, at_least]))
 
 

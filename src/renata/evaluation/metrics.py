@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.special import expit
 
 from renata.evaluation.intervals import Estimate, gap, join_reasons, minimum, summing_matrix
 from renata.evaluation.sample import UNNAMED, Predictions, Sample
@@ -23,6 +24,8 @@ CELL, MISSING_CELL, FORECAST = "cell_acc", "cell_missing", "cell_forecast"
 
 Key = tuple[str, str, str]  # metric, group, label; the last two are "" where they don't apply
 
+POOLED_LEVELS = 512
+
 
 def largest_value(metric: str) -> float:
     """Every metric starts at 0. All end at 1, except the sums of two gaps."""
@@ -32,17 +35,24 @@ def largest_value(metric: str) -> float:
 class Ranking:
     """The chosen rows, sorted once into levels: the positives' distinct scores, highest first."""
 
-    def __init__(self, labels: np.ndarray, scores: np.ndarray, rows: np.ndarray) -> None:
+    def __init__(
+        self, labels: np.ndarray, scores: np.ndarray, rows: np.ndarray, pools: np.ndarray | None
+    ) -> None:
         positives, negatives = rows[labels[rows] == 1], rows[labels[rows] == 0]
-        levels, own_level = np.unique(-scores[positives], return_inverse=True)
+        ranked = -scores[positives]
+        levels, own_level = np.unique(
+            ranked if pools is None else _rounded_up(ranked), return_inverse=True
+        )
         # A negative is a false positive from the first level at or below its score. Those below
         # every level go in one last bin.
         first_level = np.searchsorted(levels, -scores[negatives])
         tied = np.append(levels, np.nan)[first_level] == -scores[negatives]
 
-        shape = (len(levels), len(labels))
+        if pools is not None:
+            positives, negatives = pools[positives], pools[negatives]
+        shape = (len(levels), len(labels) if pools is None else 1 + pools.max())
         self._positives = summing_matrix(own_level, positives, shape)
-        self._negatives = summing_matrix(first_level, negatives, (len(levels) + 1, len(labels)))
+        self._negatives = summing_matrix(first_level, negatives, (len(levels) + 1, shape[1]))
         self._tied = summing_matrix(first_level[tied], negatives[tied], shape)
 
     def auc_and_ap(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -62,6 +72,15 @@ class Ranking:
         with np.errstate(invalid="ignore"):
             auc = 1 - misordered / (positive_weight * negative_weight)
             return auc, _dot(at_level, precision) / positive_weight
+
+
+def _rounded_up(values: np.ndarray) -> np.ndarray:
+    """To POOLED_LEVELS of them, finest at both ends, where a good model's few errors lie."""
+    if len(values) <= POOLED_LEVELS:
+        return values
+    shares = expit(np.log(2 * len(values)) * np.linspace(-1, 1, POOLED_LEVELS))
+    levels = np.sort(values)[(shares * len(values)).astype(int)]
+    return levels[np.searchsorted(levels, values)]
 
 
 def _dot(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -91,25 +110,34 @@ def rests_on(classes: int) -> dict[str, list[int]]:
 
 
 class RateMeter:
-    """One model on one sample. Sorting happens here, once; `rates` is linear in the rows."""
+    """One model on one sample. Sorting happens here, once; `rates` is linear in the rows.
 
-    def __init__(self, sample: Sample, predictions: Predictions) -> None:
+    Given each row's pool, it takes a weight per pool in place of one per row. AUC and AP then rest
+    on rounded scores, which is enough for their spread but not for their values.
+    """
+
+    def __init__(
+        self, sample: Sample, predictions: Predictions, pools: np.ndarray | None = None
+    ) -> None:
         self.sample, self.predictions = sample, predictions
         labels, scores, rows = sample.labels, predictions.scores, np.arange(len(sample.labels))
+        columns = rows if pools is None else pools
         summands: list[np.ndarray | float] = [1.0, predictions.decisions == labels]
         if sample.grid.classes == 2:
             summands.append(scores if predictions.are_probabilities else np.nan)
             against_rest = [(labels, scores)]
         else:
             against_rest = [(labels == label, column) for label, column in enumerate(scores.T)]
-        shape = (sample.grid.size, len(rows))
+        shape = (sample.grid.size, 1 + columns.max())
         self._cell_sums = sparse.vstack(
-            [summing_matrix(sample.cells, rows, shape, values) for values in summands], "csc"
+            [summing_matrix(sample.cells, columns, shape, values) for values in summands], "csc"
         )
-        self._rankings = [[Ranking(*pair, m) for m in sample.members] for pair in against_rest]
+        self._rankings = [
+            [Ranking(*pair, m, pools) for m in sample.members] for pair in against_rest
+        ]
 
     def observed(self) -> Rates:
-        return self.rates(np.ones((len(self.sample.labels), 1)))
+        return self.rates(np.ones((self._cell_sums.shape[1], 1)))
 
     def rates(self, weights: np.ndarray) -> Rates:
         """Every rate under each column of `weights`. NaN where a group lacks the rows for it."""

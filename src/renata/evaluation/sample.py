@@ -45,6 +45,10 @@ class Sample:
         return [*np.split(by_group, ends[:-1]), np.arange(len(self.labels))]
 
     @cached_property
+    def has_a_row_per_person(self) -> bool:
+        return bool(np.bincount(self.persons).max() == 1)
+
+    @cached_property
     def people(self) -> np.ndarray:
         """For each entry of `members`: how many people have each label, and last any."""
 

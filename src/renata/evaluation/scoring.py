@@ -138,7 +138,7 @@ def estimate_models(samples: Sequence[Sample], models: Sequence[Seeds]) -> list[
     width = block_width(max(population, *(len(sample.labels) for sample in samples)))
     # A model's seeds share a prior, since they tend to err alike. Different models don't.
     rates = rests_on(samples[0].grid.classes)
-    priors = [draw_priors(rates, samples[0], _fingerprint(model)) for model in models]
+    priors = [draw_priors(rates, samples[0], fingerprint(model)) for model in models]
     by_seed = []
     total = len(samples) * DRAWS
     with tqdm(total=total, desc="resampling", unit="draw", delay=5, leave=False) as progress:
@@ -155,13 +155,18 @@ def estimate_models(samples: Sequence[Sample], models: Sequence[Seeds]) -> list[
     ]
 
 
-def _fingerprint(model: Seeds) -> int:
+def fingerprint(model: Seeds) -> int:
     """Unlike a name or a position, it doesn't change with the other models in the study."""
     outputs = [model[0].scores.ravel(), model[0].decisions]
     return zlib.crc32(np.concatenate(outputs, dtype=np.float64).data)
 
 
 def _estimates(meter: RateMeter, blocks: Sequence[Rates], prior: Rates) -> Estimates:
+    return Metrics(meter.sample, meter.observed(), drawn_rates(meter, blocks, prior)).estimates()
+
+
+def drawn_rates(meter: RateMeter, blocks: Sequence[Rates], prior: Rates) -> Rates:
+    """All draws of each rate, with the outcomes that the sample lacks."""
     prior = prior | {"cell_mean": prior["acc"]}  # so that they agree where the cells are equal
     drawn = {rate: np.hstack([block[rate] for block in blocks]) for rate in prior}
     if not meter.predictions.have_one_score:  # a constant has no unseen outcomes
@@ -169,7 +174,7 @@ def _estimates(meter: RateMeter, blocks: Sequence[Rates], prior: Rates) -> Estim
             rate: with_unseen_outcomes(draws, people_behind(rate, meter.sample), prior[rate])
             for rate, draws in drawn.items()
         }
-    return Metrics(meter.sample, meter.observed(), drawn).estimates()
+    return drawn
 
 
 def scorecard(samples: Sequence[Sample], model: Seeds, estimates: Estimates) -> Scorecard:

@@ -1,0 +1,120 @@
+"""Which differences between two groups are clear, allowing for all the comparisons of an audit."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from scipy.special import betaincinv, ndtri, stdtrit
+
+from renata.evaluation.differences import ROUNDING
+from renata.evaluation.group_rates import GroupRate
+from renata.evaluation.intervals import Figure
+from renata.evaluation.metrics import EVERYONE
+from renata.evaluation.sample import Sample
+
+FALSE_ALARMS = 0.05  # of audits of equal groups, at most, however much they compare
+SMALL_GROUP = 30  # with fewer people, a group's luck alone can set a gap
+
+# Not the positive rate: that differs under a perfect model too, wherever the labels do.
+COMPARED = ("fpr", "fnr", "ppv", "npv", "acc", "auc", "ece")
+
+
+@dataclass(frozen=True)
+class Side:
+    group: str
+    value: float
+    people: int  # those that the rate rests on, such as the negatives for FPR
+
+
+@dataclass(frozen=True)
+class Disparity:
+    attribute: str
+    model: str
+    metric: str
+    label: str  # of more than two classes, the one that the rate is about
+    highest: Side
+    lowest: Side
+    difference: Figure  # with the 95% interval of this pair alone
+
+    @property
+    def is_steady(self) -> bool:
+        return min(self.highest.people, self.lowest.people) >= SMALL_GROUP
+
+
+@dataclass(frozen=True)
+class Comparisons:
+    """Every model's rates, between any two groups or between each and the reference."""
+
+    attribute: str
+    sample: Sample
+    rates: Mapping[str, Sequence[GroupRate]]  # by model
+    reference: int | None
+
+    @property
+    def count(self) -> int:
+        return sum(int(self._pairs(rate).sum()) // 2 for _, rate in self._compared())
+
+    def clear(self, comparisons: int) -> list[Disparity]:
+        """Of each rate the largest, and the largest steady one, by Bonferroni's bound."""
+        found = []
+        for model, rate in self._compared():
+            if not (pairs := self._pairs(rate)).any():
+                continue
+            values = rate.values[:EVERYONE]
+            widths = values[:, None] - values
+            is_clear = pairs & (
+                widths - self._margins(rate, FALSE_ALARMS / 2 / comparisons) > ROUNDING
+            )
+            is_large = rate.people[:EVERYONE] >= SMALL_GROUP
+            widest = {
+                np.unravel_index(np.where(among, widths, 0).argmax(), among.shape): None
+                for among in (is_clear, is_clear & is_large & is_large[:, None])
+                if among.any()
+            }
+            found += [self._disparity(model, rate, int(top), int(low)) for top, low in widest]
+        return sorted(found, key=lambda each: -each.difference.value)
+
+    def _compared(self) -> Iterator[tuple[str, GroupRate]]:
+        for (model, rates), metric in product(self.rates.items(), COMPARED):
+            yield from ((model, rate) for rate in rates if rate.metric == metric)
+
+    def _pairs(self, rate: GroupRate) -> np.ndarray:
+        is_defined = ~np.isnan(rate.values[:EVERYONE])
+        pairs = is_defined & is_defined[:, None] & ~np.eye(len(is_defined), dtype=bool)
+        if self.reference is None:
+            return pairs
+        is_reference = np.arange(len(pairs)) == self.reference
+        return pairs & (is_reference | is_reference[:, None])
+
+    def _margins(self, rate: GroupRate, tail: float) -> np.ndarray:
+        """By how much chance may lift each group's rate above each other's."""
+        values = rate.values[:EVERYONE]
+        if rate.at_least is not None:  # these margins hold a bias, so they add up in full
+            estimates = [*map(rate.estimate, range(len(values)))]
+            down = values - [each.lower_limit(tail) for each in estimates]
+            up = -values - [(-each).lower_limit(tail) for each in estimates]
+            return down[:, None] + up
+        # So far out, a small group's draws are too narrow. Clopper and Pearson's limits are exact.
+        trials = self._trials(rate, tail)
+        hits, misses = values * trials, (1 - values) * trials
+        down = values - np.where(hits > 0, betaincinv(hits, misses + 1, tail), 0)
+        up = 1 - values - np.where(misses > 0, betaincinv(misses, hits + 1, tail), 0)
+        return np.hypot(down[:, None], up)
+
+    def _trials(self, rate: GroupRate, tail: float) -> np.ndarray:
+        """How many independent rows would be as sure, less for a variance from few people."""
+        people, draws = rate.people[:EVERYONE], rate.draws[:EVERYONE]
+        if self.sample.has_a_row_per_person and rate.metric != "auc":
+            return people
+        mean = draws.mean(axis=1)
+        effective = mean * (1 - mean) / draws.var(axis=1).clip(min=ROUNDING**2)
+        return effective * (ndtri(tail) / stdtrit((people - 1).clip(min=1), tail)) ** 2
+
+    def _disparity(self, model: str, rate: GroupRate, highest: int, lowest: int) -> Disparity:
+        first, second = (
+            Side(self.sample.group_names[group], float(rate.values[group]), int(rate.people[group]))
+            for group in (highest, lowest)
+        )
+        difference = (rate.estimate(highest) - rate.estimate(lowest)).figure(-1, 1)
+        return Disparity(self.attribute, model, rate.metric, rate.label, first, second, difference)

@@ -1,0 +1,50 @@
+"""Each group's observed outcomes against its scores, as a picture that a page can hold."""
+
+import base64
+import io
+import math
+
+import matplotlib.style
+from matplotlib.axes import Axes
+
+from renata.evaluation.calibration import Bin
+from renata.evaluation.scoring import Scorecard
+from renata.reporting.figures.style import SOFT, STYLE, drawing, label
+from renata.reporting.palette import BLUE
+from renata.reporting.words import counted, level
+
+PANELS_ACROSS, MOST_PANELS, PANEL_INCHES = 4, 24, 2.4
+
+
+def calibration_picture(card: Scorecard, curves: dict[str, list[Bin]]) -> str:
+    """A data URL, of a panel for each of the MOST_PANELS largest groups."""
+    largest = sorted(curves, key=lambda group: -sum(card.cells[group]))[:MOST_PANELS]
+    shown = [group for group in curves if group in largest]
+    down = math.ceil(len(shown) / PANELS_ACROSS)
+    across, is_binary = math.ceil(len(shown) / down), len(card.labels) == 2
+    with matplotlib.style.context(["default", STYLE]):  # not the user's matplotlibrc
+        picture = drawing(0.5 + (PANEL_INCHES + 0.3) * down, 0.6 + PANEL_INCHES * across)
+        panels = picture.subplots(down, across, sharex=True, sharey=True, squeeze=False).ravel()
+        for axes, group in zip(panels, shown, strict=False):
+            _panel(axes, card, group, curves[group])
+        for axes in panels[len(shown) :]:
+            axes.set_visible(False)
+        picture.supxlabel("Score" if is_binary else "Score of the decision", size="medium")
+        picture.supylabel("Positive (%)" if is_binary else "Right (%)", size="medium")
+        picture.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+
+def _panel(axes: Axes, card: Scorecard, group: str, bins: list[Bin]) -> None:
+    about, ece = counted(sum(card.cells[group]), "row"), card.figure("ece", group)
+    if ece.defined:
+        axes.plot([0, 1], [0, 100], color=SOFT, linestyle="--", linewidth=1)
+        about += f", ECE {level(ece, 'ece')}"
+    scores = [each.mean_score for each in bins]
+    low, share, high = (
+        [100 * getattr(each.observed, part) for each in bins] for part in ("low", "value", "high")
+    )
+    axes.vlines(scores, low, high, color=BLUE, alpha=0.45, linewidth=1.2)
+    axes.plot(scores, share, color=BLUE, marker="o", markersize=4, linewidth=1.2)
+    axes.set(ylim=(-3, 103), title=f"{label(group)}\n{about}")
+    axes.tick_params(labelbottom=True)
