@@ -9,8 +9,9 @@ from pathlib import Path
 import torch
 from joblib import cpu_count
 
-from benchmarks import bootstrap, classifier, crm, embed, fundus_mask, gan, growth, pipeline
+from benchmarks import audit, bootstrap, classifier, crm, embed, fundus_mask, gan, growth, pipeline
 from benchmarks.measure import Result
+from benchmarks.revisions import FIRST_RELEASE
 from renata.training.device import best_device, has_fast_bfloat16
 
 
@@ -19,12 +20,15 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help="by default, all of them")
     parser.add_argument(
         "--against",
-        default=pipeline.FIRST_RELEASE,
+        default=FIRST_RELEASE,
         metavar="REVISION",
-        help="the other side of `osmi` and `idle` (default: %(default)s)",
+        help="the other side of `audit`, `osmi` and `idle` (default: %(default)s)",
     )
     parser.add_argument(
-        "--built", type=Path, metavar="DIR", help="a built checkout of that revision, for `idle`"
+        "--built",
+        type=Path,
+        metavar="DIR",
+        help="a checkout of that revision, for `audit` and `idle`",
     )
     arguments = parser.parse_args()
     benchmarks: dict[str, Callable[[], Iterator[Result]]] = {
@@ -35,6 +39,7 @@ def main() -> None:
         "gan": gan.against_grouped_convolutions,
         "ita": fundus_mask.against_every_pixel,
         "bootstrap": bootstrap.against_fairlearn,
+        "audit": partial(audit.million_rows_against, arguments.against, arguments.built),
         "growth": growth.ten_times_the_images,
         "jobs": pipeline.two_jobs_against_dvc,
         "osmi": partial(pipeline.osmi_against, arguments.against),

@@ -2,22 +2,18 @@
 
 import os
 import shutil
-import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from benchmarks.measure import REPO, Result, seconds
-from renata.datasets.archives import data_folder
-from renata.pipeline.project import dvc_command, stage_environment
+from benchmarks.revisions import call, checkout
+from renata.pipeline.project import dvc_command
 
 STUDIES = ("osmi_gender", "osmi_age")
-FIRST_RELEASE = "ce50251"
 IDLE_ROUNDS = 3
 # What ./run calls. The script itself would install each revision's own requirements.
 RUN = [sys.executable, "-m", "renata", "run"]
@@ -31,11 +27,8 @@ def osmi_against(revision: str) -> Iterator[Result]:
 
 def idle_against(revision: str, built: Path | None) -> Iterator[Result]:
     """In this checkout, and in `built` or else a new clone. Each first builds what is stale."""
-    if built and _commit("HEAD", built) != _commit(revision, REPO):
-        sys.exit(f"{built} is not a checkout of {revision}")
-    with ExitStack() as stack:
-        folders = REPO, built.resolve() if built else stack.enter_context(_clone(revision))
-        runs = [partial(_call, RUN, folder) for folder in folders]
+    with checkout(revision, built) as other:
+        runs = [partial(call, RUN, folder) for folder in (REPO, other)]
         rounds = [[seconds(run) for run in runs] for _ in range(1 + IDLE_ROUNDS)]
     ours, theirs = np.median(rounds[1:], axis=0)
     sides = f"{ours:.1f} s against {theirs:.1f} s at {revision}"
@@ -53,35 +46,12 @@ def two_jobs_against_dvc() -> Iterator[Result]:
 
 def _from_nothing(command: list[str], revision: str) -> tuple[float, float]:
     """The seconds taken, and the mean number of cores in use."""
-    with _clone(revision) as clone:
+    with checkout(revision) as clone:
         shutil.rmtree(clone / "reports")
         (clone / "dvc.lock").unlink(missing_ok=True)
         before = os.times()
-        taken = seconds(lambda: _call(command, clone))
+        taken = seconds(lambda: call(command, clone))
         after = os.times()
         if not all((clone / "reports" / study / "index.html").exists() for study in STUDIES):
             sys.exit(f"`{' '.join(command)}` did not build {' and '.join(STUDIES)} at {revision}")
     return taken, (sum(after[2:4]) - sum(before[2:4])) / taken
-
-
-@contextmanager
-def _clone(revision: str) -> Iterator[Path]:
-    with TemporaryDirectory() as temporary:
-        clone = Path(temporary, "renata")
-        _call(["git", "clone", "--no-checkout", str(REPO), str(clone)], REPO)
-        _call(["git", "checkout", "--detach", _commit(revision, REPO)], clone)
-        yield clone
-
-
-def _commit(revision: str, folder: Path) -> str:
-    return _call(["git", "rev-parse", "--verify", f"{revision}^{{commit}}"], folder).strip()
-
-
-def _call(command: list[str], folder: Path) -> str:
-    """With the folder's own source, and this checkout's data."""
-    own = {"PYTHONPATH": str(folder / "src"), "RENATA_DATA": str(data_folder("osmi", REPO).parent)}
-    variables = stage_environment() | own
-    done = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stdout + done.stderr)
-    return done.stdout
