@@ -14,8 +14,8 @@ from interval_simulation import print_table
 from scipy.special import expit, ndtr, ndtri
 from sklearn.metrics import average_precision_score, confusion_matrix, roc_auc_score
 
-from renata.evaluation.assessment import Assessor
 from renata.evaluation.disparities import Comparisons
+from renata.evaluation.pooled_scoring import PooledScorer
 from renata.evaluation.sample import Predictions, Sample
 
 SHARED = 0.7  # of the variance, between one person's rows
@@ -96,7 +96,7 @@ def coverage(scenario: Scenario, audits: int) -> dict[str, float]:
     truth, random, outcomes = true_metrics(scenario), np.random.default_rng(1), []
     for _ in range(audits):
         sample, model = simulate(scenario, random)
-        found, last = Assessor(sample).assess(model), len(scenario.people) - 1
+        found, last = PooledScorer(sample).score(model), len(scenario.people) - 1
         figures = [found.card.figure(m, str(last) if m in IN_A_GROUP else "") for m in METRICS[:-1]]
         figures += [rate.ratio(last, 0) for rate in found.rates if rate.metric == "fpr"]
         covered = [

@@ -131,6 +131,13 @@ def test_a_repeated_cutoff_makes_bands_in_their_order(audit):
     assert [*sizes.items()] == [("under 40", 120), ("40 to under 60", 40), ("60 or over", 40)]
 
 
+def test_a_label_in_bands_is_a_label_of_more_classes(audit):
+    table = predictions().assign(y=np.arange(200) % 9, old=np.arange(200) % 7)
+    result = audit(table, "--cutoff y=3 --cutoff y=6")
+    assert [*result["classes"]["old"]] == ["under 3", "3 to under 6", "6 or over"]
+    assert result["models"]["old"]["acc"]["value"] == (table["y"] // 3 == table["old"] // 3).mean()
+
+
 def test_each_attribute_is_audited_as_if_alone(audit, renata):
     table = predictions().assign(site=["", "a", "north", "north"] * 50)
     both = audit(table, "--also-by site --reference g=a --reference NORTH --html page.html")
@@ -279,11 +286,14 @@ def test_the_page_keeps_names_as_text(audit):
         ("y,old,g\n0,0,a\n1,1,b\n", "--reference c", ["`--reference` is 'c'", "'a', 'b'"]),
         ("y,old,g\n0,0,a\n1,1,b\n", "--also-by sex", ["no column 'sex'"]),
         ("y,old,g\n0,0,a\n1,1,b\n", "--cutoff 40", ["--cutoff COLUMN=40"]),
+        ("y,old,g\n0,0,1\n1,1,3\n", "--cutoff g=2 --cutoff G=3", ["'g' in two ways"]),
+        ("y,old,g\n0,0,1\n1,1,3\n", "--cutoff g=2 --cutoff g=nan", ["cutoff", "finite"]),
+        ("y,old,g\n0,0,1\n1,1,3\n", "--cutoff g=2,3", ["--cutoff age=40 --cutoff age=60"]),
         ("y,old,g\n0,0,a\n1,1,b\n", "--cutoff old=1", ["not the label or a group column"]),
         ("y,old,g\n0,0,a\n1,1,b\n", "--html p.csv/page.html", ["cannot write"]),
         ("y,old,g\n0,0,a\n1,1,b\n", "--html p.csv", ["would overwrite"]),
     ],
-    ids=range(19),
+    ids=range(22),
 )
 def test_a_fault_ends_with_a_message_and_no_output(renata, text, options, parts):
     Path("p.csv").write_text(text)

@@ -56,6 +56,17 @@ def test_the_last_sentence_names_the_largest_clear_disparity() -> None:
     )
     assert words(audit_text(result).split("\n\n")[-1]).startswith(said)
     assert said in audit_page(result)
+    assert "two largest groups it is" not in words(audit_text(result))
+
+
+def test_a_wider_gap_in_a_smaller_group_does_not_hide_that_of_the_two_largest() -> None:
+    counts = {"black": (990, 805, 532, 1369), "white": (1139, 349, 461, 505)}
+    text = audit_text(audit(*counted_rows(**counts, other=(208, 36, 90, 43))))
+    *_, also, last = map(words, text.split("\n\n"))
+    assert "(FNR): 67.7% for other against 28.0% for black (39.7 points" in last
+    assert "two largest groups it is in the false positive rate (FPR): 44.8% for black" in last
+    assert "against 23.5% for white (21.4 points" in last
+    assert "FPR, 30.1 points higher for black than for other" in also
 
 
 def test_a_disparity_in_a_few_people_comes_with_the_largest_in_many() -> None:

@@ -12,7 +12,7 @@ import pandas as pd
 from renata.datasets.tables import TableOptions, UserTable, read_table
 from renata.errors import InputError
 from renata.evaluation.audit import Audit, audit_cases
-from renata.evaluation.cases import Cases, Scores, groups_among
+from renata.evaluation.audit_input import Cases, Scores, groups_among
 from renata.partition.attributes import (
     MISSING,
     TRUTH,
@@ -186,6 +186,10 @@ def _rules(
             if rule is None:
                 raise InputError(
                     f"`{key}` names '{name}', which is not the label or a group column"
+                )
+            if key in rule:
+                raise InputError(
+                    f"`{key}` spells the column '{rule['column']}' in two ways: use one throughout"
                 )
             rule[key] = value
     return rules

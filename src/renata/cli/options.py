@@ -64,7 +64,9 @@ def cutoffs_by_column(pairs: list[str] | None) -> dict[str, list[float]]:
     try:
         return {column: sorted({*map(float, cuts)}) for column, cuts in given.items()}
     except ValueError:
-        raise InputError("--cutoff takes a number, as in --cutoff age=40") from None
+        raise InputError(
+            "--cutoff takes one number. For bands repeat it, as in --cutoff age=40 --cutoff age=60"
+        ) from None
 
 
 def one_per_column(pairs: list[str] | None, option: str) -> dict[str, str]:

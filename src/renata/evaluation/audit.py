@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from renata.errors import InputError
-from renata.evaluation.assessment import Assessment, Assessor
+from renata.evaluation.audit_input import Cases, cases_from_arrays
 from renata.evaluation.calibration import Bin
-from renata.evaluation.cases import Cases, cases_from_arrays
 from renata.evaluation.differences import difference, improvements
 from renata.evaluation.disparities import SMALL_GROUP, Comparisons, Disparity
 from renata.evaluation.group_rates import ADDED_BY_GROUP, ADDED_GAPS, ADDED_OVERALL, RATIOS
 from renata.evaluation.intervals import Figure
 from renata.evaluation.metrics import BY_GROUP, EVERYONE, OVERALL, Key
+from renata.evaluation.pooled_scoring import PooledScorer, ScoredModel
 from renata.evaluation.sample import Predictions, Sample
 from renata.evaluation.scoring import Scorecard
 from renata.evaluation.verdicts import Rule, Verdict, verdicts
@@ -297,13 +297,13 @@ def _audit(
     read = {name: cases.predictions(name, threshold) for name in cases.scores}
     models = {name: model for name, (model, _) in read.items()}
     classes, names = sample.grid.classes, sample.group_names
-    assessor = Assessor(sample)
-    found = {name: assessor.assess(model) for name, model in models.items()}
+    scorer = PooledScorer(sample)
+    found = {name: scorer.score(model) for name, model in models.items()}
     result = Audit(
         attribute=cases.attribute,
         baseline=next(iter(models)),
         models={name: _noting_reversal(each.card) for name, each in found.items()},
-        constant=assessor.constant_card(),
+        constant=scorer.constant_card(),
         alphas=(*alphas,),
         threshold=0.5 if threshold is None and classes == 2 else threshold,
         gaps={name: dict(_gap_ends(found[name], sample, models[name])) for name in models},
@@ -320,11 +320,11 @@ def _audit(
     return result, Comparisons(cases.attribute, sample, rates, reference)
 
 
-def _ratios(assessed: Assessment, reference: int | None) -> dict[Key, Figure]:
+def _ratios(scored: ScoredModel, reference: int | None) -> dict[Key, Figure]:
     return {
         (rate.metric, name, rate.label): rate.ratio(group, reference)
-        for rate in assessed.rates
-        for group, name in enumerate(assessed.card.groups)
+        for rate in scored.rates
+        for group, name in enumerate(scored.card.groups)
         if rate.metric in RATIOS and reference is not None and group != reference
     }
 
@@ -340,7 +340,7 @@ def _noting_reversal(card: Scorecard) -> Scorecard:
 
 
 def _gap_ends(
-    assessed: Assessment, sample: Sample, model: Predictions
+    scored: ScoredModel, sample: Sample, model: Predictions
 ) -> Iterator[tuple[str, list[GapEnds]]]:
     def by_class(rate: str) -> dict[str, np.ndarray]:
         if rate.endswith("_soft"):  # a scorecard has these overall, but not by group
@@ -348,7 +348,7 @@ def _gap_ends(
             rows = np.isin(sample.labels, label)
             scores = 1 - model.scores[rows] if label == [0] else model.scores[rows]
             return {"": np.bincount(sample.groups[rows], scores) / np.bincount(sample.groups[rows])}
-        found = {r.label: r.values[:EVERYONE] for r in assessed.rates if r.metric == rate}
+        found = {r.label: r.values[:EVERYONE] for r in scored.rates if r.metric == rate}
         return found or {"": np.array([card.figure(rate, group).value for group in card.groups])}
 
     def ends(gap: str, rate: str) -> GapEnds:
@@ -359,7 +359,7 @@ def _gap_ends(
         lowest, *_, highest = (card.groups[group] for group in np.argsort(values, kind="stable"))
         return GapEnds(rate, lowest, highest, float(np.ptp(values)), label)
 
-    card = assessed.card
+    card = scored.card
     for gap, rates in GAP_RATES.items():
         found = [ends(gap, rate) for rate in rates] if card.figure(gap).defined else []
         if found and gap.startswith("eod_max"):
@@ -374,8 +374,8 @@ def _among_larger_groups(
     if is_large.all() or is_large.sum() < 2:
         return {}
     kept = is_large[sample.groups]
-    assessor = Assessor(cases.sample(kept))
+    scorer = PooledScorer(cases.sample(kept))
     return {
-        name: assessor.assess(Predictions(model.scores[kept], model.decisions[kept])).card
+        name: scorer.score(Predictions(model.scores[kept], model.decisions[kept])).card
         for name, model in models.items()
     }

@@ -10,7 +10,7 @@ from scipy.special import betaincinv, ndtri, stdtrit
 from renata.evaluation.differences import ROUNDING
 from renata.evaluation.group_rates import GroupRate
 from renata.evaluation.intervals import Figure
-from renata.evaluation.metrics import EVERYONE
+from renata.evaluation.metrics import ANY_LABEL, EVERYONE
 from renata.evaluation.sample import Sample
 
 FALSE_ALARMS = 0.05  # of audits of equal groups, at most, however much they compare
@@ -36,6 +36,7 @@ class Disparity:
     highest: Side
     lowest: Side
     difference: Figure  # with the 95% interval of this pair alone
+    in_largest_groups: bool  # whether these are the two groups with the most people
 
     @property
     def is_steady(self) -> bool:
@@ -56,7 +57,9 @@ class Comparisons:
         return sum(int(self._pairs(rate).sum()) // 2 for _, rate in self._compared())
 
     def clear(self, comparisons: int) -> list[Disparity]:
-        """Of each rate the largest, and the largest steady one, by Bonferroni's bound."""
+        """By Bonferroni's bound. Of each rate: the largest, the largest steady one, and that
+        between the two largest groups, which the wider gaps of smaller ones would hide.
+        """
         found = []
         for model, rate in self._compared():
             if not (pairs := self._pairs(rate)).any():
@@ -69,11 +72,16 @@ class Comparisons:
             is_large = rate.people[:EVERYONE] >= SMALL_GROUP
             widest = {
                 np.unravel_index(np.where(among, widths, 0).argmax(), among.shape): None
-                for among in (is_clear, is_clear & is_large & is_large[:, None])
-                if among.any()
+                for groups in (np.ones_like(is_large), is_large, self._is_of_largest_two)
+                if (among := is_clear & groups & groups[:, None]).any()
             }
             found += [self._disparity(model, rate, int(top), int(low)) for top, low in widest]
         return sorted(found, key=lambda each: -each.difference.value)
+
+    @property
+    def _is_of_largest_two(self) -> np.ndarray:
+        people = self.sample.people[:EVERYONE, ANY_LABEL]
+        return np.isin(np.arange(len(people)), np.argsort(-people, kind="stable")[:2])
 
     def _compared(self) -> Iterator[tuple[str, GroupRate]]:
         for (model, rates), metric in product(self.rates.items(), COMPARED):
@@ -117,4 +125,7 @@ class Comparisons:
             for group in (highest, lowest)
         )
         difference = (rate.estimate(highest) - rate.estimate(lowest)).figure(-1, 1)
-        return Disparity(self.attribute, model, rate.metric, rate.label, first, second, difference)
+        in_largest = bool(self._is_of_largest_two[[highest, lowest]].all())
+        return Disparity(
+            self.attribute, model, rate.metric, rate.label, first, second, difference, in_largest
+        )

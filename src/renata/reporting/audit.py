@@ -190,6 +190,10 @@ def _disparities(result: Audit) -> list[str]:
         few = min(largest.highest, largest.lowest, key=lambda side: side.people)
         sentence += f", though it rests on only {few.people} of {few.group}"
         sentence += f"; among larger groups it is {_described(result, steady)}" if steady else ""
+    alike = (e for e in found if (e.attribute, e.model) == (largest.attribute, largest.model))
+    main = next((each for each in alike if each.in_largest_groups), None)
+    if main and main not in (largest, steady):
+        sentence += f"; between the two largest groups it is {_described(result, main)}"
     named = {(each.attribute, each.model, each.metric) for each in (largest, steady) if each}
     others: dict[tuple[str, str, str], Disparity] = {}
     for each in sorted(found, key=lambda each: not each.is_steady):
@@ -199,6 +203,7 @@ def _disparities(result: Audit) -> list[str]:
         f"{_subject(result, each)}, {_amount(each)} higher for {each.highest.group} than for "
         f"{each.lowest.group}"
         for each in others.values()
+        if each is not main
     ]
     rest[MOST_NAMED:] = [f"{len(rest) - MOST_NAMED} more"] * (len(rest) > MOST_NAMED)
     also = [f"Also clear: {'; '.join(rest)}."] if rest else []

@@ -92,7 +92,8 @@ def disparities_table(result: Audit) -> list[Table]:
     header = [*_run(result), *cells("Rate", "Higher in", "Lower in", "Difference")]
     note = (
         "Each rate's largest clear difference, with the people that it rests on. Where those are "
-        f"under {SMALL_GROUP}, the largest that rests on more is listed too."
+        f"under {SMALL_GROUP}, the largest that rests on more is listed too. So is a clear "
+        "difference between the two largest groups."
     )
     words = (*range(len(header) - 1),)
     return [Table("disparities", "Clear disparities", header, rows, [note], words)] if rows else []

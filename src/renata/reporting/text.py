@@ -141,4 +141,4 @@ def text_table(table: Table) -> str:
 
 
 def paragraph(text: str) -> str:
-    return textwrap.fill(one_line(text), TERMINAL_WIDTH)
+    return textwrap.fill(one_line(text), TERMINAL_WIDTH, break_on_hyphens=False)

@@ -20,14 +20,14 @@ from renata.evaluation.scoring import Scorecard, drawn_rates, fingerprint, score
 
 
 @dataclass(frozen=True)
-class Assessment:
+class ScoredModel:
     card: Scorecard  # with the audit's added metrics
     rates: list[GroupRate]
     confusion: np.ndarray  # rows, by group, label and decision
     calibration: dict[str, list[Bin]]
 
 
-class Assessor:
+class PooledScorer:
     """Every model meets the same weights, so their differences are paired."""
 
     def __init__(self, sample: Sample) -> None:
@@ -35,7 +35,7 @@ class Assessor:
         count = 1 + int(self._pools.max())
         self._weights = [*draw_exponentials(count, block_width(count))]
 
-    def assess(self, model: Predictions) -> Assessment:
+    def score(self, model: Predictions) -> ScoredModel:
         sample, (classes, groups) = self._sample, self._sample.grid.shape
         metrics, random = self._metrics(model), np.random.default_rng([3, fingerprint([model])])
         bins = CalibrationMeter(sample, model, self._pools)
@@ -51,7 +51,7 @@ class Assessor:
             sample.cells * classes + model.decisions, minlength=groups * classes**2
         )
         confusion = counts.reshape(groups, classes, classes)
-        return Assessment(
+        return ScoredModel(
             replace(card, errors=card.errors | paired), rates, confusion, calibration.curves
         )
 

@@ -11,8 +11,8 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix, precision_score
 
 from renata.evaluation import intervals
-from renata.evaluation.assessment import Assessor
 from renata.evaluation.audit import audit
+from renata.evaluation.pooled_scoring import PooledScorer
 from renata.evaluation.scoring import score_models
 
 ORACLES = {
@@ -145,7 +145,7 @@ def test_copies_of_a_person_make_no_disparity_clear():
 )
 def test_pools_give_the_intervals_that_a_weight_per_person_gives(scenario):
     sample, model = simulate(scenario, np.random.default_rng(0))
-    [plain], pooled = score_models([sample], [[model]]), Assessor(sample).assess(model).card
+    [plain], pooled = score_models([sample], [[model]]), PooledScorer(sample).score(model).card
     by_group = [key for key in plain.figures if key[1] or key[0] in ("acc", "auc", "ap")]
     for key in by_group:
         ours, theirs = pooled.figures[key], plain.figures[key]
