@@ -39,6 +39,7 @@ def _panel(axes: Axes, card: Scorecard, group: str, bins: list[Bin]) -> None:
     about, ece = counted(sum(card.cells[group]), "row"), card.figure("ece", group)
     if ece.defined:
         axes.plot([0, 1], [0, 100], color=SOFT, linestyle="--", linewidth=1)
+        axes.set_xticks([0, 0.5, 1])
         about += f", ECE {level(ece, 'ece')}"
     scores = [each.mean_score for each in bins]
     low, share, high = (
