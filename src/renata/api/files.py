@@ -7,6 +7,7 @@ from renata.datasets.archives import files_under
 from renata.errors import InputError
 from renata.pictures import SUFFIXES
 
+PICTURES_AT_ONCE = 256
 SKIPPED = "skipped: "  # starts the reason of a file that could not be opened
 # Pictures that cannot be opened. They are listed all the same, so that each is named as skipped.
 _OTHER_SUFFIXES = (".heic", ".heif", ".avif", ".jxl", ".jp2", ".dcm", ".dng")

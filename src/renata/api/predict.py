@@ -1,4 +1,4 @@
-"""Scoring new rows, embeddings or images with a model that the pipeline saved."""
+"""Scoring new rows, embeddings or images with a model that was saved."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from renata.api.files import SKIPPED
+from renata.api.files import PICTURES_AT_ONCE, SKIPPED
 from renata.datasets.embeddings import ARRAY, read_columns
 from renata.datasets.tables import UserTable
 from renata.errors import InputError
@@ -18,8 +18,6 @@ from renata.partition.attributes import Classes
 from renata.pictures import BadPicture, open_picture, packed
 from renata.training.backbones import Embedder
 from renata.training.encoding import Column, Standardiser, TableEncoder
-
-PICTURES_AT_ONCE = 256
 
 
 def predict_table(
@@ -30,12 +28,15 @@ def predict_table(
     warn: Callable[[str], None],
 ) -> pd.DataFrame:
     """`keep` names columns to copy. `group` names a column, for a model that decides by group."""
-    if isinstance(encoder := model.card.encoder, TableEncoder):
-        rows = pd.DataFrame({c.name: _feature(table, c, warn) for c in encoder.columns})
+    if isinstance(model.card.encoder, TableEncoder):
+        rows = table_inputs(model, table, warn)
+        for name, missing in rows.isna().sum().items():
+            if missing:
+                warn(f"column '{name}' is empty in {missing:,} of {len(rows):,} rows")
         inputs, is_filled = rows, rows.notna().any(axis=1)  # a row of units, or a note, is not
     elif model.card.columns:
         inputs, is_filled = read_columns(table, model.card.columns), slice(None)
-        _warn_of_far_rows(model, inputs, warn)
+        warn_of_far_rows(model, inputs, warn)
     else:
         raise InputError(f"this model was trained on a {ARRAY} file of embeddings: give it one")
     groups = None
@@ -51,13 +52,18 @@ def predict_table(
     return copied.join(scored).reset_index(names="row")
 
 
+def table_inputs(model: SavedModel, table: UserTable, warn: Callable[[str], None]) -> pd.DataFrame:
+    assert isinstance(model.card.encoder, TableEncoder)
+    return pd.DataFrame({c.name: _feature(table, c, warn) for c in model.card.encoder.columns})
+
+
 def predict_vectors(
     model: SavedModel, vectors: np.ndarray, group: str | None, warn: Callable[[str], None]
 ) -> pd.DataFrame:
     """`group` names the one group that all these rows are in."""
     groups = np.full(len(vectors), _group_code(model, group, "--group")) if group else None
     scored = _named(model, model.predict(vectors, groups))
-    _warn_of_far_rows(model, vectors, warn)
+    warn_of_far_rows(model, vectors, warn)
     return scored.set_axis(scored.index + 1).reset_index(names="row")
 
 
@@ -107,7 +113,7 @@ def _is_far(model: SavedModel, inputs: np.ndarray) -> np.ndarray:
     return far
 
 
-def _warn_of_far_rows(model: SavedModel, vectors: np.ndarray, warn: Callable[[str], None]) -> None:
+def warn_of_far_rows(model: SavedModel, vectors: np.ndarray, warn: Callable[[str], None]) -> None:
     if (far := _is_far(model, vectors)).any():
         warn(
             f"{far.sum():,} of {len(far):,} embeddings, such as row {far.argmax() + 1}, are far "
@@ -118,8 +124,6 @@ def _warn_of_far_rows(model: SavedModel, vectors: np.ndarray, warn: Callable[[st
 def _feature(table: UserTable, column: Column, warn: Callable[[str], None]) -> pd.Series:
     values = (table.numbers if column.is_number else table.text)(column.name)
     where = f"column '{column.name}'"
-    if missing := values.isna().sum():
-        warn(f"{where} is empty in {missing:,} of {len(values):,} rows")
     if column.span and len(far := values[column.span.is_far(values.astype(float).to_numpy())]):
         warn(
             f"{where} is far outside its range in training, about {column.span.low:.3g} to "

@@ -24,6 +24,7 @@ app.command()(project.stage)
 app.command()(project.report)
 app.command()(data.audit)
 app.command()(data.ita)
+app.command()(models.fit)
 app.command()(models.predict)
 
 

@@ -1,7 +1,7 @@
 """renata fit and predict: the commands that make and use a model."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -12,19 +12,166 @@ from renata.cli.options import (
     HeaderRow,
     Missing,
     Sheet,
+    as_options,
     by_column,
+    cutoffs_by_column,
     one_per_column,
     params_as_options,
 )
 from renata.errors import InputError
 
 
+def fit(
+    data: Annotated[Path, Argument(help="A CSV, Parquet or Excel file, or a folder of pictures.")],
+    label: Annotated[
+        str,
+        Option(
+            metavar="COL",
+            help="What to predict. Pictures also have the columns `folder` and `subfolder`.",
+        ),
+    ],
+    group: Annotated[
+        list[str], Option(metavar="COL", help="The protected attribute. Repeat it to intersect.")
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder for the model and its report.")],
+    method: Annotated[
+        str, Option(metavar="NAME", help="By default, the recommended one.")
+    ] = "auto",
+    boosting: Annotated[bool, Option("--boosting", help="Work around gradient boosting.")] = False,
+    seed: Annotated[
+        int, Option(min=0, max=2**31, help="For the held-out rows and the training.")
+    ] = 0,
+    split: Annotated[
+        str | None, Option(metavar="COL", help="Your own train, validation and test rows.")
+    ] = None,
+    person: Annotated[
+        str | None, Option(metavar="COL", help="One person's rows stay on one side.")
+    ] = None,
+    positive: Annotated[
+        list[str] | None, Option(metavar="VALUE", help="A label that is positive. Repeatable.")
+    ] = None,
+    cutoff: Annotated[
+        list[str] | None,
+        Option(metavar="COL=X", help="Cut the label or a group at X. Repeat it for bands."),
+    ] = None,
+    values: Annotated[
+        list[str] | None,
+        Option(metavar="COL=VALUE", help="Keep only these labels or groups. Repeatable."),
+    ] = None,
+    features: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COL",
+            help="An input. By default, every column that has no other role. Repeatable.",
+        ),
+    ] = None,
+    drop: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column that is no input. Repeatable.")
+    ] = None,
+    categories: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column whose digits are codes. Repeatable.")
+    ] = None,
+    embeddings: Annotated[
+        str | None,
+        Option(metavar="PATTERN", help="The inputs are the columns that match, as emb_*."),
+    ] = None,
+    manifest: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The pictures' table, if their folder has several."),
+    ] = None,
+    image: Annotated[
+        str | None, Option(metavar="COL", help="Its column of file names: `image` by default.")
+    ] = None,
+    backbone: Annotated[
+        str | None, Option(metavar="NAME", help="timm's name. By default, DINOv2-small.")
+    ] = None,
+    size: Annotated[
+        int | None, Option(metavar="PX", help="The size that it is shown: 112 by default.")
+    ] = None,
+    ita: Annotated[
+        Literal["face", "fundus", "patch"] | None,
+        Option(help="Measure skin tone, for `--group ita`."),
+    ] = None,
+    alignment: Annotated[
+        Literal["fairface", "celeba"] | None, Option(help="For --ita: how the faces are cropped.")
+    ] = None,
+    missing: Missing = None,
+    blank: Blank = None,
+    decimal: Decimal = None,
+    header_row: HeaderRow = None,
+    encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
+) -> None:
+    """Train one model for use, and report whom it serves."""
+    from joblib import cpu_count
+
+    from renata.api.embed import BACKBONE, SIZE
+    from renata.api.fit import fit_into, refuse_used_folder, study_of
+    from renata.api.inputs import picture_dataset, table_dataset
+    from renata.api.messages import without_params
+    from renata.experiment.fitting import Choice, chosen_run
+    from renata.ita.spec import Ita
+    from renata.training.device import claim_process
+
+    of_table: dict[str, Any] = {"features": features, "embeddings": embeddings}
+    of_pictures: dict[str, Any] = {"manifest": manifest, "image": image}
+    misplaced = of_table | {"drop": drop}
+    if not data.is_dir():
+        misplaced = of_pictures | {"backbone": backbone, "size": size, "ita": ita}
+    for name in (name for name, value in misplaced.items() if value):
+        raise InputError(
+            f"--{name} is for {'a table' if data.is_dir() else 'a folder of pictures'}"
+        )
+    if drop and (features or embeddings):
+        raise InputError("--drop goes with the default inputs, and you have named yours")
+    if alignment and ita != "face":
+        raise InputError("--alignment goes with --ita face")
+    refuse_used_folder(out)
+    entry: dict[str, Any] = (
+        of_table | of_pictures | {"path": data, "person": person, "categories": categories}
+    )
+    entry |= {"missing": by_column(missing, "--missing"), "blank": one_per_column(blank, "--blank")}
+    entry |= {"decimal": decimal, "header_row": header_row, "encoding": encoding, "sheet": sheet}
+    entry = {name: value for name, value in entry.items() if value}
+    line = {"method": method, "train": {"network": "boosting"} if boosting else {}}
+    rules: dict[str, Any] = {
+        "cutoff": cutoffs_by_column(cutoff),
+        "values": by_column(values, "--values"),
+    }
+
+    def say(text: str) -> None:
+        print(as_options(without_params(text)), flush=True)
+
+    try:
+        chosen_run(line, "table")  # before the slow reading
+        study = study_of(data.resolve().stem, label, positive, group, rules, bool(ita))
+        study = study.model_copy(
+            update={"split": study.split.parse({"column": split, "seed": seed}, "")}
+        )
+        used = [attribute.column for attribute in study.attributes if attribute.column]
+        claim_process(cpu_count())
+        if data.is_dir():
+            tone = Ita(kind=ita, alignment=alignment) if ita else None
+            dataset = picture_dataset(entry, used, backbone or BACKBONE, size or SIZE, tone, say)
+        else:
+            dataset = table_dataset(entry, used, drop or [], say)
+        say(fit_into(out, study, Choice(line, dataset, seed=seed)))
+    except InputError as error:
+        raise InputError(as_options(without_params(str(error)))) from None
+    print(f"\nThe report is {out / 'index.html'}. To use the model: renata predict {out} FILE...")
+
+
 def predict(
-    model: Annotated[str, Argument(help="A run's key in params.yaml, or a .safetensors file.")],
+    model: Annotated[
+        str, Argument(help="A folder from `renata fit`, a run's key, or a .safetensors file.")
+    ],
     inputs: Annotated[
         list[Path], Argument(help="One table or .npy file, or pictures and folders.")
     ],
-    seed: Annotated[int, Option(min=0, help="Which of a run's seeds to use.")] = 0,
+    seed: Annotated[
+        int | None, Option(min=0, help="Which of a run's seeds to use: 0 by default.")
+    ] = None,
+    average: Annotated[bool, Option("--average", help="Average all of a run's seeds.")] = False,
     keep: Annotated[
         list[str] | None, Option(metavar="COL", help="A column to copy to the output. Repeatable.")
     ] = None,
@@ -48,9 +195,21 @@ def predict(
     from renata.cli.output import print_csv, remark, report_skipped
     from renata.datasets.embeddings import ARRAY, read_array
     from renata.datasets.tables import TableOptions, read_table
-    from renata.pipeline.trained import open_model
+    from renata.experiment.models import MODEL_FILE, SavedModel
 
-    loaded = open_model(model, seed, remark)
+    is_folder = Path(model, MODEL_FILE).is_file()
+    if average and seed is not None:
+        raise InputError("give one of --average and --seed")
+    if (average and model.endswith(".safetensors")) or (is_folder and seed is not None):
+        raise InputError(f"{model} is one model: --average and --seed are for a run's key")
+    if is_folder:
+        loaded = SavedModel.load(Path(model, MODEL_FILE))
+    elif Path(model).is_dir() and not Path("params.yaml").exists():
+        raise InputError(f"{model} holds no {MODEL_FILE}: give the --out of `renata fit`")
+    else:
+        from renata.pipeline.trained import open_model
+
+        loaded = open_model(model, None if average else seed or 0, remark)
     if loaded.card.needs_group and not group:
         groups = ", ".join(loaded.card.groups)
         raise InputError(f"this model has a rule for each of {groups}: give `--group`")

@@ -30,7 +30,7 @@ Alphas = Annotated[
 
 _PARAM = re.compile(
     r"`(decimal|header_row|encoding|sheet|missing|blank|positive|cutoff|values|threshold|person"
-    r"|reference):?"
+    r"|reference|drop|features|categories|manifest|image|embeddings|ita|group):?"
 )
 
 

@@ -34,6 +34,7 @@ from renata.pictures import SUFFIXES, open_picture, shared_decoding
 from renata.spec import Kind
 
 MAX_CATEGORIES = 1000  # of one feature: each becomes an input of the network
+FOLDER_COLUMNS = ("folder", "subfolder")  # where each picture lies, unless its table has these
 
 
 class UserData(TableOptions):
@@ -105,7 +106,11 @@ def read_user_data(
     """
     if spec.embeddings:
         return _vectors(spec, spec.embeddings, used)
-    return _pictures(spec, spec.path / spec.manifest, used) if spec.manifest else _table(spec, used)
+    if not spec.manifest:
+        return table_contents(read_table(spec.path, spec), spec, used)
+    if not spec.path.is_dir():
+        raise InputError(f"{spec.path} is not a folder. If it is an archive, unpack it first.")
+    return picture_contents(read_table(spec.path / spec.manifest, spec), spec, used)
 
 
 def describe_inputs(contents: Contents) -> Iterator[str]:
@@ -122,8 +127,7 @@ def describe_inputs(contents: Contents) -> Iterator[str]:
     yield from (f"  {note}" for note in contents.notes)
 
 
-def _table(spec: UserData, used: Collection[str]) -> TableContents:
-    table = read_table(spec.path, spec)
+def table_contents(table: UserTable, spec: UserData, used: Collection[str] = ()) -> TableContents:
     for name in spec.features:
         if "*" in name and name not in table:
             raise InputError(
@@ -218,12 +222,9 @@ def _person_column(table: UserTable, spec: UserData, inputs: Collection[str], fi
     return person
 
 
-def _pictures(spec: UserData, manifest: Path, used: Collection[str]) -> Pictures:
-    if not spec.path.is_dir():
-        raise InputError(f"{spec.path} is not a folder. If it is an archive, unpack it first.")
-    table = read_table(manifest, spec)
+def picture_contents(table: UserTable, spec: UserData, used: Collection[str]) -> Pictures:
     names = table.verbatim(spec.image)
-    files = _locate(names, spec.path, manifest)
+    files = _locate(names, spec.path, table.path)
     if files.isna().all():
         raise table.fault(
             names.index[0],
@@ -232,6 +233,10 @@ def _pictures(spec: UserData, manifest: Path, used: Collection[str]) -> Pictures
             "`image` to the column of file names, written relative to that folder.",
         )
     _refuse_repeats(files, table, "List each picture once.")
+    for depth, column in enumerate(FOLDER_COLUMNS):
+        if column not in table:
+            folders = [Path(file).parent.parts for file in files.fillna("")]
+            table = table.with_column(column, ["".join(f[depth : depth + 1]) for f in folders])
 
     person = _column_for("person", spec.person, table)
     people = table.text(person) if person else files

@@ -76,3 +76,23 @@ class Dataset:
     def vectors(self) -> np.ndarray:
         """Memory-mapped float32 features, shaped (rows, columns)."""
         return np.load(self.folder / "vectors.npy", mmap_mode="r")
+
+
+@dataclass(frozen=True, kw_only=True)
+class InMemory(Dataset):
+    """A table or features that were never written."""
+
+    folder: Path = Path()
+    about: DatasetFacts
+    table: pd.DataFrame
+    array: np.ndarray | None = None
+
+    def facts(self) -> DatasetFacts:
+        return self.about
+
+    def rows(self) -> pd.DataFrame:
+        return self.table
+
+    def vectors(self) -> np.ndarray:
+        assert self.array is not None, "a table has no vectors"
+        return self.array

@@ -28,6 +28,8 @@ from renata.spec import Spec
 PARQUET, WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 MAX_WORKBOOK_BYTES = 4 * 2**30  # unpacked; a full sheet of 50 columns takes about half of this
 
+FEWEST_COUNTED = 100  # rows. Fewer may count up by chance
+
 # How R, pandas, SQL and spreadsheets write a missing number. In a column of text these are text.
 NO_NUMBER: tuple[str, ...] = ("", "na", "n/a", "nan", "null", "none", "<na>", "?", "-", ".")
 NO_NUMBER += ("#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?")  # empty in a workbook too
@@ -90,6 +92,21 @@ class UserTable:
     decimal: str = "."
     title: tuple[str, ...] = ()  # the lines above the header
     notes: tuple[str, ...] = ()  # whatever was not read as a plain row or cell
+
+    @classmethod
+    def of_arrow(cls, path: Path, table: pa.Table, decimal: str = ".") -> Self:
+        numbered = table.rename_columns([str(n) for n in range(table.num_columns)])
+        cells = numbered.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+        cells.index += 1
+        return cls(path, [*map(tidy, table.column_names)], cells, decimal)
+
+    @classmethod
+    def of_frame(cls, path: Path, frame: pd.DataFrame) -> Self:
+        return cls.of_arrow(path, pa.Table.from_pandas(frame, preserve_index=False))
+
+    def with_column(self, name: str, texts: list[str]) -> Self:
+        column = pd.Series(texts, self.cells.index, "string[pyarrow]", name)
+        return replace(self, names=[*self.names, name], cells=self.cells.join(column))
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -185,6 +202,14 @@ class UserTable:
                 break
         return self.cells.index.to_series().groupby(kinds).transform("first")
 
+    def looks_like_ids(self, name: str) -> bool:
+        """By its heading or the form of its cells, or as it numbers the rows."""
+        cells = self.verbatim(name)
+        if _are_ids(name, cells := cells[cells != ""]):
+            return True
+        is_counted = len(cells) >= FEWEST_COUNTED and cells.str.fullmatch("[0-9]{1,15}").all()
+        return bool(is_counted and (np.diff(np.sort(cells.astype(int))) == 1).all())
+
     def person_warnings(self, but: Collection[str]) -> list[str]:
         """For a table with no declared person: the columns that look as if they name one."""
         warnings, others = [], set(map(matching_key, but))
@@ -194,10 +219,7 @@ class UserTable:
             with suppress(InputError):  # a column of lists
                 cells = self._text_at(position)
                 cells = cells[cells != ""]
-                count = cells.nunique()
-                is_named = count >= 10 and _ID_HEADING.search(name)
-                is_coded = count >= max(20, len(cells) / 20) and cells.str.fullmatch(_ID).all()
-                if count < len(cells) and (is_named or is_coded):
+                if _are_ids(name, cells) and (count := cells.nunique()) < len(cells):
                     warnings.append(
                         f"Warning: '{name}' looks like repeated ids, {count:,} in {len(cells):,} "
                         "rows, and each row counts as a person of its own. If it names people, "
@@ -319,6 +341,14 @@ def _are_numbers(cells: pd.Series, decimal: str) -> pd.Series:
     return cells.str.fullmatch(_NUMBER.format(re.escape(decimal)))
 
 
+def _are_ids(name: str, filled: pd.Series) -> bool:
+    count = filled.nunique()
+    is_named = count >= 10 and _ID_HEADING.search(name)
+    return bool(
+        is_named or (count >= max(20, len(filled) / 20) and filled.str.fullmatch(_ID).all())
+    )
+
+
 def _sheet_advice(path: Path) -> str:
     advice = " If the table is on another sheet, set `sheet: NAME`."
     return advice if path.suffix.lower() in WORKBOOKS else ""
@@ -326,11 +356,7 @@ def _sheet_advice(path: Path) -> str:
 
 def _parquet(path: Path, options: TableOptions) -> UserTable:
     with path.open("rb") as stream:
-        table = pq.ParquetFile(stream).read()
-    numbered = table.rename_columns([str(n) for n in range(table.num_columns)])
-    cells = numbered.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
-    cells.index += 1
-    return UserTable(path, [*map(tidy, table.column_names)], cells, options.decimal or ".")
+        return UserTable.of_arrow(path, pq.ParquetFile(stream).read(), options.decimal or ".")
 
 
 def _workbook(path: Path, options: TableOptions) -> UserTable:

@@ -15,7 +15,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from tqdm import tqdm
 
-from renata.datasets.store import Dataset, DatasetFacts
+from renata.datasets.store import Dataset, DatasetFacts, InMemory
 from renata.errors import InputError
 from renata.files import replacing
 from renata.pictures import CROPS, FULL_RANGE, BadPicture, Box, Decoding, resized
@@ -65,22 +65,15 @@ NAMED_PER_REASON = 5
 def write_dataset(contents: TableContents | Pictures | Vectors, dataset: Dataset) -> DatasetFacts:
     contents = replace(contents, rows=_with_identity(contents.rows))
     with replacing(dataset.folder) as folder:
+        rows, pixels = contents.rows, b""
         if isinstance(contents, Pictures):
             rows, pixels, skipped = _pack(contents, folder / "images.npy")
-            facts = DatasetFacts(kind="images", digest="", crop=contents.crop, skipped=skipped)
-            facts.decoding = contents.decoding
-        elif isinstance(contents, Vectors):
-            rows, pixels = _pack_vectors(contents, folder / "vectors.npy")
-            facts = DatasetFacts(kind="features", digest="", features=contents.columns)
-        else:
-            rows, pixels = contents.rows, b""
-            facts = DatasetFacts(kind="table", digest="", features=contents.features)
-            facts.missing, facts.blank = contents.missing, contents.blank
-        facts.credit, facts.synthetic = contents.credit, contents.synthetic
-        facts.shareable, facts.skipped = contents.shareable, contents.skipped | facts.skipped
-        if rows.empty:
-            lines = _skipped_lines(facts.skipped, contents.names)
-            raise InputError("\n".join(["no usable rows.", *lines]))
+            contents = replace(contents, skipped=contents.skipped | skipped)
+        elif isinstance(contents, Vectors) and len(rows):
+            parts = np.array_split(contents.positions, 1 + len(rows) // VECTORS_AT_ONCE)
+            write_vectors(folder / "vectors.npy", (contents.vectors[p] for p in parts), len(rows))
+            rows, pixels = _tie_vectors(rows, np.load(folder / "vectors.npy", mmap_mode="r"))
+        facts = _facts(contents, rows)
         # Text, unlike parquet's bytes, does not change with the version of a library.
         text = f"{facts.features}\n{rows.to_csv(index=False, lineterminator=';')}"
         facts.digest = hashlib.sha256(text.encode() + pixels).hexdigest()
@@ -89,13 +82,40 @@ def write_dataset(contents: TableContents | Pictures | Vectors, dataset: Dataset
     return facts
 
 
+def in_memory(contents: TableContents | Vectors) -> Dataset:
+    """What `write_dataset` would store, but for its digest."""
+    rows, vectors = _with_identity(contents.rows), None
+    facts = _facts(contents, rows)
+    if isinstance(contents, Vectors):
+        vectors = np.ascontiguousarray(contents.vectors[contents.positions], "float32")
+        rows, _ = _tie_vectors(rows, vectors)
+    return InMemory(about=facts, table=rows, array=vectors)
+
+
+def _facts(contents: TableContents | Pictures | Vectors, rows: pd.DataFrame) -> DatasetFacts:
+    if rows.empty:
+        lines = _skipped_lines(contents.skipped, contents.names)
+        raise InputError("\n".join(["no usable rows.", *lines]))
+    if isinstance(contents, Pictures):
+        facts = DatasetFacts(kind="images", digest="", crop=contents.crop)
+        facts.decoding = contents.decoding
+    elif isinstance(contents, Vectors):
+        facts = DatasetFacts(kind="features", digest="", features=contents.columns)
+    else:
+        facts = DatasetFacts(kind="table", digest="", features=contents.features)
+        facts.missing, facts.blank = contents.missing, contents.blank
+    facts.credit, facts.synthetic = contents.credit, contents.synthetic
+    facts.shareable, facts.skipped = contents.shareable, contents.skipped
+    return facts
+
+
 def summary(dataset: Dataset, names: dict[str, str] | None = None) -> str:
-    """The size of a written data set and what was left out of it, for the terminal."""
+    """The size of a data set and what was left out of it, for the terminal."""
     rows, facts = dataset.rows(), dataset.facts()
     skipped = facts.skipped
     size = f"{len(rows):,} rows of {rows['person'].nunique():,} people, {len(skipped):,} skipped"
     lines = [size, *_skipped_lines(skipped, names or {})]
-    if len(skipped) > NAMED_PER_REASON:
+    if len(skipped) > NAMED_PER_REASON and not isinstance(dataset, InMemory):
         lines.append(f"  All are listed in {dataset.folder / 'about.json'}")
     return "\n".join(filter(None, [*lines, facts.credit]))
 
@@ -141,14 +161,9 @@ def _pack(pictures: Pictures, path: Path) -> tuple[pd.DataFrame, bytes, dict[str
     return rows, "".join(hashes).encode(), skipped
 
 
-def _pack_vectors(contents: Vectors, path: Path) -> tuple[pd.DataFrame, bytes]:
+def _tie_vectors(rows: pd.DataFrame, vectors: np.ndarray) -> tuple[pd.DataFrame, bytes]:
     """Returns the rows, and their vectors' hashes."""
-    rows, positions = contents.rows, contents.positions
-    if rows.empty:
-        return rows, b""
-    parts = np.array_split(positions, 1 + len(rows) // VECTORS_AT_ONCE)
-    write_vectors(path, (contents.vectors[part] for part in parts), len(rows))
-    hashes = [hashlib.sha256(row).hexdigest() for row in np.load(path, mmap_mode="r")]
+    hashes = [hashlib.sha256(row).hexdigest() for row in vectors]
     return rows.assign(person=_tie_copies(rows["person"], hashes)), "".join(hashes).encode()
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import importlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -29,6 +30,7 @@ from renata.training.recipe import Recipe
 
 FORMAT_VERSION = 2
 METHODS = "renata.methods."
+MODEL_FILE = "model.safetensors"  # in a folder from `renata fit`
 SHARED_MODELS = {model.__name__: model for model in (NetworkModel, EstimatorModel, ShiftedModel)}
 UNRECORDED_SPAN = 4  # standard deviations from the mean, for a file that holds no range
 
@@ -54,6 +56,10 @@ class ModelCard(BaseModel):
     method: dict[str, Any] = {}
     study: dict[str, Any] = {}
     partition: str = ""  # a digest
+    # Of a model that was fitted for use, outside a pipeline:
+    classes: list[bool | int | float | str] = []  # the labels as its caller gave them
+    inputs: list[str] = []  # the columns that it was given, used or not
+    cells: list[dict[str, Any]] = []  # its accuracy in each
 
     @property
     def kind(self) -> Kind:
@@ -75,12 +81,26 @@ class StoredModel(BaseModel):
 class SavedModel:
     card: ModelCard
     model: Model
+    others: tuple["SavedModel", ...] = ()  # more seeds, with which this one is averaged
+
+    @classmethod
+    def average(cls, seeds: Sequence["SavedModel"]) -> Self:
+        return cls(seeds[0].card, seeds[0].model, tuple(seeds[1:]))
+
+    @property
+    def seeds(self) -> list["SavedModel"]:
+        return [replace(self, others=()), *self.others]
 
     def save(self, path: Path) -> None:
+        """The tensors of the nth other seed are <n>:<name>."""
         arrays: dict[str, np.ndarray] = {}
-        stored = _stored(self.model, arrays).model_dump()
-        header = {"format_version": FORMAT_VERSION, **self.card.model_dump(mode="json")}
-        write_whole(path, save(arrays, {"renata": json.dumps(header | {"model": stored})}))
+        first, *others = (
+            seed.card.model_dump(mode="json")
+            | {"model": _stored(seed.model, arrays, f"{n}:" if n else "").model_dump()}
+            for n, seed in enumerate(self.seeds)
+        )
+        header = {"format_version": FORMAT_VERSION, **first, "others": others}
+        write_whole(path, save(arrays, {"renata": json.dumps(header)}))
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -94,8 +114,14 @@ class SavedModel:
         arrays = load_file(path)
         if header["format_version"] == 1:
             header, arrays = _from_format_1(header, arrays)
-        stored = StoredModel.model_validate(header["model"])
-        return cls(ModelCard.model_validate(header), _restored(stored, arrays))
+        seeds = []
+        for n, seed in enumerate([header, *header.get("others", [])]):
+            own = (
+                _under(f"{n}:", arrays) if n else {k: v for k, v in arrays.items() if ":" not in k}
+            )
+            model = _restored(StoredModel.model_validate(seed["model"]), own)
+            seeds.append(SavedModel(ModelCard.model_validate(seed), model))
+        return cls.average(seeds)
 
     def predict(
         self, data: pd.DataFrame | np.ndarray, groups: np.ndarray | None = None
@@ -103,12 +129,32 @@ class SavedModel:
         """Scores and a decision for a table's rows, features, or uint8 images at packed size."""
         if groups is None and self.card.needs_group:
             raise InputError(f"'{self.card.run}' decides by group: give each row's group")
-        inputs = self.card.encoder(data) if self.card.encoder else data
-        unknown = np.zeros(len(inputs))
-        return self.score(Rows.of_inputs(inputs, unknown, unknown if groups is None else groups))
+        unknown = np.zeros(len(data))
+
+        def encoded(encoder: Encoder | None) -> Rows:
+            inputs = encoder(data) if encoder else data
+            return Rows.of_inputs(inputs, unknown, unknown if groups is None else groups)
+
+        return self._score([encoded(seed.card.encoder) for seed in self.seeds])
 
     def score(self, rows: Rows) -> pd.DataFrame:
+        """As `predict`, for rows that are already encoded as all the seeds' are."""
+        return self._score([rows] * len(self.seeds))
+
+    def _score(self, by_seed: list[Rows]) -> pd.DataFrame:
         """`score` for two classes or `score_<code>` for more, and `decision`, the class's code."""
+        outputs = [seed._outputs(rows) for seed, rows in zip(self.seeds, by_seed, strict=True)]
+        scores, classes = np.mean([each for each, _ in outputs], axis=0), len(self.card.labels)
+        if type(self.model).decide is Model.decide:
+            decisions = self.model.decide(by_seed[0], scores)
+        else:  # a rule of its own belongs to one seed's scores, so they vote. Scores break a tie
+            votes = sum(np.eye(classes)[decided] for _, decided in outputs)
+            decisions = (votes + scores / 2).argmax(axis=1)
+        columns = {f"score_{code}": scores[:, code] for code in range(classes)}
+        table = pd.DataFrame({"score": scores[:, 1]} if classes == 2 else columns)
+        return table.assign(decision=decisions.astype("int8"))
+
+    def _outputs(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         # In a study as in use, a model sees no label, and a group only if its method asks for it.
         rows = replace(rows, labels=rows.labels * 0, groups=rows.groups * self.card.needs_group)
         scores, classes = self.model.probabilities(rows), len(self.card.labels)
@@ -117,9 +163,11 @@ class SavedModel:
                 f"'{self.card.run}' did not give each row {classes} finite probabilities: look for "
                 "infinite or huge inputs, or at the method's model"
             )
-        columns = {f"score_{code}": scores[:, code] for code in range(classes)}
-        table = pd.DataFrame({"score": scores[:, 1]} if classes == 2 else columns)
-        return table.assign(decision=self.model.decide(rows, scores).astype("int8"))
+        return scores, self.model.decide(rows, scores).astype(int)
+
+
+def model_file(path: Path) -> Path:
+    return path / MODEL_FILE if path.is_dir() else path
 
 
 def model_path(run_folder: Path, setting: str, seed: int) -> Path:
@@ -162,9 +210,12 @@ def _stored(model: Model, arrays: dict[str, np.ndarray], prefix: str = "") -> St
 def _restored(stored: StoredModel, arrays: dict[str, np.ndarray]) -> Model:
     state = stored.values | {name: array for name, array in arrays.items() if "/" not in name}
     for name, part in stored.parts.items():
-        inner = {k.partition("/")[2]: v for k, v in arrays.items() if k.startswith(f"{name}/")}
-        state[name] = _restored(part, inner)
+        state[name] = _restored(part, _under(f"{name}/", arrays))
     return _model_class(stored).restore(state)
+
+
+def _under(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name.removeprefix(prefix): v for name, v in arrays.items() if name.startswith(prefix)}
 
 
 def _model_class(stored: StoredModel) -> type[Model]:

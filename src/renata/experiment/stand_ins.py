@@ -1,5 +1,6 @@
 """Weights under which held-out rows of other cells stand in for each cell that training lacks."""
 
+from collections.abc import Iterable
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -8,7 +9,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from renata.cells import are_linked
-from renata.experiment.sweep import StudyData
+from renata.experiment.plan import StudyData
 from renata.experiment.workers import run_jobs
 from renata.partition.store import MAIN_TEST, TRAIN, VALIDATION, Partition
 from renata.training.additive import density_ratios
@@ -23,16 +24,21 @@ def stand_ins(partition: Partition, recipe: Recipe, seeds: int, work: Path) -> p
     """A row per fold, seed, stand-in and missing cell. None where the cells aren't linked."""
     trainings = {name: StudyData(each, Learner) for name, each in partition.trainings().items()}
     jobs = [
-        partial(_weights, fold, data, recipe, seed, work / str(number))
+        partial(stand_ins_of, fold, data, recipe, seed, work / str(number))
         for number, ((fold, data), seed) in enumerate(product(trainings.items(), range(seeds)))
     ]
     found = tqdm(run_jobs(jobs, recipe.threads), "forecast", len(jobs), unit="model")
+    return joined(found)
+
+
+def joined(found: Iterable[list[pd.DataFrame]]) -> pd.DataFrame:
     return pd.concat([part for parts in found for part in parts] or [pd.DataFrame(columns=COLUMNS)])
 
 
-def _weights(
-    fold: str, data: StudyData, recipe: Recipe, seed: int, work: Path
+def stand_ins_of(
+    fold: str, data: StudyData, recipe: Recipe, seed: int, work: Path | None = None
 ) -> list[pd.DataFrame]:
+    """Those of one training: a table for each missing cell."""
     cells, train = data.partition.facts.cells, data.part(TRAIN, seed)
     trained = cells.count(train["label"], train["group"])
     if not are_linked(trained > 0):

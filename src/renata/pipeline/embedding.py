@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from renata.datasets.store import Dataset, Embed, Embedding
+from renata.datasets.store import Dataset, Embed
 from renata.datasets.writer import write_vectors
 from renata.errors import InputError
 from renata.files import replacing, write_whole
@@ -26,12 +26,7 @@ def embed_dataset(name: str, spec: Embed, has_ita: bool) -> Dataset:
     """Embeds only if the pictures or the backbone have changed, not for a new column or ITA."""
     source, target = dataset_named(spec.dataset), dataset_named(name)
     images, embedder = source.images(), Embedder(spec.backbone, spec.size, spec.bfloat16)
-    embedding = Embedding(
-        backbone=embedder.backbone.name,
-        size=embedder.size,
-        packed_size=images.shape[1],
-        bfloat16=embedder.bfloat16,
-    )
+    embedding = embedder.embedding(packed_size=images.shape[1])
     key = digest(
         _file_digest(source.folder / "images.npy"),
         embedding.model_dump(),

@@ -6,9 +6,7 @@ import subprocess
 from importlib.metadata import distribution, version
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
+from renata.datasets.example import example_table
 from renata.errors import InputError
 from renata.pipeline.fingerprint import PACKAGE, PIPELINE, digest
 from renata.pipeline.project import REQUIREMENTS, dvc_yaml
@@ -16,7 +14,6 @@ from renata.pipeline.reading import OWN_METHODS
 
 TEMPLATE = PACKAGE / "pipeline" / "template"
 METHODS_README = OWN_METHODS / "README.md"  # git keeps no empty folder, and DVC needs this one
-ROWS = 2000  # of the example
 
 
 def create_project(folder: Path) -> None:
@@ -103,20 +100,5 @@ def installed_pin(extras: str = "") -> str:
 
 
 def write_example(path: Path) -> None:
-    """Referral follows age, glucose, BMI and smoking. Sex has no effect on anything."""
-    random = np.random.default_rng(0)
-    age = random.integers(25, 85, ROWS)
-    glucose, bmi = random.normal(6, 1.2, ROWS), random.normal(27, 4, ROWS)
-    smoker = random.random(ROWS) < 0.3
-    logit = (age - 55) / 20 + 1.5 * (glucose - 6) + (bmi - 27) / 5 + smoker - 0.3
-    table = {
-        "patient": [f"{number:05d}" for number in range(1, ROWS + 1)],
-        "sex": random.choice(["female", "male"], ROWS),
-        "age": age,
-        "glucose": glucose.round(1),
-        "bmi": bmi.round(1),
-        "smoker": np.where(smoker, "yes", "no"),
-        "referred": np.where(logit + random.logistic(size=ROWS) > 0, "yes", "no"),
-    }
     path.parent.mkdir(parents=True)
-    pd.DataFrame(table).to_csv(path, index=False, lineterminator="\n")
+    example_table().to_csv(path, index=False, lineterminator="\n")

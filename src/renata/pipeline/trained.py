@@ -28,14 +28,22 @@ DATA_SET, LABEL, FEATURES, GROUPS = "data set", "label", "features", "protected 
 PICTURES = "pictures' size or crop"
 
 
-def open_model(name: str, seed: int, remark: Callable[[str], None]) -> SavedModel:
-    """`name` is <study>-<run>, or a file. A file is used whatever has changed, with a remark."""
+def open_model(name: str, seed: int | None, remark: Callable[[str], None]) -> SavedModel:
+    """`name` is <study>-<run>, or a file. A file is used whatever has changed, with a remark.
+
+    With no `seed`, it is the average of the run's seeds.
+    """
     is_file = name.endswith(".safetensors")
     use_own_methods()
     params, run = _owner_of(Path(name)) if is_file else (parse(), name)
-    path = find_model(params, run, seed) if params and not is_file else Path(name)
-    model = SavedModel.load(path)
-    remark(f"Model: {path}")
+    path = find_model(params, run, seed or 0) if params and not is_file else Path(name)
+    if seed is None and params and not is_file:
+        seeds = range(params.studies[params.runs[run].study].seeds)
+        model = SavedModel.average([SavedModel.load(find_model(params, run, n)) for n in seeds])
+        remark(f"Model: the average of {len(seeds)} seeds in {path.parent}")
+    else:
+        model = SavedModel.load(path)
+        remark(f"Model: {path}")
     changed = list(dict.fromkeys(changes(params, run, model.card))) if params else []
     if not changed:
         return model

@@ -17,6 +17,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from renata.datasets.store import Embedding
 from renata.errors import InputError, nearest
 from renata.training.device import best_device, has_fast_bfloat16, own_random_state, send
 
@@ -215,6 +216,10 @@ class Embedder:
             network = backbone.build(self.size).eval()
         self._network = network.to(self.device, self._type, memory_format=torch.channels_last)
         self._normaliser = Normaliser(self.size, *backbone.normalisation).to(self.device)
+
+    def embedding(self, packed_size: int) -> Embedding:
+        name, size = self.backbone.name, self.size
+        return Embedding(backbone=name, size=size, packed_size=packed_size, bfloat16=self.bfloat16)
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
         """float32 (rows, columns), for uint8 images shaped (rows, size, size, 3)."""

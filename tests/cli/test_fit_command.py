@@ -1,0 +1,121 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import toy
+from PIL import Image
+
+from renata import InputError, embed, example_table, load
+
+FIT = "fit visits.csv --label referred --group sex --person patient --out model"
+VISITS = example_table()
+IS_ABSENT = (VISITS["sex"] == "female") & (VISITS["referred"] == "yes")
+
+
+def save(rows, name="visits.csv"):
+    rows.to_csv(name, index=False)
+
+
+def cells_in(folder, run):
+    results = pd.read_csv(Path(folder, "results.csv"), dtype={"label": str})
+    rows = results.query("run == @run and metric == 'cell_acc' and selected and fold.isna()")
+    return rows.set_index(["label", "group"])["value"]
+
+
+def test_from_a_table_to_a_model_and_its_report(renata):
+    save(VISITS[~IS_ABSENT])
+    save(VISITS[IS_ABSENT], "new.csv")
+    fitted = renata(FIT)
+    assert not fitted.failed, fitted.err
+    assert all(name in fitted.out for name in ("glucose", "smoker", "forecast"))
+    assert "params.yaml" not in fitted.out + Path("model/index.html").read_text(encoding="utf-8")
+    assert sorted(p.name for p in Path().iterdir()) == ["model", "new.csv", "visits.csv"]
+    scored = renata("predict model new.csv").csv()
+    model = load("model")
+    (cell,) = model.cells_.query("forecast").itertuples()
+    assert cell.low < (scored["prediction"] == "yes").mean() < cell.high
+    inputs = VISITS[IS_ABSENT][model.feature_names_in_]
+    assert model.predict_proba(inputs)[:, 1] == pytest.approx(scored["score"], abs=1e-5)
+
+
+def test_the_report_measures_the_model_that_is_handed_over(renata):
+    rows = VISITS.assign(
+        fold=np.resize(["train"] * 5 + ["validation", "test", "test"], len(VISITS))
+    )
+    save(rows)
+    assert not renata(f"{FIT} --split fold --method balanced").failed
+    assert len(load("model").model_.seeds) == 3
+    assert "fold" not in load("model").feature_names_in_
+    rows["right"] = renata("predict model visits.csv").csv()["prediction"] == rows["referred"]
+    measured = rows.query("fold == 'test'").groupby(["referred", "sex"])["right"].mean()
+    assert cells_in("model", "balanced").to_dict() == pytest.approx(measured.to_dict(), abs=1e-4)
+
+
+def test_bands_around_gradient_boosting(renata):
+    save(VISITS)
+    line = FIT.replace("sex", "age --cutoff age=60 --cutoff age=40")
+    assert not (fitted := renata(f"{line} --boosting --method baseline --drop sex")).failed, fitted
+    model = load("model")
+    assert model.cells_["group"].nunique() == 3
+    assert "Boosting" in type(model.estimator).__name__
+    assert [*model.feature_names_in_] == ["glucose", "bmi", "smoker"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (" --person patient", "", "'patient' looks like an id"),
+        ("referred", "refered", "referred"),
+        ("--group sex", "--group referred", "both the label and a group"),
+        ("--out model", "--out .", "nothing is overwritten"),
+        ("--out", "--features referred --out", "referred"),
+        ("--out", "--method ad --boosting --out", "renata_plus"),
+        ("--out", "--cutoff bmi=3 --out", "not the label or a group"),
+        ("--out", "--size 64 --out", "--size is for a folder"),
+    ],
+)
+def test_bad_input_writes_nothing(renata, old, new, message):
+    save(VISITS)
+    refused = renata(FIT.replace(old, new))
+    assert refused.failed and message in refused.err and "params.yaml" not in refused.err
+    assert [p.name for p in Path().iterdir()] == ["visits.csv"]
+
+
+@pytest.fixture
+def pictures(renata):
+    """Rough or smooth patches of two tones, as <class>/<tone>/<n>.png."""
+    rng, names = np.random.default_rng(0), []
+    for n in range(240):
+        rough, dark = n % 2, n // 2 % 2
+        pixels = np.array([200, 150, 120]) - 70 * dark + rng.normal(0, 2 + 30 * rough, (32, 32, 3))
+        names.append(Path(["smooth", "rough"][rough], ["light", "dark"][dark], f"{n}.png"))
+        ("skin" / names[-1]).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels.clip(0, 255).astype("uint8")).save("skin" / names[-1])
+    return names, toy.save_backbone("vit")
+
+
+@pytest.mark.parametrize("source", ["sub-folders", "manifest", "ita"])
+def test_from_a_folder_of_pictures(renata, pictures, source):
+    names, backbone = pictures
+    columns = {
+        "sub-folders": "--label folder --positive rough --group subfolder",
+        "manifest": "--label texture --positive rough --group tone",
+        "ita": "--label folder --positive rough --group ita --ita patch",
+    }
+    if source == "manifest":
+        rows = [(name.name, *name.parts[:2]) for name in names]
+        save(pd.DataFrame(rows, columns=["image", "texture", "tone"]), "skin/labels.csv")
+    fitted = renata(f"fit skin {columns[source]} --backbone {backbone} --size 32 --out model")
+    assert not fitted.failed, fitted.err
+    scored = renata("predict model skin").csv()
+    assert (scored["decision"] == scored["path"].str.contains("rough")).mean() > 0.9
+    vectors = embed(scored["path"], backbone, 32)
+    assert load("model").predict_proba(vectors)[:, 1] == pytest.approx(scored["score"], abs=0.02)
+    assert not [*Path("model").rglob("*.jpg")]
+
+
+def test_embed_refuses_a_picture_that_it_cannot_read(pictures):
+    Path("skin/broken.png").write_bytes(b"no picture")
+    with pytest.raises(InputError, match=r"broken\.png"):
+        embed("skin", pictures[1], 32)
