@@ -1,4 +1,4 @@
-"""The shell blocks of docs/own-data.md, run exactly as printed."""
+"""The manual's walk-throughs, run exactly as printed."""
 
 import json
 import os
@@ -16,9 +16,9 @@ MANUAL = Path(__file__).parents[1] / "docs" / "own-data.md"
 FIRST_PARAMS = Path(__file__).parent / "released" / "table_walkthrough.yaml"
 
 
-def printed_under(heading, manual=MANUAL):
+def printed_under(heading, manual=MANUAL, language="sh"):
     section = manual.read_text(encoding="utf-8").split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    return "".join(re.findall(r"^```sh\n(.*?)^```$", section, re.DOTALL | re.MULTILINE))
+    return "".join(re.findall(rf"^```{language}\n(.*?)^```$", section, re.DOTALL | re.MULTILINE))
 
 
 def follow(script, folder):
@@ -77,6 +77,14 @@ def test_an_absent_cell(tmp_path):
     truth = pd.read_csv(tmp_path / "clinic/scores.csv")["decision"].mean()
     assert forecasts["ci_low"]["renata_plus"] < truth < forecasts["ci_high"]["renata_plus"]
     assert forecasts["ci_high"]["baseline"] < 0.4 < truth
+
+
+def test_with_no_pipeline(tmp_path):
+    page = MANUAL.with_name("library.md")
+    (tmp_path / "example.py").write_text(printed_under("In Python", page, "python"))
+    printed = follow(f"python example.py\n{printed_under('On the command line', page)}", tmp_path)
+    assert printed.count("female") > 4
+    assert len(pd.read_csv(tmp_path / "scores.csv")) == 2000
 
 
 def test_a_folder_of_images(tmp_path):

@@ -101,6 +101,16 @@ def test_a_table_gets_the_selected_settings_scores(renata, seed):
     assert not np.allclose(found["score"], settings["beta=0.5"]["score"], atol=1e-6)
 
 
+def test_seeds_are_averaged(renata):
+    line = "predict clinic-ad in/clinic.csv"
+    first, second = (renata(f"{line} --seed {seed}").csv()["score"] for seed in (0, 1))
+    average = renata(f"{line} --average").csv()
+    np.testing.assert_allclose(average["score"], (first + second) / 2, atol=1e-5)
+    assert (average["decision"] == (average["score"] >= 0.5)).all()
+    assert ((first >= 0.5) != (second >= 0.5)).any()
+    assert "one of --average and --seed" in renata(f"{line} --average --seed 1").err
+
+
 def test_a_model_file_needs_no_project_and_reads_an_untidy_table(renata):
     clean = renata("predict clinic-ad in/clinic.csv").csv()
     shutil.move("data/studies/clinic/runs/clinic-ad/models/beta=2/seed0.safetensors", ".")

@@ -1,10 +1,12 @@
 """The main job from an installed package, in an environment that knows nothing of the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import sysconfig
+from io import StringIO
 from pathlib import Path
 
 import pandas as pd
@@ -68,6 +70,14 @@ def test_init_writes_a_project_that_runs(repository, tmp_path, source):
     run(*install, "--no-compile", requirement, cwd=tmp_path)
     located = run(python, "-c", "import renata; print(renata.__file__)", cwd=tmp_path)
     assert Path(located.strip()).is_relative_to(tmp_path / "env")
+
+    if source == "wheel":
+        readme = (CHECKOUT / "README.md").read_text(encoding="utf-8")
+        code, shown = re.findall(r"^```\w+\n(.*?)^```$", readme, re.DOTALL | re.MULTILINE)[:2]
+        printed = run(python, "-I", "-c", code, cwd=tmp_path)
+        shown, printed = (pd.read_csv(StringIO(text), sep=r"\s+") for text in (shown, printed))
+        pd.testing.assert_frame_equal(printed, shown, atol=0.03)
+        assert printed["forecast"].sum() == 1
 
     project, renata = tmp_path / "project", python.with_name("renata")
     run(renata, "init", project, cwd=tmp_path)

@@ -22,7 +22,15 @@ from renata.partition.attributes import key
 from renata.partition.counts import CellReport
 from renata.partition.pools import Pool
 from renata.partition.split import build_partition
-from renata.partition.store import MAIN_TEST, TRAIN, VALIDATION, Partition, PartitionFacts
+from renata.partition.store import (
+    CEILING_TRAIN,
+    CEILING_VALIDATION,
+    MAIN_TEST,
+    TRAIN,
+    VALIDATION,
+    Partition,
+    PartitionFacts,
+)
 from renata.partition.study import AVAILABLE, Split, Study
 from renata.spec import Kind
 from renata.training.learner import Learner
@@ -101,6 +109,7 @@ def fit_for_use(study: Study, choice: Choice, compare: bool) -> Fitted:
             for fold, each in trainings
         ).assign(seed=0)
     runs = {run: predicted for run, (predicted, _) in trained.items()}
+    runs[name].about.description += ". This is the saved model"
     aggregates = evaluate_study(study.dataset, partition.facts, runs, Selection(), weights)
     model = trained[name][1][aggregates.selected(name).setting]
     card = model.card.model_copy(update={"cells": _cells(aggregates, name, partition, counts)})
@@ -153,6 +162,7 @@ def _partition(study: Study, choice: Choice) -> tuple[Partition, CellReport]:
         size = min(max(usual // 2, min(usual, FEWEST_TEST_ROWS)), MOST_TEST_ROWS)
         split = study.split.model_copy(update={"test_per_cell": int(size)})
         partition, counts = build_partition(rows, facts, study.model_copy(update={"split": split}))
+    counts.cells = [c for c in counts.cells if c.part not in (CEILING_TRAIN, CEILING_VALIDATION)]
     hidden = set(map(key, choice.protected_columns))
     partition.facts.protected_columns += [name for name in facts.features if key(name) in hidden]
     return replace(partition, source=choice.dataset), counts
