@@ -7,6 +7,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import psutil
@@ -165,6 +166,11 @@ def test_a_queued_experiment_stands_beside_the_workspace(project):
         return {key: value for key, value in rows[name].items() if key.startswith(f"eyes.{run}.")}
 
     assert results("beta", "baseline") == results("workspace", "baseline") != {}
+    compared = project.call(sys.executable, "-m", "renata", "compare", PYTHONPATH="src")
+    assert f"{key}\n  1.0 in HEAD and workspace\n  4.0 in beta\n" in compared
+    worst = 100 * float(results("beta", "ad")["eyes.ad.cell_min"])
+    assert re.search(rf"\nad +beta +{worst:.1f} .*\n\(beta=4\) +[\d.]+ to ", compared)
+    assert "*" not in compared
     assert project.call("git", "status", "--porcelain") == ""
     plot = "reports/eyes/plot.csv"
     plots = project.dvc("plots", "diff", "HEAD", "beta", "--json", "--targets", plot)

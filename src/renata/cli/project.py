@@ -1,4 +1,4 @@
-"""renata init, upgrade, run, check, stage and report: the commands for a whole pipeline project."""
+"""renata init, upgrade, run, check, stage, report and compare: the commands for a whole project."""
 
 import signal
 import sys
@@ -101,3 +101,22 @@ def report(
         raise InputError(f"`renata report` would change these files:{listed}")
     else:
         print(f"Every number in {reports} follows from the saved results.")
+
+
+def compare(
+    names: Annotated[
+        list[str] | None,
+        Argument(
+            help="Experiments, git revisions or `workspace`. One is compared with the workspace. "
+            "By default HEAD, its experiments and the workspace."
+        ),
+    ] = None,
+    studies: Annotated[
+        list[str] | None,
+        Option("--study", help="By default, each study whose results differ. Repeatable."),
+    ] = None,
+) -> None:
+    """Compare experiments: the params that differ, and each run's main figures and verdict."""
+    from renata.pipeline import experiments
+
+    print(experiments.compare(names or [], studies or []))
