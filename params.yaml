@@ -3,6 +3,16 @@
 
 report:
   alphas: [0.5, 0.75]  # CAI's α: the weight of the gap against accuracy
+  studies:  # what pages call things, in place of the data's own names
+    osmi_gender: {data: OSMI survey}
+    osmi_age: {data: OSMI survey}
+    phantom: {data: Drawn retinas, label: disease, groups: pigment}
+    adult: {data: Adult census}
+    adult_missing: {data: Adult census}
+    fairface_gender: {data: FairFace images}
+    fairface_ita: {data: FairFace images, groups: skin tone, caveat: it shares its images with a development study}
+    fairface_gender_features: {data: FairFace features}
+    fairface_race_features: {data: FairFace features}
 
 # Under `methods`, beta is the adversary's weight β. A list is a sweep, settled on validation data.
 studies:

@@ -9,7 +9,8 @@ from renata.reporting.study import StudyResults
 def main() -> None:
     with running("figures") as stage:
         report = Report.parse(stage.settings["report"], "report")
-        study = StudyResults.load(stage.root / "reports" / stage.key, report.alphas)
+        folder = stage.root / "reports" / stage.key
+        study = StudyResults.load(folder, report.alphas, report.about(stage.key))
         write_figures(study)
 
 

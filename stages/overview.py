@@ -9,7 +9,7 @@ from renata.reporting.spec import Report
 def main() -> None:
     with running("overview", keyed=False) as stage:
         report = Report.parse(stage.settings["report"], "report")
-        write_overview(stage.root / "reports", report.alphas, Papers(), stage.settings["studies"])
+        write_overview(stage.root / "reports", report.alphas, Papers(), report.studies)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,8 @@ from renata.reporting.study import StudyResults
 def main() -> None:
     with running("report") as stage:
         report = Report.parse(stage.settings["report"], "report")
-        study = StudyResults.load(stage.root / "reports" / stage.key, report.alphas)
+        folder = stage.root / "reports" / stage.key
+        study = StudyResults.load(folder, report.alphas, report.about(stage.key))
         page = study_page(study, Papers())
         write_pages(page, study.folder)
 

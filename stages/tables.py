@@ -10,7 +10,8 @@ from renata.reporting.study import StudyResults
 def main() -> None:
     with running("tables") as stage:
         report = Report.parse(stage.settings["report"], "report")
-        study = StudyResults.load(stage.root / "reports" / stage.key, report.alphas)
+        folder = stage.root / "reports" / stage.key
+        study = StudyResults.load(folder, report.alphas, report.about(stage.key))
         write_tables(study, Papers())
         print(headline_of(study))
 

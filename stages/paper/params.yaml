@@ -5,6 +5,19 @@ root: ../..  # the folder that holds src/, stages/ and reports/
 
 report:
   alphas: [0.5, 0.75]  # CAI's α. Keep it equal to the root's: both pipelines write the overview
+  studies:
+    eyepacs: {data: EyePACS images, label: retinopathy, groups: pigment}
+    celeba_gender: {data: CelebA at paper size, label: age, groups: gender}
+    celeba_ita: {data: CelebA at paper size, label: age, groups: skin tone}
+    celeba_wavy: {data: CelebA at paper size, label: wavy hair, groups: gender}
+    celeba_gender_cpu: {data: CelebA images, label: age, groups: gender}
+    celeba_ita_cpu: {data: CelebA images, label: age, groups: skin tone}
+    celeba_wavy_cpu: {data: CelebA images, label: wavy hair, groups: gender}
+    aptos_cpu: {data: APTOS images, label: retinopathy, groups: pigment}
+    celeba_gender_features: {data: CelebA features, label: age, groups: gender}
+    celeba_blond_features: {data: CelebA features, label: blond hair, groups: gender, caveat: early trials touched its data}
+    ham_age_features: {data: HAM10000 features, label: malignancy, caveat: early trials touched its data}
+    ham_diagnosis_features: {data: HAM10000 features, label: diagnosis, caveat: early trials touched its data}
 
 datasets:
   # For RENATA's Table 4, add `own_labels: {file: clinician.csv}`, and the `transfer` below.

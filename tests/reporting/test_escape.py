@@ -8,6 +8,7 @@ import pytest
 from made_up_reports import AWKWARD_NAMES
 
 from renata.reporting import text as escape
+from renata.reporting.latex import latex
 
 
 @pytest.mark.parametrize(
@@ -35,7 +36,7 @@ def test_markdown(text: str, written: str) -> None:
     ],
 )
 def test_latex(text: str, written: str) -> None:
-    assert escape.latex(text) == written
+    assert latex(text) == written
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1+2", "@SUM(A1)", "\t=1"])

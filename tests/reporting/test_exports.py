@@ -44,7 +44,8 @@ def test_dvcs_metrics_are_few_and_obey_the_formula(eyes: StudyResults, adult: St
     assert f"ad,beta=0.5,{ad['acc']:.4f},{ad['acc_gap']:.4f},false" in plot
 
     runs = json.loads((adult.folder / "metrics.json").read_bytes())["adult"]
-    assert list(runs["zhang"]) == ["ap", "dpd", "eop", "eod_sum", "acc", "cell_min"]
+    gains = ["gain_0.5", "gain_0.75"]
+    assert list(runs["zhang"]) == ["ap", "dpd", "eop", "eod_sum", "acc", "cell_min", *gains]
 
 
 def test_the_papers_figures_stand_under_ours(eyes: StudyResults) -> None:

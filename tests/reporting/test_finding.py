@@ -18,7 +18,7 @@ from renata.reporting.papers.hook import Papers
 
 
 def test_the_finding_gives_the_method_the_amount_and_who_gains(eyes):
-    lead, gains, missing, mean, others = finding(eyes.main)
+    lead, gains, mean, others = finding(eyes.main)
     before, after = (
         eyes.aggregates.selected(run).tests["main"].cell(("ill", "dark")).value
         for run in ("baseline", "renata_filter")
@@ -27,8 +27,7 @@ def test_the_finding_gives_the_method_the_amount_and_who_gains(eyes):
     assert lead.startswith("renata_filter (conditional on one GAN) is better than baseline: ")
     assert f"the worst cell goes {moved} (+{100 * (after - before):.1f} points, 95%" in lead
     assert "No cell clearly loses." in lead
-    assert gains == f"Who gains: ill / dark, {moved}."
-    assert missing == "Training lacks that cell."
+    assert gains == f"Who gains: ill / dark, {moved}. Training lacks that cell."
     assert mean.startswith("The mean over cells goes from")
     assert others == "Also better than baseline, but behind renata_filter: ad."
 

@@ -130,4 +130,4 @@ def test_a_rotation_reports_every_fold_and_their_mean():
 def test_the_advice_follows_the_measurements(baseline, method, advice):
     models = {"baseline": baseline, "mine": method, "ceiling": Model(1, 0)}
     runs = {"mine": {"is_recommended": True}, "ceiling": {"sees_excluded": True}}
-    assert finding(make_study(Path("s"), models, seeds=1, runs=runs).main)[-1].startswith(advice)
+    assert finding(make_study(Path("s"), models, seeds=1, runs=runs).main)[1].startswith(advice)

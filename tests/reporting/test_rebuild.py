@@ -8,6 +8,7 @@ from made_up_reports import ALPHAS
 from renata.errors import InputError
 from renata.reporting.build import SOURCES, differences, rebuild
 from renata.reporting.papers.hook import Papers
+from renata.reporting.spec import About
 
 
 def files(folder: Path) -> dict[Path, bytes]:
@@ -52,7 +53,7 @@ def test_a_renamed_study_is_listed_once(reports: Path, tmp_path: Path) -> None:
     for name in ("old", "new"):
         shutil.copytree(reports / "awkward", tmp_path / name)
     shutil.copytree(reports / "paper-findings", tmp_path / "paper-findings")
-    assert rebuild(tmp_path, ALPHAS, Papers(), ["new"]) == ["new"]
+    assert rebuild(tmp_path, ALPHAS, Papers(), {"new": About()}) == ["new"]
     overview = (tmp_path / "README.md").read_text("utf-8")
     assert "(new/README.md)" in overview and "(old/README.md)" not in overview
     assert [path.name for path in sorted(tmp_path.glob("*/"))] == ["new", "old"]

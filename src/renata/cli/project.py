@@ -83,14 +83,15 @@ def report(
     ] = False,
 ) -> None:
     """Rebuild tables, figures and pages from saved results, with no data."""
-    from renata.pipeline.reading import current_studies, read_params
+    from renata.pipeline.params import described_studies
+    from renata.pipeline.reading import read_params
     from renata.reporting.build import differences, rebuild
     from renata.reporting.papers.hook import Papers
     from renata.reporting.spec import Report
 
     params = read_params()
     root = Path(params.get("root", "."))
-    reports, studies = root / "reports", current_studies(root)
+    reports, studies = root / "reports", described_studies(root)
     section = params.get("report") or {}
     spec = Report.parse(section | {"alphas": alphas} if alphas else section, "report")
     if not only_check:

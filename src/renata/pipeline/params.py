@@ -23,8 +23,8 @@ from renata.generative.stylegan.spec import Gan, check_size
 from renata.ita.spec import Ita
 from renata.partition.study import Study
 from renata.pipeline.paths import study_folder
-from renata.pipeline.reading import read_params, use_own_methods
-from renata.reporting.spec import FINDINGS, Report
+from renata.pipeline.reading import current_studies, pipeline_folders, read_params, use_own_methods
+from renata.reporting.spec import FINDINGS, About, Report
 from renata.spec import Spec
 from renata.training.recipe import Recipe
 
@@ -121,6 +121,14 @@ class Params:
         """Its models and predictions, relative to the pipeline's folder."""
         runs = study_folder(self.runs[key].study) / "runs"
         return runs / self.stage_of(key) / key if key in self.fitted else runs / key
+
+
+def described_studies(root: Path) -> dict[str, About]:
+    """Those of all of a project's pipelines, each with the words that its pages use."""
+    described: dict[str, About] = {}
+    for file in filter(Path.is_file, (f / "params.yaml" for f in pipeline_folders(root))):
+        described |= Report.parse(read_params(file).get("report") or {}, "report").studies
+    return {name: described.get(name, About()) for name in current_studies(root)}
 
 
 def load(path: Path = Path("params.yaml")) -> Params:

@@ -84,7 +84,8 @@ class _Build:
         def show_if_a_table(stage: str) -> None:
             if study := tables.get(stage):
                 pipeline = self.studies[study]
-                shown = headline(pipeline.reports / study, pipeline.params.report.alphas)
+                report = pipeline.params.report
+                shown = headline(pipeline.reports / study, report.alphas, report.about(study))
                 print(f"\n{shown}\n", flush=True)
 
         logs = run_stages(self.dag, list(reports), placement, show_if_a_table)

@@ -16,9 +16,8 @@ from renata.datasets.archives import data_folder
 from renata.errors import InputError
 from renata.files import replacing
 from renata.pipeline.fingerprint import Code, listing_digest, sources_digest
-from renata.pipeline.params import Params
+from renata.pipeline.params import Params, described_studies
 from renata.pipeline.paths import CHECKED, SOURCES_DIGEST
-from renata.pipeline.reading import current_studies
 
 Stamp = dict[str, Any]
 _NOT_FOR_PARTITION = {"preset", "methods", "seeds", "selection", "development", "paper_tables"}
@@ -53,12 +52,14 @@ def _settings(params: Params, code: Code) -> Iterator[tuple[str, str, dict[str, 
     for name in params.studies:
         for stage, settings in _study_settings(params, name, code).items():
             yield stage, name, settings
-    yield "overview", "", {"report": _given(params.report), "studies": current_studies(params.root)}
+    every_study = params.report.model_copy(update={"studies": described_studies(params.root)})
+    yield "overview", "", {"report": _given(every_study)}
 
 
 def _study_settings(params: Params, name: str, code: Code) -> dict[str, dict[str, Any]]:
     study, preset, runs = params.studies[name], params.preset_of(name), params.runs_of(name)
     rows, ita = _given(study, _NOT_FOR_PARTITION), params.ita.get(params.source_name(name))
+    report = params.report.model_copy(update={"studies": {name: params.report.about(name)}})
 
     def fitted_by(stage: str) -> dict[str, Any]:
         return _training(params, name, [key for key in runs if params.stage_of(key) == stage], code)
@@ -79,7 +80,7 @@ def _study_settings(params: Params, name: str, code: Code) -> dict[str, dict[str
                 "is_built_in": params.source_name(name) in params.datasets,
             },
         },
-    } | {stage: {"report": _given(params.report)} for stage in ("tables", "figures", "report")}
+    } | {stage: {"report": _given(report)} for stage in ("tables", "figures", "report")}
     if name in params.augment:
         assert preset.gan
         recipe, reader = _given(preset.train), params.datasets.get(study.dataset)

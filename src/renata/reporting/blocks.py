@@ -13,13 +13,15 @@ class Cell:
     detail: str = ""  # in smaller type: an interval, a setting or a caveat
     run: str = ""  # the run whose colour and marker stand before the text
     outcome: str = ""  # the verdict that colours the text
-    link: str = ""
+    link: str = ""  # to the page in this folder
+    value: float | None = field(default=None, compare=False)  # to sort and filter by
 
     @classmethod
     def of(cls, figure: Figure, metric: str, signed: bool = False) -> "Cell":
         if not figure.defined:
             return cls(UNDEFINED)
-        return cls(number(figure.value, metric, signed), interval(figure, metric, signed))
+        texts = number(figure.value, metric, signed), interval(figure, metric, signed)
+        return cls(*texts, value=figure.value)
 
     def __str__(self) -> str:
         return f"{self.text} ({self.detail})" if self.detail else self.text
@@ -41,6 +43,8 @@ class Table:
     notes: list[str] = field(default_factory=list)
     words: tuple[int, ...] = (0,)  # the columns that hold words, and so align left
     folded: bool = False  # for look-up: closed until the reader opens it
+    stub: int = 1  # how many columns name a row, and so are repeated if the table is split
+    stacks: bool = False  # on a phone, each row becomes a card
 
 
 @dataclass(frozen=True)
@@ -69,33 +73,76 @@ class Slider:
 
 
 @dataclass(frozen=True)
+class Explorer:
+    """A table that a browser sorts and filters. Its second column is the one to maximise."""
+
+    table: Table  # quiet rows are never the best
+    gaps: dict[str, int]  # the columns that can be given a limit
+
+
+@dataclass(frozen=True)
+class Tile:
+    """One cell's accuracy, under the baseline and under the method if there is one."""
+
+    figures: list[Figure]
+    mark: str  # why training lacks the cell, if it does
+    is_forecast: bool
+    remark: str
+    direction: int = 0  # of a clear change
+
+    @property
+    def cell(self) -> Cell:
+        about = "≈" * self.is_forecast
+        texts = [f"{about}{100 * f.value:.1f}" if f.defined else "?" for f in self.figures]
+        return Cell(" → ".join(texts), self.remark)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The cells, as labels by groups."""
+
+    title: str
+    runs: list[str]  # before, and after
+    corner: str  # what the rows are of
+    across: list[str]
+    rows: dict[str, list[Tile]]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
 class Card:
-    """A study, in the overview."""
+    """Another page, in a few sentences."""
 
     title: str
     subtitle: str
     tags: list[str]
     text: str
+    link: str  # its folder
 
 
-Block = str | Table | Picture | Bullets | Slider | Card
+Block = str | Table | Picture | Bullets | Slider | Explorer | Grid | Card
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
     blocks: list[Block]
+    folded: bool = False
 
 
 @dataclass(frozen=True)
 class Page:
     title: str
     subtitle: str
-    finding: list[str]  # the first sentence stands out
+    finding: list[str]  # the first item stands out
     sections: list[Section]
     tags: list[str] = field(default_factory=list)
-    links: list[str] = field(default_factory=list)  # to files beside the page
-    exported: frozenset[str] = frozenset()  # the tables that have files in tables/
+    answer: str = ""  # the finding in a few words
+    glance: list[Block] = field(default_factory=list)  # beside the finding, on the first screen
+    terms: dict[str, str] = field(default_factory=dict)  # the finding's, with their meanings
+    methods: dict[str, str] = field(default_factory=dict)  # what each run is
+    name: str = ""  # that the files are saved under
+    files: dict[str, str] = field(default_factory=dict)  # to download: their text, by path
     has_overview: bool = False
 
 

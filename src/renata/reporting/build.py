@@ -1,7 +1,7 @@
 """Writing reports from their aggregates and context, at any α and with no data."""
 
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,10 +11,11 @@ from tqdm import tqdm
 from renata.errors import InputError
 from renata.reporting.exports import write_tables
 from renata.reporting.figures.results import write_figures
-from renata.reporting.overview import study_folders, write_overview
+from renata.reporting.overview import load_studies, study_folders, write_overview
 from renata.reporting.page import study_page
-from renata.reporting.render import write_pages
-from renata.reporting.study import StudyResults, Supplement
+from renata.reporting.render import unpacked, write_pages
+from renata.reporting.spec import About
+from renata.reporting.study import Supplement
 
 SOURCES = ("aggregates", "context")
 
@@ -23,12 +24,12 @@ def rebuild(
     reports: Path,
     alphas: Sequence[float],
     supplement: Supplement,
-    studies: Collection[str] | None = None,
+    studies: Mapping[str, About] | None = None,
 ) -> list[str]:
     """Rewrite the tables, figures and pages in `reports`, and return the studies' names."""
     if not alphas or not all(0 <= alpha <= 1 for alpha in alphas):
         raise InputError(f"alphas are {list(alphas)}: give one or more weights between 0 and 1")
-    results = [StudyResults.load(folder, alphas) for folder in _folders(reports, studies)]
+    results = load_studies(_folders(reports, studies), alphas, studies)
     for study in tqdm(results, desc="reports", unit="study", disable=None, leave=False):
         write_tables(study, supplement)
         write_figures(study)
@@ -41,7 +42,7 @@ def differences(
     reports: Path,
     alphas: Sequence[float],
     supplement: Supplement,
-    studies: Collection[str] | None = None,
+    studies: Mapping[str, About] | None = None,
 ) -> list[str]:
     """The files in `reports` that a rebuild would add, remove or change. Nothing is written."""
     with TemporaryDirectory() as scratch:
@@ -49,7 +50,7 @@ def differences(
         for folder in _folders(reports, studies):
             for source in SOURCES:
                 shutil.copytree(folder / source, fresh / folder.name / source)
-        rebuild(fresh, alphas, supplement)
+        rebuild(fresh, alphas, supplement, studies)
         paths = {path.relative_to(fresh) for path in fresh.rglob("*") if path.is_file()}
         for folder, part in product(_folders(reports, studies), ("tables", "figures")):
             paths |= {path.relative_to(reports) for path in folder.glob(f"{part}/*")}
@@ -66,6 +67,6 @@ def _agree(kept: Path, fresh: Path) -> bool:
     if not (kept.is_file() and fresh.is_file()):
         return False
     # A figure's layout moves with the version of matplotlib. Its numbers are all in the tables.
-    return (
-        kept.suffix == ".svg" or kept.read_bytes().splitlines() == fresh.read_bytes().splitlines()
-    )
+    if kept.suffix == ".svg":
+        return True
+    return unpacked(kept.read_bytes()).splitlines() == unpacked(fresh.read_bytes()).splitlines()

@@ -26,6 +26,7 @@ class Entry:
     is_ablation: bool = False  # judged like any run, and never the leader
     is_recommended: bool = False
     assumption: str = ""
+    description: str = ""
 
     @property
     def cell(self) -> Cell:
@@ -119,8 +120,23 @@ class Contest:
     def leader(self) -> Entry | None:
         return next((entry for entry in self.ranked if not entry.is_ablation), None)
 
+    @property
+    def recommended(self) -> Entry | None:
+        """For a missing cell. It is fixed beforehand, and so not chosen on these test rows."""
+        methods = (e for e in self.entries[1:] if e.is_recommended and not e.is_ablation)
+        return next(methods, None) if self.on_cells else None
+
+    @property
+    def featured(self) -> Entry | None:
+        """The run that the finding is about."""
+        return self.recommended or self.leader
+
+    @property
+    def ceiling(self) -> Entry | None:
+        return next((e for e in self.entries if e.is_reference and e.ranks_people), None)
+
     def figures(self, entry: Entry) -> dict[str, Figure]:
-        """The overall metrics and, for all but the baseline, CAI and CAUCI."""
+        """The overall metrics and, for all but the baseline, those that are weighted by α."""
         found = {metric: entry.card.figure(metric) for metric in self.applicable(OVERALL)}
         if self.rotates and (MISSING_CELL, "", "") in entry.card.figures:
             found[MISSING_CELL] = entry.card.figure(MISSING_CELL)
@@ -133,7 +149,10 @@ class Contest:
                 found[FORECAST] = min(forecasts, key=lambda f: f.value if f.defined else -1)
         if entry is self.baseline:
             return found
-        return found | improvements(entry.card, self.baseline.card, self.alphas)
+        found |= improvements(entry.card, self.baseline.card, self.alphas)
+        if not self.is_cai:
+            found |= {self.measure(alpha): self.gain(entry, alpha) for alpha in self.alphas}
+        return found
 
     def _merit(self, entry: Entry) -> float:
         """The worst cell, or in a trade-off between AP and a gap their weighted gain."""

@@ -17,7 +17,9 @@ from renata.reporting.blocks import Table
 from renata.reporting.contest import COLLAPSED
 from renata.reporting.finding import finding
 from renata.reporting.folds import fold_section
-from renata.reporting.study import MAIN, StudyResults, Supplement
+from renata.reporting.latex import latex_table
+from renata.reporting.spec import About
+from renata.reporting.study import MAIN, UNNAMED, StudyResults, Supplement
 from renata.reporting.tables import (
     cell_accuracy_table,
     cells_table,
@@ -27,7 +29,6 @@ from renata.reporting.tables import (
     transfer_tables,
 )
 from renata.reporting.text import (
-    latex_table,
     markdown,
     markdown_table,
     paragraph,
@@ -140,9 +141,9 @@ def _csv(table: pd.DataFrame, decimals: int) -> str:
     return text.to_csv(index=False, lineterminator="\n", float_format=f"%.{decimals}f")
 
 
-def headline(folder: Path, alphas: Sequence[float]) -> str:
+def headline(folder: Path, alphas: Sequence[float], about: About = UNNAMED) -> str:
     """The headline table and the finding of the study whose report is in `folder`."""
-    return headline_of(StudyResults.load(folder, alphas))
+    return headline_of(StudyResults.load(folder, alphas, about))
 
 
 def headline_of(study: StudyResults) -> str:

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 
 from renata.evaluation.differences import clear_sign, difference
 from renata.evaluation.forecast import rows_to_measure
+from renata.evaluation.intervals import Figure
 from renata.evaluation.metrics import FORECAST, MISSING_CELL
+from renata.evaluation.scoring import CellName, Scorecard
 from renata.evaluation.verdicts import CellMove, Verdict
 from renata.reporting.contest import MEASURED_MIN, Contest, Entry
 from renata.reporting.words import (
     capitalised,
     cell_name,
     change,
+    counted,
     level,
     listed,
     metric_name,
@@ -18,45 +21,110 @@ from renata.reporting.words import (
 )
 
 CELLS_WITH_FIGURES = 4
+NOTHING_NEEDED = "Nothing is needed"
 NOTABLE_FALL = 0.01
 SMALL_COST, SURELY_SMALL_COST = 0.03, 0.1  # of a missing cell: its estimate, and its upper limit
 
 
 def finding(contest: Contest) -> list[str]:
     """The first item stands alone, so it names who pays. The others qualify it."""
-    leader, baseline = contest.leader, contest.baseline.name
-    if not leader:
+    method, baseline = contest.featured, contest.baseline.name
+    if not method:
         subject = "Only ablations are" if contest.ranked else "Nothing is"
         return [f"{subject} compared with {baseline}, which has {_levels(contest)}."]
     if contest.absent:
-        return _without_rows(contest)
-    found = contest.verdicts[leader]
+        return _without_rows(contest, method)
+    found = contest.verdicts[method]
     if found.outcome == "undefined":
         measure = metric_name(contest.rule.aims[0])
         return [f"The models cannot be ranked, as the {measure} is undefined: {found.detail}."]
 
-    effect = listed(_move(contest, leader, metric) for metric in contest.rule.aims)
-    effect += f", on average over {len(leader.card.folds)} folds" * contest.rotates
-    if found.outcome == "better":
-        opening = f"{leader} is better than {baseline}: {effect}."
-    else:
-        standing = {
-            "trade": "offers a trade",
-            "worse": "is worse",
-            "not distinguishable": "is not distinguishable from it",
-        }[found.outcome] + (f" ({found.detail})" if found.detail else "")
-        subject = f"The nearest, {leader}," if len(contest.ranked) > 1 else str(leader)
-        wins = any(contest.verdicts[entry].outcome == "better" for entry in contest.ranked)
-        nobody = "No whole method" if wins else "Nothing"
-        opening = f"{nobody} is clearly better than {baseline}. {subject} {standing}: {effect}."
+    effect = listed(_move(contest, method, metric) for metric in contest.rule.aims)
+    effect += f", on average over {len(method.card.folds)} folds" * contest.rotates
     return [
-        f"{opening} {_who_pays(found)}",
-        *_who_gains(contest, leader),
-        *_other_effects(contest, leader),
-        *_other_winners(contest, leader),
-        *_harms(contest, leader),
-        *_advice(contest),
+        f"{_standing(contest, method)}: {effect}. {_who_pays(found)}",
+        *_advice(contest, method),
+        *_who_gains(contest, method),
+        *_other_effects(contest, method),
+        *_other_winners(contest, method),
+        *_harms(contest, method),
     ]
+
+
+def answer(contest: Contest) -> str:
+    """The finding in a few words."""
+    if not (method := contest.featured):
+        return "No method is compared"
+    if contest.absent:
+        return _choice(contest, method)[0]
+    if needs_nothing(contest):
+        return NOTHING_NEEDED
+    name, outcome = method.name, contest.verdicts[method].outcome
+    if method is contest.recommended:
+        return {
+            "better": f"Use {name}",
+            "trade": f"Use {name}, at a price",
+            "worse": f"Don't use {name} here",
+        }.get(outcome, f"{name} shows no clear gain here")
+    return {
+        "better": f"{name} helps",
+        "trade": "No method helps without a price",
+        "undefined": "The methods cannot be ranked",
+    }.get(outcome, "No method clearly helps")
+
+
+def needs_nothing(contest: Contest) -> bool:
+    """Whether a measured missing cell costs nothing. A method that fails doesn't show that."""
+    baseline, tried = contest.baseline.card, _yardsticks(contest)
+    if not (contest.on_cells and tried) or contest.absent:
+        return False
+    gains = [difference(entry.card, baseline, "cell_min") for entry in tried]
+    if not all(gain.value < SMALL_COST and gain.high < SURELY_SMALL_COST for gain in gains):
+        return False
+    # A mean over folds could hide one costly cell.
+    if any(
+        difference(entry.card.folds[name], fold, "cell_min").low > SMALL_COST
+        for name, fold in baseline.folds.items()
+        for entry in tried
+    ):
+        return False
+    return bool(contest.ceiling) or _is_served(contest)
+
+
+def _yardsticks(contest: Contest) -> list[Entry]:
+    return [*filter(None, [contest.recommended, contest.ceiling])]
+
+
+def _is_served(contest: Contest) -> bool:
+    """Whether the baseline does about as well in each missing cell as in its worst other one."""
+    card = contest.baseline.card
+    for name, fold in (card.folds or {"": card}).items():
+        missing = [c for c in card.cell_names if c in contest.missing or cell_name(c) == name]
+        others = [cell for cell in card.cell_names if cell not in missing]
+        if _lowest(fold, missing) < _lowest(fold, others) - SMALL_COST:
+            return False
+    return True
+
+
+def _lowest(card: Scorecard, cells: list[CellName]) -> float:
+    return min((card.cell(cell).value for cell in cells), default=1)
+
+
+def _standing(contest: Contest, method: Entry) -> str:
+    found, baseline = contest.verdicts[method], contest.baseline.name
+    if found.outcome == "better":
+        return f"{method} is better than {baseline}"
+    standing = {
+        "trade": "offers a trade",
+        "worse": "is worse",
+        "not distinguishable": "is not distinguishable from it",
+    }[found.outcome] + (f" ({found.detail})" if found.detail else "")
+    if method is contest.recommended:
+        return f"Against {baseline}, {method} {standing}"
+    subject = f"The nearest, {method}," if len(contest.ranked) > 1 else str(method)
+    wins = any(contest.verdicts[entry].outcome == "better" for entry in contest.ranked)
+    nobody = "No whole method" if wins else "Nothing"
+    return f"{nobody} is clearly better than {baseline}. {subject} {standing}"
 
 
 def cell_moves(moves: Sequence[CellMove]) -> str:
@@ -70,9 +138,17 @@ def cell_moves(moves: Sequence[CellMove]) -> str:
     return "; ".join(named)
 
 
+def payers(found: Verdict) -> str:
+    """Each cell that clearly loses. Under rotation most do in some fold, so only the worst."""
+    if found.losers[1:] and found.losers[0].fold:
+        others = counted(len(found.losers) - 1, "other cell")
+        return f"{cell_moves(found.losers[:1])}, and {others} in some fold"
+    return cell_moves(found.losers)
+
+
 def _who_pays(found: Verdict, under: str = "") -> str:
     if found.losers:
-        return f"Who pays{under}: {cell_moves(found.losers)}."
+        return f"Who pays{under}: {payers(found)}."
     # An unclear loss may still be a large one.
     if falls := [move for move in found.moves[:1] if move.after < move.before - NOTABLE_FALL]:
         return f"No cell clearly loses{under}. The largest fall is in {cell_moves(falls)}."
@@ -102,11 +178,12 @@ def _who_gains(contest: Contest, leader: Entry) -> list[str]:
         return [gains]
     named = [*map(cell_name, contest.missing)]
     if not contest.rotates and named == [cell_name(move.cell) for move in gainers]:
-        return [gains, f"Training lacks {'that cell' if len(named) == 1 else 'those cells'}."]
+        return [f"{gains} Training lacks {'that cell' if len(named) == 1 else 'those cells'}."]
     before, after = (contest.figures(e)[MISSING_CELL] for e in (contest.baseline, leader))
     where = "each fold's excluded cell" if contest.rotates else listed(named)
     moved = f"from {level(before, 'acc')} to {level(after, 'acc')}"
-    return [gains, f"In {where}, which training lacks, accuracy goes {moved}."]
+    lacked = f"In {where}, which training lacks, accuracy goes {moved}."
+    return [lacked if contest.rotates else f"{gains} {lacked}"]
 
 
 def _other_effects(contest: Contest, leader: Entry) -> list[str]:
@@ -124,103 +201,95 @@ def _other_effects(contest: Contest, leader: Entry) -> list[str]:
 
 
 def _other_winners(contest: Contest, leader: Entry) -> list[str]:
-    if contest.verdicts[leader].outcome != "better":
-        return []
-    rivals = [entry for entry in contest.ranked[1:] if not entry.is_ablation]
+    is_better = contest.verdicts[leader].outcome == "better"
+    rivals = [entry for entry in contest.ranked if entry is not leader and not entry.is_ablation]
     others = [entry for entry in rivals if contest.verdicts[entry].outcome == "better"]
     if not others:
-        return ["No other method is clearly better."] if rivals else []
+        return ["No other method is clearly better."] if rivals and is_better else []
     sign, aim = 1 if contest.on_cells else -1, contest.rule.aims[0]
-    behind = [e.name for e in others if clear_sign(difference(leader.card, e.card, aim)) == sign]
-    close = [entry.name for entry in others if entry.name not in behind]
+    leads = {e.name: sign * clear_sign(difference(e.card, leader.card, aim)) for e in others}
+    relations = {1: "and ahead of", 0: "and not clearly behind", -1: "but behind"}
+    opening = f"{'Also better' if is_better else 'Better'} than {contest.baseline.name}"
     return [
-        f"Also better than {contest.baseline.name}, {relation} {leader.name}: {listed(names)}."
-        for names, relation in [(close, "and not clearly behind"), (behind, "but behind")]
-        if names
+        f"{opening}, {relation} {leader.name}: {listed(names)}."
+        for lead, relation in relations.items()
+        if (names := [name for name in leads if leads[name] == lead])
     ]
 
 
 def _harms(contest: Contest, leader: Entry) -> list[str]:
     """Other runs that a good summary figure could make look safe."""
     others = [entry for entry in contest.ranked if entry is not leader and not entry.is_ablation]
-    harms = []
+    harms = {}
     for entry in (entry for entry in others if not entry.card.collapse):
         if falls := [move for move in contest.verdicts[entry].losers if move.falls_below_chance]:
-            harms += [f"Below chance under {entry.name}: {cell_moves(falls)}."]
+            harms[entry.name] = f"Below chance under {entry.name}: {cell_moves(falls)}."
+    said = [*harms.values()]
+    if contest.rotates and harms:
+        said = [f"In some fold, a cell falls below chance under {listed(harms)}."]
     collapsed = [entry.name for entry in others if entry.card.collapse]
-    return harms + ([f"Collapsed: {listed(collapsed)}."] if collapsed else [])
+    return said + ([f"Collapsed: {listed(collapsed)}."] if collapsed else [])
 
 
-def _recommended(contest: Contest) -> Entry | None:
-    """Fixed for each kind of data beforehand, and so not chosen on this study's test rows."""
-    return next((e for e in contest.ranked if e.is_recommended and not e.is_ablation), None)
-
-
-def _advice(contest: Contest) -> list[str]:
+def _advice(contest: Contest, method: Entry) -> list[str]:
     """What to do about a missing cell that has been measured."""
-    if not (contest.on_cells and (method := _recommended(contest))):
-        return []
-    baseline, found = contest.baseline, contest.verdicts[method]
-    ceilings = [entry for entry in contest.entries if entry.is_reference and entry.ranks_people]
-    gains = [difference(e.card, baseline.card, "cell_min") for e in (method, *ceilings)]
-    if all(gain.value < SMALL_COST and gain.high < SURELY_SMALL_COST for gain in gains):
-        tried = listed(entry.name for entry in (method, *ceilings))
+    if needs_nothing(contest):
+        tried = listed(entry.name for entry in _yardsticks(contest))
         return [
-            f"Nothing is needed: under {tried}, the worst cell rises by under "
-            f"{100 * SMALL_COST:.0f} points, so keep {baseline.name}."
+            f"{NOTHING_NEEDED}: under {tried}, the worst cell rises by under "
+            f"{100 * SMALL_COST:.0f} points, so keep {contest.baseline.name}."
         ]
+    if method is not contest.recommended:
+        return []
     about = f"{method.name}, the recommended method for this kind of data"
-    if found.outcome == "worse":
-        return [f"Don't use {about}: here it is worse ({found.detail})."]
-    if method is contest.leader and found.outcome == "better":
-        return [f"Use {about}.", *_assumed(method)]
-    standing = {"better": "is better", "trade": "offers a trade"}.get(found.outcome)
-    effect = _move(contest, method, "cell_min")
-    return [
-        f"Use {about}. It {standing or 'shows no clear gain'} here: {effect}.",
-        *_assumed(method),
-    ]
+    outcome = contest.verdicts[method].outcome
+    if outcome == "worse":
+        return [f"Don't use {about}: here it is worse."]
+    doubt = ", though its gain is not clear here" * (outcome == "not distinguishable")
+    return [" ".join([f"Use {about}{doubt}.", *_assumed(method)])]
 
 
 def _assumed(method: Entry) -> list[str]:
     return [f"It assumes that {method.assumption}."] if method.assumption else []
 
 
-def _without_rows(contest: Contest) -> list[str]:
-    """No verdict can be measured, so the advice rests on the recommendation and the forecasts."""
-    baseline, recommended = contest.baseline, _recommended(contest)
-    method, cells = recommended or contest.ranked[0], listed(map(cell_name, contest.absent))
-    before, after = (contest.figures(entry).get(FORECAST) for entry in (baseline, method))
-    lowest = contest.figures(baseline)[MEASURED_MIN]
-    opening = f"The data has no rows of {cells}, so no run's accuracy there can be measured."
+def _forecasts(contest: Contest, method: Entry) -> tuple[Figure | None, Figure | None]:
+    before, after = (contest.figures(entry).get(FORECAST) for entry in (contest.baseline, method))
+    return before, after
+
+
+def _choice(contest: Contest, method: Entry) -> tuple[str, str]:
+    """For an absent cell: the answer in a few words, and the advice."""
+    (before, after), name = _forecasts(contest, method), method.name
+    recommendation = f"Use {name}", f"Use {name}, the recommended method."
     if not (before and after and after.defined):
-        outlook = f"There is no forecast{f', as {after.reason}' if after else ''}."
-        choice = f"Use {method.name}, the recommended method." if recommended else ""
-    else:
+        return recommendation if contest.recommended else ("The absent cell can't be judged", "")
+    ours, theirs = (contest.figures(e)[MEASURED_MIN].value for e in (method, contest.baseline))
+    if min(after.value, ours) - min(before.value, theirs) < SMALL_COST:
+        is_served = before.value > theirs - SMALL_COST
+        said = "By the forecast, " + ("nothing is needed" if is_served else f"{name} doesn't help")
+        return said, f"{said}: keep {contest.baseline.name}."
+    highest = f"Use {name}", f"Use {name}, whose worst cell is forecast highest."
+    return recommendation if contest.recommended else highest
+
+
+def _without_rows(contest: Contest, method: Entry) -> list[str]:
+    """No verdict can be measured, so the advice rests on the recommendation and the forecasts."""
+    (before, after), cells = _forecasts(contest, method), listed(map(cell_name, contest.absent))
+    opening = f"The data has no rows of {cells}, so no run's accuracy there can be measured."
+    outlook = f"There is no forecast{f', as {after.reason}' if after else ''}."
+    if before and after and after.defined:
         outlook = (
             f"The forecast{', for the hardest of them,' * (len(contest.absent) > 1)} is "
             f"{spanned(after, FORECAST)} under {method.name}, and {spanned(before, FORECAST)} "
-            f"under {baseline.name}."
+            f"under {contest.baseline.name}."
         )
-        gain = min(after.value, contest.figures(method)[MEASURED_MIN].value)
-        gain -= min(before.value, lowest.value)
-        choice = f"Use {method.name}, " + (
-            "the recommended method." if recommended else "whose worst cell is forecast highest."
-        )
-        if gain < SMALL_COST:
-            is_served = before.value > lowest.value - SMALL_COST
-            choice = "By the forecast, " + (
-                "nothing is needed" if is_served else f"{method.name} doesn't help"
-            )
-            choice += f": keep {baseline.name}."
-    found, rows = contest.verdicts[method], rows_to_measure(after)
+    cost = _who_pays(contest.verdicts[method], f" under {method.name}")
     return [
-        " ".join(
-            filter(None, [opening, outlook, choice, _who_pays(found, f" under {method.name}")])
-        ),
+        " ".join(filter(None, [opening, outlook, _choice(contest, method)[1], cost])),
         *_assumed(method),
         "A forecast is no measurement: it assumes that label and group act additively.",
-        f"About {rows} real rows of {'each' if contest.absent[1:] else 'that'} cell would measure "
-        "it to ±10 points.",
+        f"About {rows_to_measure(after)} real rows of {'each' if contest.absent[1:] else 'that'} "
+        "cell would measure it to ±10 points.",
         *_harms(contest, method),
     ]

@@ -1,5 +1,9 @@
 """The tables of a study's folds: each one's result, and each forecast beside the truth."""
 
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
 import numpy as np
 
 from renata.evaluation.aggregates import CONSTANT
@@ -8,15 +12,75 @@ from renata.evaluation.metrics import CELL, FORECAST
 from renata.evaluation.scoring import CellName
 from renata.reporting.blocks import Block, Cell, Row, Table, cells
 from renata.reporting.contest import Entry
+from renata.reporting.finding import NOTHING_NEEDED, needs_nothing, payers
 from renata.reporting.study import StudyResults
 from renata.reporting.tables import in_order, sample_note
-from renata.reporting.words import cell_name, number
+from renata.reporting.words import cell_name, counted, number
 
-Check = tuple[str, Figure, Figure]  # a fold, the forecast for its cell, and the measurement
+
+class Check(NamedTuple):
+    """A cell that was both forecast and measured."""
+
+    cell: str
+    forecast: Figure
+    truth: Figure
+
+
+@dataclass(frozen=True)
+class Record:
+    """How some forecasts fared."""
+
+    checks: list[Check]
+
+    @property
+    def made(self) -> list[Check]:
+        return [check for check in self.checks if check.forecast.defined]
+
+    @property
+    def errors(self) -> np.ndarray:
+        return np.array([c.forecast.value - c.truth.value for c in self.made] or [np.nan])
+
+    @property
+    def covered(self) -> int:
+        return sum(c.forecast.low <= c.truth.value <= c.forecast.high for c in self.made)
+
+    def row(self, head: Cell, quiet: bool = False) -> Row:
+        errors, made = self.errors, len(self.made)
+        figures = number(errors.mean(), CELL, True), number(np.abs(errors).mean(), CELL)
+        counts = f"{made} of {len(self.checks)}", f"{self.covered} of {made}"
+        return Row([head, *cells(counts[0], *figures, counts[1])], quiet)
+
+    def __str__(self) -> str:
+        errors, made = np.abs(self.errors), len(self.made)
+        return (
+            f"{counted(made, 'forecast')} missed the measured accuracy by "
+            f"{number(errors.mean(), CELL)} points on average and by {number(errors.max(), CELL)} "
+            f"at most, and the 95% interval held it in {self.covered} ({self.covered / made:.0%})"
+        )
+
+
+def record(studies: Iterable[StudyResults], runs: Collection[str] | None = None) -> Record:
+    """Of these runs, or of all."""
+    return Record(
+        [
+            check
+            for study in studies
+            for run in study.aggregates.runs
+            if runs is None or run in runs
+            for check in _checks(study, run)
+        ]
+    )
+
+
+def record_table(first: str, rows: list[Row]) -> Table:
+    header = cells(first, "Cells forecast", "Mean error", "Mean absolute error", "In the interval")
+    notes = ["Errors are the forecast less the measured accuracy, in points."]
+    return Table("forecast_errors", "How good the forecasts were", header, rows, notes)
 
 
 def fold_section(study: StudyResults) -> list[Block]:
-    blocks: list[Block] = [_fold_table(study)] if study.aggregates.rotates else []
+    blocks: list[Block] = [*_verdicts_by_fold(study)]
+    blocks += [_fold_table(study)] if study.aggregates.rotates else []
     checks = {entry.name: _checks(study, entry.name) for entry in in_order(study.main)}
     checks = {run: found for run, found in checks.items() if found}
     if not checks:
@@ -27,7 +91,30 @@ def fold_section(study: StudyResults) -> list[Block]:
         else f"As a rehearsal, every run was trained again without {next(iter(study.folds))}, "
         "which does have rows. That shows how far to trust a forecast on this data."
     )
-    return [*blocks, about, _forecast_table(checks), _forecasts_by_fold(checks)]
+    if (overall := record([study])).made:
+        about += f" Over all runs, {overall}."
+    rows = [Record(found).row(Cell(run, run=run)) for run, found in checks.items()]
+    return [*blocks, about, replace(record_table("Run", rows), folded=True), _by_fold(checks)]
+
+
+def _verdicts_by_fold(study: StudyResults) -> list[Table]:
+    main = study.main
+    if not (main.rotates and (method := main.featured)):
+        return []
+    runs = [entry.name for entry in (main.baseline, method, main.ceiling) if entry]
+    rows = []
+    for name, fold in study.folds.items():
+        entries = {entry.name: entry for entry in fold.main.entries}
+        found = fold.main.verdicts[entries[method.name]]
+        remarks = [NOTHING_NEEDED.lower()] * needs_nothing(fold.main)
+        remarks += [f"who pays: {payers(found)}"] if found.losers else []
+        verdict = Cell(found.outcome, "; ".join(remarks), outcome=found.outcome)
+        worst = [Cell.of(entries[run].card.figure("cell_min"), CELL) for run in runs]
+        rows += [Row([Cell(name), *worst, verdict])]
+    header = [Cell("Without"), *(Cell(run, run=run) for run in runs), Cell("Verdict")]
+    title = f"The worst cell in each fold, under {method.name} (%)"
+    words = (0, len(header) - 1)
+    return [Table("fold_verdicts", title, header, rows, [sample_note(main)], words, stacks=True)]
 
 
 def _fold_table(study: StudyResults) -> Table:
@@ -38,7 +125,9 @@ def _fold_table(study: StudyResults) -> Table:
         rows += [Row([Cell(name), *(_worst_cell(fold, entries[run]) for run in runs)])]
     header = [Cell("Without"), *(Cell(run, run=run) for run in runs)]
     notes = [sample_note(study.main), "Each verdict is against that fold's baseline."]
-    return Table("folds", "The worst cell in each fold (%)", header, rows, notes)
+    return Table(
+        "folds", "Every run's worst cell in each fold (%)", header, rows, notes, folded=True
+    )
 
 
 def _worst_cell(fold: StudyResults, entry: Entry) -> Cell:
@@ -48,32 +137,17 @@ def _worst_cell(fold: StudyResults, entry: Entry) -> Cell:
 
 
 def _checks(study: StudyResults, run: str) -> list[Check]:
-    """Every cell that was both forecast and measured."""
     targets: list[tuple[StudyResults, CellName]] = [(study, cell) for cell in study.main.missing]
     targets += [(fold, fold.main.missing[-1]) for fold in study.folds.values()]
     found = []
     for results, cell in targets:
         card = next(entry.card for entry in results.main.entries if entry.name == run)
         if (forecast := card.forecast(cell)) and card.cell(cell).defined:
-            found += [(cell_name(cell), forecast, card.cell(cell))]
+            found += [Check(cell_name(cell), forecast, card.cell(cell))]
     return found
 
 
-def _forecast_table(checks: dict[str, list[Check]]) -> Table:
-    rows = []
-    for run, found in checks.items():
-        made = [(forecast, truth) for _, forecast, truth in found if forecast.defined]
-        errors = np.array([forecast.value - truth.value for forecast, truth in made] or [np.nan])
-        covered = sum(forecast.low <= truth.value <= forecast.high for forecast, truth in made)
-        figures = number(errors.mean(), CELL, True), number(np.abs(errors).mean(), CELL)
-        counts = f"{len(made)} of {len(found)}", f"{covered} of {len(made)}"
-        rows += [Row([Cell(run, run=run), *cells(counts[0], *figures, counts[1])])]
-    header = cells("Run", "Cells forecast", "Mean error", "Mean absolute error", "In the interval")
-    notes = ["Errors are the forecast less the measured accuracy, in points."]
-    return Table("forecast_errors", "How good the forecasts were", header, rows, notes)
-
-
-def _forecasts_by_fold(checks: dict[str, list[Check]]) -> Table:
+def _by_fold(checks: dict[str, list[Check]]) -> Table:
     rows = [
         Row([Cell(run, run=run), Cell(cell), Cell.of(forecast, FORECAST), Cell.of(truth, CELL)])
         for run, found in checks.items()
@@ -81,5 +155,5 @@ def _forecasts_by_fold(checks: dict[str, list[Check]]) -> Table:
     ]
     reasons = {f"Undefined, as {f.reason}." for c in checks.values() for _, f, _ in c if f.reason}
     header = cells("Run", "Cell", "Forecast (%)", "Measured (%)")
-    title, is_long = "Each forecast beside the measurement", len(rows) > 12
-    return Table("forecasts", title, header, rows, sorted(reasons), (0, 1), folded=is_long)
+    title, is_long = "Each forecast beside the measurement", len(rows) > 4
+    return Table("forecasts", title, header, rows, sorted(reasons), (0, 1), folded=is_long, stub=2)

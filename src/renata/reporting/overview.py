@@ -1,7 +1,7 @@
 """The page that lists every study, and shows which method helps where."""
 
 import shutil
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from renata.evaluation.differences import difference
@@ -9,7 +9,8 @@ from renata.reporting.blocks import Card, Cell, Page, Row, Section, Table
 from renata.reporting.contest import COLLAPSED, Contest
 from renata.reporting.finding import finding
 from renata.reporting.render import write_pages
-from renata.reporting.study import StudyResults, Supplement
+from renata.reporting.spec import About
+from renata.reporting.study import UNNAMED, StudyResults, Supplement
 from renata.reporting.words import listed, metric_name, scale
 
 
@@ -20,15 +21,21 @@ def study_folders(reports: Path, names: Collection[str] | None) -> list[Path]:
     return [folder for folder in current if (folder / "context").is_dir()]
 
 
+def load_studies(
+    folders: list[Path], alphas: Sequence[float], studies: Mapping[str, About] | None
+) -> list[StudyResults]:
+    return [StudyResults.load(f, alphas, studies[f.name] if studies else UNNAMED) for f in folders]
+
+
 def write_overview(
     reports: Path,
     alphas: Sequence[float],
     supplement: Supplement,
-    studies: Collection[str] | None = None,
+    studies: Mapping[str, About] | None = None,
 ) -> None:
     """`studies` are the current ones. A renamed study's old folder stays, and is not listed."""
     folders = [f for f in study_folders(reports, studies) if (f / "index.html").is_file()]
-    results = [StudyResults.load(folder, alphas) for folder in folders]
+    results = load_studies(folders, alphas, studies)
     page = Page(
         title="Which debiasing method helps?",
         subtitle="Each study trains several methods on the same rows and compares them, paired, "
@@ -42,7 +49,7 @@ def write_overview(
     for name, added in supplement.pages(results).items():
         if added:
             write_pages(added, reports / name)
-            link = Card(name, added.subtitle, [], added.finding[0])
+            link = Card(added.title, added.subtitle, [], added.finding[0], name)
             page.sections.append(Section(added.title, [link]))
         else:
             shutil.rmtree(reports / name, ignore_errors=True)
@@ -50,7 +57,7 @@ def write_overview(
 
 
 def card(study: StudyResults) -> Card:
-    return Card(study.folder.name, study.question, study.tags, finding(study.main)[0])
+    return Card(study.title, study.question, study.tags, finding(study.main)[0], study.folder.name)
 
 
 def _summary(studies: list[StudyResults]) -> str:

@@ -1,57 +1,109 @@
 """A study's page: the finding, then the results, then what they rest on."""
 
-from collections import defaultdict
-from typing import Any
+from dataclasses import replace
 
-from renata.evaluation.aggregates import BASELINE, CONSTANT
-from renata.evaluation.record import RunRecord
-from renata.partition.counts import Cutoff, by_attribute
-from renata.reporting.blocks import Block, Bullets, Page, Picture, Row, Section, Table, cells
-from renata.reporting.finding import finding
+from renata.evaluation.aggregates import CONSTANT
+from renata.reporting.background import (
+    data_section,
+    ita_section,
+    limits_section,
+    provenance_section,
+    synthetic_section,
+)
+from renata.reporting.blocks import Block, Explorer, Page, Row, Section, Table, cells
+from renata.reporting.captions import cells_picture, pictures, transfer_picture
+from renata.reporting.finding import answer, finding
 from renata.reporting.folds import fold_section
+from renata.reporting.glossary import terms_of
+from renata.reporting.grid import cell_grid
 from renata.reporting.slider import slider
-from renata.reporting.study import StudyResults, Supplement
+from renata.reporting.study import MAIN, StudyResults, Supplement
 from renata.reporting.tables import (
     cell_accuracy_table,
-    cells_table,
     headline_table,
     lookup_tables,
-    runs_table,
+    metric_cells,
+    sample_note,
     transfer_tables,
 )
-from renata.reporting.words import UNDEFINED, counted, listed
+from renata.reporting.words import THREE_GAPS, counted, heading, metric_name
+
+OPEN = ("Every run", "Accuracy under a gap", "Folds and forecasts", "Weighing the gap", "Limits")
 
 
 def study_page(study: StudyResults, supplement: Supplement) -> Page:
+    """It shows the figures and offers the tables that have been written beside it."""
+    main = study.main
+    has_ranking = len(main.ranked) > 1
+    weighed = pictures(study, "figures/accuracy_gap.svg", "figures/cai_alpha.svg")
     sections: dict[str, list[Block]] = {
-        "Results": [headline_table(study.main)],
-        "Each cell": [*pictures(study, "figures/cells.svg"), cell_accuracy_table(study)],
+        "Accuracy under a gap": [*_explorer(study), *pictures(study, "figures/tradeoff.svg")],
+        "Every run": [headline_table(main)],
         "Folds and forecasts": fold_section(study),
-        "Trade-offs": [*pictures(study, "figures/tradeoff.svg", "figures/tradeoff_soft.svg")],
-        "Weighing the gap": [
-            *slider(study.main),
-            *pictures(study, "figures/accuracy_gap.svg", "figures/cai_alpha.svg"),
+        "Weighing the gap": [*slider(main)] if has_ranking else [],
+        "Limits": limits_section(study),
+        "Each cell, under every run": [*cells_picture(study), cell_accuracy_table(study)],
+        **supplement.sections(study),
+        "Other groups": _transfers(study),
+        "Every metric and setting": [
+            *lookup_tables(study),
+            *pictures(study, "figures/tradeoff_soft.svg"),
+            *weighed,
         ],
-        "Beside the paper": [],
-        "Transfer": _transfers(study),
-        "In detail": [*lookup_tables(study)],
         "Synthetic images": synthetic_section(study),
         "Data": [*data_section(study), *ita_section(study)],
-        "Limits": limits_section(study),
         "Provenance": provenance_section(study),
     }
-    for title, blocks in supplement.sections(study).items():
-        sections.setdefault(title, []).extend(blocks)
+    files = [study.folder / "results.csv", study.folder / "metrics.json"]
+    files += sorted(study.folder.glob("tables/*.*"))
     return Page(
-        title=study.name,
+        title=study.title,
         subtitle=study.question,
-        finding=[*finding(study.main), *supplement.finding(study)],
-        sections=[Section(title, blocks) for title, blocks in sections.items() if blocks],
+        finding=[*finding(main), *supplement.finding(study)],
+        sections=[
+            Section(title, blocks, folded=title not in OPEN)
+            for title, blocks in sections.items()
+            if blocks
+        ],
         tags=study.tags,
-        links=["results.csv", "metrics.json"],
-        exported=frozenset(path.stem for path in study.folder.glob("tables/*.tex")),
+        answer=answer(main),
+        glance=[cell_grid(study)],
+        terms=terms_of(main),
+        methods={entry.name: entry.description for entry in main.entries},
+        name=study.name,
+        files={
+            path.relative_to(study.folder).as_posix(): path.read_text("utf-8")
+            for path in files
+            if path.is_file()
+        },
         has_overview=True,
     )
+
+
+def _explorer(study: StudyResults) -> list[Explorer]:
+    """Every setting of a trade-off study, from the most accurate."""
+    if not study.is_tradeoff:
+        return []
+    main = study.main
+    gaps = [*dict.fromkeys([main.gap, *THREE_GAPS])]
+    metrics = ["acc", *gaps, "ap", "cell_min"]
+    tried = [
+        replace(entry, card=each.tests[MAIN], setting=each.setting)
+        for entry in main.entries
+        for each in study.settings(entry.name)
+        if entry.name != CONSTANT
+    ]
+    rows = [
+        Row([e.cell, *metric_cells(main, e, metrics)], quiet=e.is_reference or e.has_collapsed)
+        for e in sorted(tried, key=lambda entry: -entry.card.figure("acc").value)
+    ]
+    notes = [
+        sample_note(main),
+        "The limit applies to the mean. A setting that you pick on these test figures will tend to "
+        "do a little worse on new rows.",
+    ]
+    table = Table("explorer", "Every setting", cells("Run", *map(heading, metrics)), rows, notes)
+    return [Explorer(table, {metric_name(gap): 1 + metrics.index(gap) for gap in gaps})]
 
 
 def _transfers(study: StudyResults) -> list[Block]:
@@ -67,250 +119,3 @@ def _transfers(study: StudyResults) -> list[Block]:
             table,
         ]
     return blocks
-
-
-def data_section(study: StudyResults) -> list[Block]:
-    context = study.context
-    facts = [f"Source: {context.credit}"] if context.credit else []
-    facts += map(_cut_sentence, by_attribute(context.cutoffs))
-    facts += [f"Warning: {warning}" for warning in context.warnings]
-    return [Bullets(facts), cells_table(study)] if facts else [cells_table(study)]
-
-
-def _cut_sentence(cuts: list[Cutoff]) -> str:
-    column, lowest, highest = cuts[0].column, cuts[0].names[0], cuts[-1].names[1]
-    values = [f"{cut.value:.5g}" for cut in cuts]
-    if len(cuts) == 1:
-        return f"{column} is cut at {values[0]}: below it is {lowest}, and the rest is {highest}."
-    bands = "; ".join([lowest, *(cut.names[1] for cut in cuts)])
-    at = f"{', '.join(values[:-1])} and {values[-1]}"
-    return f"{column} is cut at {at}, each of which starts a band. From the lowest: {bands}."
-
-
-def ita_section(study: StudyResults) -> list[Block]:
-    ita = study.context.ita
-    if not ita:
-        return []
-    facts = [_ita_facts(ita, scale, found) for scale, found in ita["scales"].items()]
-    return [
-        *pictures(study, "figures/ita.svg"),
-        Bullets(facts),
-        *pictures(study, "context/masks.jpg"),
-    ]
-
-
-def _ita_facts(ita: dict[str, Any], scale: str, found: dict[str, Any]) -> str:
-    text = f"In {scale}, {found['undefined_share']:.1%} of {ita['rows']:,} images have no ITA"
-    reasons = "; ".join(f"{count:,}: {reason}" for reason, count in found["reasons"].items())
-    text += f" ({reasons})." if reasons else "."
-    if found["auc"] is not None:
-        against = "{column} {light} from {dark}".format(**ita["compare"])
-        text += f" ITA tells {against} with an AUC of {found['auc']:.3f}."
-    return text
-
-
-def limits_section(study: StudyResults) -> list[Block]:
-    runs, context = study.aggregates.runs, study.context
-    ceilings = [name for name, run in runs.items() if run.sees_excluded]
-    aware = [name for name, run in runs.items() if run.needs_group_at_inference]
-    limits = [
-        context.synthetic
-        and "The data is synthetic, so the results say nothing about real people.",
-        context.development
-        and "This is a development study: its test results were looked at while the methods were "
-        "built, so they may flatter the methods.",
-        study.is_augmented
-        and "Results on augmented data are conditional on one GAN and one set of edits. Their "
-        "intervals do not cover training another.",
-        _is_pretrained(study)
-        and bool(context.excluded or study.folds)
-        and "The pretrained backbone has probably seen people of the missing cell, though without "
-        "these labels.",
-        ceilings and f"Trained on the excluded cell, and so only a bound: {listed(ceilings)}.",
-        aware and f"The protected attribute is needed at inference by {listed(aware)}.",
-        "Settings are selected on validation data, but the finding names the run that leads on "
-        "the test set. “Better” allows for the number of runs. Each printed interval stands alone.",
-        not study.aggregates.cells_are_paired
-        and "These results were saved without draws for single cells. A change in a cell, or in "
-        "the worst cell, is therefore paired by seed and not by person, and its interval errs on "
-        "the wide side.",
-        runs[BASELINE].equal_priors
-        and f"The {'test' if study.aggregates.balanced_test else 'verdict'} weighs the labels "
-        "equally, so every run decides under equal label priors, and validation accuracy weighs "
-        "them equally too.",
-        f"{CONSTANT} gives everyone the commonest label. It is a reference, and is never a winner.",
-    ]
-    return [Bullets([limit for limit in limits if isinstance(limit, str)])]
-
-
-def _is_pretrained(study: StudyResults) -> bool:
-    recipe = study.aggregates.runs[BASELINE].recipe
-    is_timm = study.context.kind == "images" and recipe["network"] != "small_cnn"
-    return study.context.kind == "features" or (is_timm and recipe["pretrained"])
-
-
-def provenance_section(study: StudyResults) -> list[Block]:
-    trained = {name: run for name, run in study.aggregates.runs.items() if name != CONSTANT}
-    machines: dict[str, list[str]] = defaultdict(list)
-    for name, run in trained.items():
-        machines[_machine(run.provenance)].append(name)
-    lines = [
-        f"{'All runs' if len(machines) == 1 else listed(names)}: {machine}."
-        for machine, names in machines.items()
-    ]
-    return [runs_table(study), Bullets(lines), _recipe_table(trained)]
-
-
-def _machine(provenance: dict[str, Any]) -> str:
-    versions = ", ".join(f"{name} {version}" for name, version in provenance["versions"].items())
-    if weights := provenance.get("weights"):
-        versions += f"; pretrained weights: {weights}"
-    return "{hardware}; threads: {threads}; {precision}; ".format(**provenance) + versions
-
-
-def _recipe_table(runs: dict[str, RunRecord]) -> Table:
-    """The baseline's recipe, and where each other run departs from it."""
-    recipes = {name: flattened(run.recipe) for name, run in runs.items()}
-    rows = []
-    for key, value in recipes["baseline"].items():
-        others = [f"{n}: {r.get(key, '')}" for n, r in recipes.items() if r.get(key) != value]
-        rows.append(Row(cells(key, value, "; ".join(others))))
-    header = cells("Param", "Baseline", "Where another run differs")
-    return Table("recipe", "The training recipe", header, rows, words=(0, 1, 2), folded=True)
-
-
-def flattened(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
-    flat: dict[str, str] = {}
-    for key, value in values.items():
-        if isinstance(value, dict):
-            flat |= flattened(value, f"{prefix}{key}.")
-        else:
-            flat[prefix + key] = "none" if value is None else str(value)
-    return flat
-
-
-def synthetic_section(study: StudyResults) -> list[Block]:
-    context = study.context
-    if not context.edits:
-        return []
-    return [
-        *pictures(study, "context/pairs.jpg"),
-        Bullets([*_edit_rules(context.edits), *map(_tally, context.edits["cells"])]),
-        _verdict_table(context.judged["verdicts"]),
-        *pictures(study, "context/samples.jpg"),
-        _gan_facts(context.gan),
-        *pictures(study, "figures/gan_curve.svg"),
-    ]
-
-
-def _edit_rules(edits: dict[str, Any]) -> list[str]:
-    settings = edits["settings"]
-    other = "group" if settings["change"] == "label" else "label"
-    rules = [
-        f"Each edit changes the {settings['change']}. It moves the styles at "
-        f"{listed(map(str, edits['scales']))} px until C2 reaches {settings['softmax']:g}."
-    ]
-    if settings["truncation"] < 1:
-        rules.append(f"The images to edit are drawn with truncation {settings['truncation']:g}.")
-    if settings["hold"]:
-        rules.append(f"Unlike the paper's edit, it holds the {other} still.")
-    if settings["check"]:
-        rules.append("Unlike in the paper, an edit is kept only if C1 puts its image in the cell.")
-    return rules
-
-
-def _tally(cell: dict[str, Any]) -> str:
-    return (
-        "{label} / {group}: of {tried:,} edits, {reached:,} reached C2's value and C1 put "
-        "{in_cell:,} in the cell. {kept:,} were kept, of {wanted:,} wanted."
-    ).format(**cell)
-
-
-def _verdict_table(verdicts: list[dict[str, Any]]) -> Table:
-    rows = [
-        Row(
-            cells(
-                "{label} / {group}".format(**verdict),
-                verdict["images"],
-                f"{verdict['count']:,}",
-                *(f"{100 * verdict[share]:.0f}" for share in ("in_label", "in_group", "in_cell")),
-                *(UNDEFINED if v is None else f"{v:.1f}" for v in verdict["measures"].values()),
-            )
-        )
-        for verdict in verdicts
-    ]
-    shares = ("Right label (%)", "Right group (%)", "Both (%)")
-    header = cells("Cell", "Images", "Count", *shares, *verdicts[0]["measures"])
-    note = (
-        "The shares are model-labelled, by a classifier that was trained on real images of every "
-        "cell and steered no edit. Its shares for the real test images show how far it can be "
-        "trusted. Any further columns come from fixed rules."
-    )
-    return Table("judged", "Where the edits landed", header, rows, [note], words=(0, 1))
-
-
-def _gan_facts(gan: dict[str, Any]) -> str:
-    return (
-        "The GAN has {parameters:,} weights and saw {seen:,.0f} images of {size} px, drawn "
-        "from {train_rows:,} training rows. The Fréchet distance between {distance_images:,} real "
-        "and as many generated images is {distance:.3g}. Its features are {features}, so it is "
-        "not FID."
-    ).format(seen=1000 * gan["kimg"], **gan)
-
-
-_MARKS = (
-    "Lines through a point are 95% intervals. Hollow points are settings that were not selected."
-    " A red ring marks a setting that collapsed."
-)
-_PANELS = (
-    f"Up and to the left is better. {_MARKS} A run's settings are joined in order of strength. "
-    "The grey band joins the Pareto front of the means, less settings that collapsed."
-)
-_CAPTIONS = {
-    "figures/accuracy_gap.svg": ("Accuracy against gap", f"Up and to the left is better. {_MARKS}"),
-    "figures/cai_alpha.svg": (
-        "CAI against α",
-        "Above zero is a gain over the baseline. The band is the leading run's interval. Dashed "
-        "runs are references, and dotted lines mark the values of α in the tables.",
-    ),
-    "figures/cells.svg": (
-        "Accuracy in each cell",
-        "With 95% intervals. Of more than four groups or labels, the four with the baseline's "
-        "worst cells are drawn. The dotted line is chance. A hollow mark on a dashed line is a "
-        "forecast. Where the excluded cell rotates, each panel is from the fold without that cell.",
-    ),
-    "figures/tradeoff.svg": ("AP against each gap, on decisions", _PANELS),
-    "figures/tradeoff_soft.svg": (
-        "AP against each gap, on scores",
-        "The same runs. Shrinking all scores towards the threshold lowers these gaps and changes "
-        "no decision, so read them with the figure above.",
-    ),
-    "figures/ita.svg": (
-        "The density of ITA",
-        "Lower is darker. A black line is the study's cutoff. ITA measures light and camera as "
-        "well as pigment, and it is not race.",
-    ),
-    "figures/gan_curve.svg": (
-        "The GAN's progress",
-        "The distance between the features of real and generated images. Lower is closer.",
-    ),
-    "context/masks.jpg": (
-        "Where ITA is measured",
-        "Images from light to dark, with their masks drawn on.",
-    ),
-    "context/samples.jpg": ("The GAN's samples", "All are generated."),
-    "context/pairs.jpg": (
-        "Before and after the edit",
-        "Each pair is a generated image and its edit towards the cell that training lacks.",
-    ),
-}
-
-
-def pictures(study: StudyResults, *paths: str) -> list[Picture]:
-    """Those of the named pictures that this study has."""
-    return [Picture(path, *_CAPTIONS[path]) for path in paths if (study.folder / path).is_file()]
-
-
-def transfer_picture(test: str) -> Picture:
-    title, caption = _CAPTIONS["figures/accuracy_gap.svg"]
-    return Picture(f"figures/transfer_{test}.svg", f"{title}, by {test}", caption)

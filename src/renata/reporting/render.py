@@ -1,13 +1,34 @@
 """A page as one self-contained HTML file, and as Markdown."""
 
+import base64
+import gzip
+import json
+import re
+from functools import partial
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from renata.files import write_whole
-from renata.reporting.blocks import Block, Bullets, Card, Page, Picture, Table
-from renata.reporting.palette import look
+from renata.reporting.blocks import (
+    Block,
+    Bullets,
+    Card,
+    Cell,
+    Explorer,
+    Grid,
+    Page,
+    Picture,
+    Row,
+    Table,
+    Tile,
+    cells,
+)
+from renata.reporting.glossary import key_to, term
+from renata.reporting.palette import BLACK, look
 from renata.reporting.text import markdown, markdown_table
+
+DOWNLOADS = ("results.csv", "metrics.json", "tables/headline.tex")  # those at the top
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
@@ -17,23 +38,42 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
+_PACKED = re.compile(rb'(?<=<script id="files" type="text/plain">)[^<]*')
 
 
 def html_page(page: Page) -> str:
+    # From file://, a browser neither renames nor reads a linked file, so the page carries a copy.
+    packed = gzip.compress(json.dumps(page.files).encode(), mtime=0)
     return _TEMPLATES.get_template("page.html").render(
-        page=page, look=look, kind=lambda block: type(block).__name__
+        page=page,
+        packed=base64.b64encode(packed).decode(),
+        downloads=[path for path in DOWNLOADS if path in page.files],
+        look=look,
+        colour=lambda run: "var(--ink)" if look(run).colour == BLACK else look(run).colour,
+        kind=lambda block: type(block).__name__,
+        term=partial(term, methods=page.methods),
+        key_to=partial(key_to, methods=page.methods),
     )
 
 
+def unpacked(html: bytes) -> bytes:
+    """With its copy of the files as plain text, since each zlib packs them in its own way."""
+    return _PACKED.sub(lambda found: gzip.decompress(base64.b64decode(found[0])), html)
+
+
 def markdown_page(page: Page) -> str:
-    lead, *rest = map(markdown, page.finding)
     links = {"All studies": "../README.md"} if page.has_overview else {}
-    links |= {"This page in a browser": "index.html", **{name: name for name in page.links}}
-    links |= {"Tables in Markdown and LaTeX": "tables"} if page.exported else {}
-    parts = [f"# {markdown(page.title)}", f"**{lead}**", " ".join(rest), markdown(page.subtitle)]
-    parts += [_tags(page.tags), " · ".join(f"[{text}]({path})" for text, path in links.items())]
+    links |= {"This page in a browser": "index.html"}
+    links |= {path: path for path in page.files if "/" not in path}
+    links |= {"Tables in Markdown and LaTeX": "tables"} if page.files.keys() - links else {}
+    block = partial(markdown_block, methods=page.methods)
+    parts = [f"# {markdown(page.title)}", markdown(page.subtitle), _tags(page.tags)]
+    parts += [" · ".join(f"[{text}]({path})" for text, path in links.items())]
+    parts += [f"## {markdown(page.answer)}" if page.answer else "", markdown_finding(page.finding)]
+    parts += [*map(block, page.glance), _terms(page.terms)]
     for section in page.sections:
-        parts += [f"## {markdown(section.title)}", *map(_markdown_block, section.blocks)]
+        title, body = markdown(section.title), "\n\n".join(filter(None, map(block, section.blocks)))
+        parts += [_folded(title, body) if section.folded else f"## {title}\n\n{body}"]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -43,7 +83,12 @@ def write_pages(page: Page, folder: Path) -> None:
         write_whole(folder / name, text)
 
 
-def _markdown_block(block: Block) -> str:
+def markdown_finding(finding: list[str]) -> str:
+    lead, *rest = finding
+    return f"{markdown(lead)}\n\n{markdown_block(Bullets(rest), {})}".rstrip()
+
+
+def markdown_block(block: Block, methods: dict[str, str]) -> str:
     match block:
         case str():
             return markdown(block)
@@ -51,17 +96,34 @@ def _markdown_block(block: Block) -> str:
             return "\n".join(f"- {markdown(item)}" for item in items)
         case Picture(path, title, caption):
             return f"![{markdown(title)}]({path})\n\n**{markdown(title)}.** {markdown(caption)}"
-        case Card(title, subtitle, tags, text):
-            head = f"### [{markdown(title)}]({title}/README.md)"
-            return "\n\n".join(
-                filter(None, [head, markdown(subtitle), _tags(tags), markdown(text)])
-            )
-        case Table(folded=True):
-            summary = f"<summary>{markdown(block.title)}</summary>"
-            return f"<details>{summary}\n\n{markdown_table(block)}\n\n</details>"
+        case Card(title, subtitle, tags, text, link):
+            head = f"### [{markdown(title)}]({link}/README.md)"
+            parts = [head, markdown(text), markdown(subtitle), _tags(tags)]
+            return "\n\n".join(filter(None, parts))
+        case Explorer(table):
+            return markdown_block(table, methods)
+        case Grid(title, runs, corner, across, tiles, notes):
+            rows = [Row([Cell(name), *map(_tile, row)]) for name, row in tiles.items()]
+            title = f"{title}: {' → '.join(runs)}"
+            return markdown_block(Table("", title, cells(corner, *across), rows, notes), {})
         case Table():
-            return f"**{markdown(block.title)}**\n\n{markdown_table(block)}"
+            body = f"{markdown_table(block)}\n\n{_terms(key_to(block, methods))}".rstrip()
+            title = markdown(block.title)
+            return _folded(title, body) if block.folded else f"**{title}**\n\n{body}"
     return ""
+
+
+def _tile(tile: Tile) -> Cell:
+    return Cell(tile.cell.text, "; ".join(filter(None, [tile.mark, tile.remark])))
+
+
+def _folded(title: str, body: str) -> str:
+    return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"
+
+
+def _terms(terms: dict[str, str]) -> str:
+    said = (f"**{markdown(name)}**: {markdown(meaning)}." for name, meaning in terms.items())
+    return f"<sub>{' '.join(said)}</sub>" if terms else ""
 
 
 def _tags(tags: list[str]) -> str:

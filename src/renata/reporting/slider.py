@@ -5,8 +5,8 @@ from typing import Any
 
 from renata.evaluation.intervals import Figure
 from renata.reporting.blocks import Cell, Slider
-from renata.reporting.contest import Contest
-from renata.reporting.words import metric_name
+from renata.reporting.contest import Contest, Entry
+from renata.reporting.words import change, metric_name
 
 STEPS = 20
 
@@ -16,7 +16,9 @@ def slider(contest: Contest) -> list[Slider | str]:
     entries = [
         entry
         for entry in contest.ranked
-        if contest.gain(entry, contest.alpha).defined and contest.is_comparable(entry)
+        if contest.gain(entry, contest.alpha).defined
+        and contest.is_comparable(entry)
+        and not entry.card.collapse
     ]
     if not entries:
         return []
@@ -29,6 +31,7 @@ def slider(contest: Contest) -> list[Slider | str]:
             "alpha": f"{alpha:g}",
             "order": sorted(range(len(stop)), key=lambda i: -stop[i].value),
             "bars": [_bar(gain, contest.measure(alpha), axis) for gain in stop],
+            "sentence": _sentence(contest, alpha, dict(zip(entries, stop, strict=True))),
         }
         for alpha, stop in zip(alphas, by_alpha, strict=True)
     ]
@@ -37,11 +40,21 @@ def slider(contest: Contest) -> list[Slider | str]:
     heads = [replace(entry.cell, outcome=contest.verdicts[entry].outcome) for entry in entries]
     return [
         f"{measure} is α × (the fall in {gap}) + (1 − α) × (the rise in {quality}), against "
-        f"{contest.baseline.name}. A gap can be closed by harming people, and a model that gives "
-        "everyone one answer has none. So the verdict beside each run does not rest on this "
-        "figure, and does not move with α.",
+        f"{contest.baseline.name}. A gap can be closed by harming people, so no verdict rests on "
+        "this figure or moves with α. A model that gives everyone one answer has no gap at all, so "
+        "references and collapsed runs are not ranked. Elsewhere on this page, a figure that "
+        "depends on α names its own.",
         Slider(measure, quality, gap, alphas.index(contest.alpha), heads, stops, _along(0, axis)),
     ]
+
+
+def _sentence(contest: Contest, alpha: float, gains: dict[Entry, Figure]) -> str:
+    first, measure = max(gains, key=lambda entry: gains[entry].value), contest.measure(alpha)
+    has = "has the highest" if len(gains) > 1 else "has this"
+    return (
+        f"{first.name} {has} {metric_name(measure)}: {change(gains[first], measure)}. "
+        f"Its verdict, at any α, is “{contest.verdicts[first].outcome}”."
+    )
 
 
 def _bar(gain: Figure, metric: str, axis: tuple[float, float]) -> dict[str, Any]:

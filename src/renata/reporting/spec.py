@@ -9,6 +9,19 @@ from renata.spec import Spec
 FINDINGS = "paper-findings"  # the one folder in reports/ that is not a study's
 
 
+class About(Spec):
+    """What pages call a study's data, label and groups. By default, the data's own names."""
+
+    data: str = ""
+    label: str = ""
+    groups: str = ""
+    caveat: str = ""  # a phrase that goes wherever the study counts as evidence
+
+
 class Report(Spec):
     # CAI's weights on the gap. The first is the one that the finding and the slider start from.
     alphas: list[Annotated[float, Field(ge=0, le=1)]] = Field(default=[0.5, 0.75], min_length=1)
+    studies: dict[str, About] = {}
+
+    def about(self, study: str) -> About:
+        return self.studies.get(study, About())

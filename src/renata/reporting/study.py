@@ -10,10 +10,15 @@ from renata.evaluation.aggregates import BASELINE, CONSTANT, Aggregates, Candida
 from renata.reporting.blocks import Block, Page
 from renata.reporting.contest import Contest, Entry
 from renata.reporting.context import Context, Excluded
-from renata.reporting.words import counted, listed
+from renata.reporting.spec import About
+from renata.reporting.words import capitalised, counted, listed
 
 MAIN = "main"
 GROUPS_NAMED = 6
+FRESH, DEVELOPMENT, SYNTHETIC = "fresh test", "development study", "synthetic study"
+STANDINGS = (FRESH, DEVELOPMENT, SYNTHETIC)  # from the strongest evidence
+ONE_GAN = "conditional on one GAN"
+UNNAMED = About()
 
 
 @dataclass(frozen=True)
@@ -22,11 +27,12 @@ class StudyResults:
     aggregates: Aggregates
     context: Context
     alphas: Sequence[float]
+    about: About = UNNAMED
 
     @classmethod
-    def load(cls, folder: Path, alphas: Sequence[float]) -> Self:
-        aggregates = Aggregates.load(folder / "aggregates")
-        return cls(folder, aggregates, Context.load(folder / "context"), [*dict.fromkeys(alphas)])
+    def load(cls, folder: Path, alphas: Sequence[float], about: About = UNNAMED) -> Self:
+        sources = Aggregates.load(folder / "aggregates"), Context.load(folder / "context")
+        return cls(folder, *sources, [*dict.fromkeys(alphas)], about)
 
     @property
     def name(self) -> str:
@@ -39,6 +45,20 @@ class StudyResults:
     @property
     def is_augmented(self) -> bool:
         return any(run.data == "augmented" for run in self.aggregates.runs.values())
+
+    @property
+    def standing(self) -> str:
+        """How far its test rows are from those that the methods were built on."""
+        if self.context.synthetic:
+            return SYNTHETIC
+        return DEVELOPMENT if self.context.development else FRESH
+
+    @property
+    def earlier_release(self) -> str:
+        """Such as "release 0.1.0", for results in the format from before today's methods."""
+        if self.aggregates.cells_are_paired:
+            return ""
+        return f"release {self.aggregates.runs[BASELINE].provenance['versions']['renata']}"
 
     @cached_property
     def contests(self) -> dict[str, Contest]:
@@ -86,6 +106,17 @@ class StudyResults:
         return [candidate for candidate in self.aggregates.candidates if candidate.run == run]
 
     @property
+    def words(self) -> tuple[str, str, str]:
+        """For its data, its label and its groups."""
+        about, context = self.about, self.context
+        groups = about.groups or listed(context.protected)
+        return about.data or context.dataset, about.label or context.label, groups
+
+    @property
+    def title(self) -> str:
+        return "{}: {}, by {}".format(*self.words)
+
+    @property
     def question(self) -> str:
         """What is predicted, between whom, and what training lacks."""
         context, groups = self.context, self.aggregates.test_sets[MAIN]
@@ -102,10 +133,10 @@ class StudyResults:
         ]
         if self.aggregates.rotates:
             lacks += [f"lacks each of {len(self.folds)} cells in turn"]
-        return (
-            f"Predicting {context.label} ({' or '.join(self.aggregates.labels)}) in "
-            f"{context.dataset}, with groups by {listed(context.protected)} ({named}). "
-            + (f"Training {listed(lacks)}." if lacks else "No cell is excluded from training.")
+        (data, label, protected), labels = self.words, self.aggregates.labels
+        classes = " or ".join(labels) if len(labels) <= GROUPS_NAMED else f"{len(labels)} classes"
+        return f"Predicting {label} ({classes}) in {data}, by {protected} ({named}). " + (
+            f"Training {listed(lacks)}." if lacks else "No cell is excluded from training."
         )
 
     @property
@@ -113,6 +144,8 @@ class StudyResults:
         applies = {
             "Synthetic data": self.context.synthetic,
             "Development study": self.context.development,
+            capitalised(self.about.caveat): self.about.caveat,
+            f"Trained with {self.earlier_release}": self.earlier_release,
             "Augmented runs are conditional on one GAN": self.is_augmented,
             "One seed": self.main.baseline.card.seeds == 1,
         }
@@ -124,12 +157,13 @@ class StudyResults:
             "reference": name == CONSTANT,
             "sees the excluded cell": run.sees_excluded,
             "needs the group at inference": run.needs_group_at_inference,
-            "conditional on one GAN": run.data == "augmented",
+            ONE_GAN: run.data == "augmented",
         }
         caveats = tuple(caveat for caveat, is_so in applies.items() if is_so)
         is_reference = name == CONSTANT or run.sees_excluded
         kind = is_reference, run.ranks_people, run.ablation, run.is_recommended, run.assumption
-        return Entry(name, chosen.tests[test], chosen.setting, caveats, *kind)
+        description = "gives everyone the commonest label" if name == CONSTANT else run.description
+        return Entry(name, chosen.tests[test], chosen.setting, caveats, *kind, description)
 
 
 class Supplement:
@@ -138,8 +172,12 @@ class Supplement:
     def finding(self, study: StudyResults) -> list[str]:
         return []
 
+    def papers_run(self, study: StudyResults) -> Entry | None:
+        """The run that the overview shows as the paper's method."""
+        return None
+
     def sections(self, study: StudyResults) -> dict[str, list[Block]]:
-        """Blocks by the title of their section, which may be one that the page already has."""
+        """Blocks by the title of their section."""
         return {}
 
     def pages(self, studies: Sequence[StudyResults]) -> dict[str, Page | None]:

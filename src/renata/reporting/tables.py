@@ -19,8 +19,8 @@ from renata.evaluation.metrics import (
 from renata.evaluation.scoring import CellName, Scorecard
 from renata.reporting.blocks import Cell, Row, Table, cells
 from renata.reporting.contest import COLLAPSED, MEASURED_MIN, Contest, Entry
-from renata.reporting.finding import cell_moves
-from renata.reporting.study import MAIN, StudyResults
+from renata.reporting.finding import payers
+from renata.reporting.study import MAIN, ONE_GAN, StudyResults
 from renata.reporting.words import (
     THREE_GAPS,
     cell_name,
@@ -53,21 +53,34 @@ def headline_table(contest: Contest, is_brief: bool = False) -> Table:
     """A brief one fits a terminal: it has the study's own gap alone, and explains no verdict."""
     metrics, entries = leading_metrics(contest), in_order(contest)
     if len({*(n for counts in contest.baseline.card.cells.values() for n in counts)}) == 1:
-        metrics = [
-            m for m in metrics if m != "acc" or "cell_mean" not in metrics
-        ]  # the same figure
+        # Over cells of one size, accuracy is their mean.
+        metrics = [m for m in metrics if m != "acc" or "cell_mean" not in metrics]
     if is_brief:
         metrics = [m for m in metrics if m not in THREE_GAPS or m == contest.gap]
+    elif not (contest.is_cai or contest.on_cells):
+        metrics += [contest.measure(contest.alpha)]
+    names_worst = is_brief or contest.is_cai  # a trade-off's three gaps leave no room
     rows = []
     for entry in entries:
         worst = entry.card.worst_measured_cell() if contest.absent else entry.card.worst_cell()
-        line = [*metric_cells(contest, entry, metrics), Cell(cell_name(worst) if worst else "")]
+        line = metric_cells(contest, entry, metrics)
+        line += [Cell(cell_name(worst) if worst else "")] * names_worst
         verdict = _verdict_cell(contest, entry, not is_brief)
-        rows.append(Row([entry.cell, verdict, *line], quiet=entry.is_reference))
-    header = cells("Run", "Verdict", *map(heading, metrics), "Which is worst")
+        head = entry.cell if is_brief else described(entry)
+        rows.append(Row([head, verdict, *line], quiet=entry.is_reference))
+    header = cells("Run", "Verdict", *map(heading, metrics), *["Which is worst"] * names_worst)
     notes = [sample_note(contest), *_cell_notes(contest), *remarks(contest, entries, metrics)]
     title = f"Each run against {contest.baseline.name}"
-    return Table("headline", title, header, rows, notes, words=(0, 1, len(header) - 1))
+    return Table("headline", title, header, rows, notes, (0, 1, 2 + len(metrics)), stacks=True)
+
+
+def described(entry: Entry) -> Cell:
+    """A run with what it is. The pages' tags and limits give the caveats that this leaves out."""
+    if not entry.description:
+        return entry.cell
+    caveats = () if entry.is_reference else [c for c in entry.caveats if c != ONE_GAN]
+    cell = replace(entry, caveats=(*caveats,)).cell
+    return replace(cell, detail="; ".join(filter(None, [entry.description, cell.detail])))
 
 
 def in_order(contest: Contest) -> list[Entry]:
@@ -78,9 +91,12 @@ def in_order(contest: Contest) -> list[Entry]:
 def _verdict_cell(contest: Contest, entry: Entry, explained: bool) -> Cell:
     if not (found := contest.verdicts.get(entry)):
         return Cell("")
-    details = [found.detail]
+    if entry.is_reference:
+        return Cell("not ranked")
+    is_plain = contest.on_cells and found.outcome == "better" and "though" not in found.detail
+    details = [] if is_plain else [found.detail]
     if found.losers and not entry.card.collapse:
-        details += [f"who pays: {cell_moves(found.losers)}"]
+        details += [f"who pays: {payers(found)}"]
     detail = "; ".join(filter(None, details)) if explained else ""
     return Cell(found.outcome, detail, outcome=found.outcome)
 
@@ -94,7 +110,7 @@ def _cell_notes(contest: Contest) -> list[str]:
         mean = f"Figures are means over {len(contest.baseline.card.folds)} folds"
         return [*notes, f"{mean}, each without one cell. The cell named is the worst of any fold."]
     if contest.baseline.card.seeds > 1:
-        notes += ["Each seed counts with its own worst cell. The one named is worst on average."]
+        notes += ["Each seed counts with its own worst cell. A cell named is worst on average."]
     if len(contest.missing) == 1:
         notes += [f"The missing cell is {cell_name(contest.missing[0])}."]
     elif contest.missing:
@@ -171,7 +187,7 @@ def groups_table(contest: Contest, entries: list[Entry], folded: bool = False) -
     header = cells("Run", "Group", *map(heading, metrics))
     notes = [sample_note(contest)]
     notes += ["TPR and TNR are the accuracies in a group's two cells."] * ("tpr" in metrics)
-    return Table("groups", "Each group", header, rows, notes, words=(0, 1), folded=folded)
+    return Table("groups", "Each group", header, rows, notes, words=(0, 1), folded=folded, stub=2)
 
 
 def metric_cells(contest: Contest, entry: Entry, metrics: list[str]) -> list[Cell]:
@@ -234,7 +250,8 @@ def cell_accuracy_table(study: StudyResults) -> Table:
         corner, down, across, grid = "Cell", across, down, [*map(list, zip(*grid, strict=True))]
     rows = [Row([head, *line]) for head, line in zip(down, grid, strict=True)]
     title = f"Accuracy in each cell{', in the fold that excludes it' * main.rotates} (%)"
-    return Table("cell_accuracy", title, [Cell(corner), *across], rows, [sample_note(main)])
+    header = [Cell(corner), *across]
+    return Table("cell_accuracy", title, header, rows, [sample_note(main)], folded=True)
 
 
 def as_missing(card: Scorecard, cell: CellName) -> Scorecard:
@@ -288,7 +305,8 @@ def settings_table(study: StudyResults) -> Table:
     header = [*cells("Run", "Setting"), *checked, *(Cell(heading(m), "test") for m in metrics)]
     notes = [f"Selected by {why}: {', '.join(names)}." for why, names in reasons.items()]
     title = "Every setting tried"
-    return Table("settings", title, header, rows, [sample_note(main), *notes], (0, 1), folded=True)
+    notes = [sample_note(main), *notes]
+    return Table("settings", title, header, rows, notes, (0, 1), folded=True, stub=2)
 
 
 def cells_table(study: StudyResults) -> Table:
@@ -312,7 +330,7 @@ def cells_table(study: StudyResults) -> Table:
         f"Left out: {counted(n, 'row')} {reason}." for reason, n in study.context.left_out.items()
     ]
     header = cells("Label", "Group", *parts.values())
-    return Table("cells", "Rows in each cell", header, rows, notes, words=(0, 1))
+    return Table("cells", "Rows in each cell", header, rows, notes, words=(0, 1), stub=2)
 
 
 def runs_table(study: StudyResults) -> Table:

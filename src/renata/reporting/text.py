@@ -1,4 +1,4 @@
-"""Text in each format: users' words kept as words, and tables in Markdown, LaTeX and a terminal."""
+"""Text in each format: users' words kept as words, and tables in Markdown and a terminal."""
 
 import io
 import re
@@ -15,31 +15,6 @@ from renata.reporting.blocks import Cell, Row, Table
 # An underscore between two letters or digits is plain in Markdown, and run names are full of them.
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+]")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
-_LATEX = str.maketrans(
-    {character: "\\" + character for character in "&%$#_{}"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "[": "{[}",  # at the start of a row, it would be read as an argument of \\
-        "]": "{]}",
-        "*": "{*}",
-        "α": r"$\alpha$",
-        "β": r"$\beta$",
-        "−": "$-$",
-        "×": r"$\times$",
-        "≥": r"$\geq$",
-        "≤": r"$\leq$",
-        "°": r"$^\circ$",
-        "–": "--",
-        "“": "``",
-        "”": "''",
-        "†": r"\dag{}",
-    }
-)
 
 
 def one_line(text: str) -> str:
@@ -49,10 +24,6 @@ def one_line(text: str) -> str:
 
 def markdown(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", one_line(text)).translate(_ENTITIES)
-
-
-def latex(text: str) -> str:
-    return one_line(text).translate(_LATEX)
 
 
 def spreadsheet(text: str) -> str:
@@ -80,42 +51,6 @@ def _markdown_cell(cell: Cell, quiet: bool) -> str:
     if quiet and text:
         text = f"*{text}*"
     return text + (f"<br><sub>{markdown(cell.detail)}</sub>" if cell.detail else "")
-
-
-def latex_table(table: Table, label: str) -> str:
-    sides = ["l" if column in table.words else "r" for column in range(len(table.header))]
-
-    def line(row: Row) -> str:
-        pairs = zip(row.cells, sides, strict=True)
-        return " & ".join(_latex_cell(cell, side, row.quiet) for cell, side in pairs) + r" \\"
-
-    lines = [
-        r"% Needs \usepackage{booktabs,graphicx} and \usepackage[T1]{fontenc}.",
-        r"\begin{table}",
-        r"\centering",
-        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{''.join(sides)}}}",
-        r"\toprule",
-        line(Row(table.header)),
-        r"\midrule",
-        *map(line, table.rows),
-        r"\bottomrule",
-        r"\end{tabular}}",
-        rf"\caption{{{latex(' '.join([table.title + '.', *table.notes]))}}}",
-        rf"\label{{tab:{label}}}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def _latex_cell(cell: Cell, side: str, quiet: bool) -> str:
-    text = latex(cell.text)
-    if quiet and text:
-        text = rf"\textit{{{text}}}"
-    if not cell.detail:
-        return text
-    detail = rf"\scriptsize {latex(cell.detail)}"
-    return rf"\begin{{tabular}}[t]{{@{{}}{side}@{{}}}}{text}\\{detail}\end{{tabular}}"
 
 
 def text_table(table: Table) -> str:

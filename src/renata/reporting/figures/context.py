@@ -9,10 +9,9 @@ from matplotlib.patches import Patch
 
 from renata.partition.counts import Cutoff, by_attribute
 from renata.reporting.context import Context
-from renata.reporting.figures.style import NARROW, drawing, label, legend
+from renata.reporting.figures.style import FRONT, NARROW, drawing, label, legend
 from renata.reporting.palette import BLACK, BLUE, ORANGE
 
-ALL_IMAGES = "#d5dae1"
 STEP = 0.075  # of the axes' height, by which each further band's name stands lower
 TAIL = 0.002  # of the images at each end, which may fall outside the axis
 
@@ -21,7 +20,7 @@ def ita_density(context: Context) -> Drawing:
     """As the paper's Figure 5, in both colour scales."""
     picture, ita = drawing(3.6), context.ita
     panels = picture.subplots(1, len(ita["scales"]), squeeze=False)[0]
-    keys = {"all images": Patch(color=ALL_IMAGES)}
+    keys = {"all images": Patch(color=FRONT)}
     for axes, (scale, found) in zip(panels, ita["scales"].items(), strict=True):
         cutoffs = [cutoff for cutoff in context.cutoffs if cutoff.column == f"ita_{scale}"]
         _density_panel(axes, np.array(ita["bin_edges"]), found, cutoffs)
@@ -38,7 +37,7 @@ def _density_panel(
     axes: Axes, edges: np.ndarray, found: dict[str, Any], cutoffs: list[Cutoff]
 ) -> None:
     overall = _density(found["histogram"], edges)
-    axes.stairs(overall, edges, fill=True, color=ALL_IMAGES)
+    axes.stairs(overall, edges, fill=True, color=FRONT)
     for counts, colour in zip(found["histograms_by_label"].values(), (BLUE, ORANGE), strict=False):
         axes.stairs(_density(counts, edges), edges, color=colour, linewidth=1.6)
     ends = np.searchsorted(np.cumsum(overall * np.diff(edges)), [TAIL, 1 - TAIL])

@@ -1,10 +1,8 @@
 """Figures of results: accuracy against gap, accuracy per cell, CAI against α, and trade-offs."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Drawing
@@ -13,14 +11,16 @@ from matplotlib.patches import Patch
 
 from renata.evaluation.aggregates import CONSTANT, Candidate
 from renata.evaluation.differences import pareto_front
-from renata.evaluation.scoring import CellName, Scorecard
+from renata.evaluation.scoring import CellName
 from renata.files import replacing
 from renata.reporting.contest import COLLAPSED, Contest, Entry
 from renata.reporting.figures.context import gan_curve, ita_density
 from renata.reporting.figures.style import (
+    FRONT,
+    MARKED,
     NARROW,
+    PAPER,
     SOFT,
-    STYLE,
     drawing,
     label,
     legend,
@@ -28,15 +28,16 @@ from renata.reporting.figures.style import (
     point,
     save,
     scaled,
+    styled,
 )
+from renata.reporting.grid import MOST_DRAWN, hardest
 from renata.reporting.palette import look
 from renata.reporting.study import MAIN, StudyResults
 from renata.reporting.tables import as_missing, in_order
 from renata.reporting.words import THREE_GAPS, THREE_SOFT_GAPS, heading, metric_name, scale
 
-MOST_DRAWN = 4
 _RING: dict[str, Any] = {"marker": "o", "markersize": 14, "color": "#c1121f", "fillstyle": "none"}
-_FRONT: dict[str, Any] = {"color": "#c5ccd6", "linewidth": 5, "solid_capstyle": "round"}
+_FRONT: dict[str, Any] = {"color": FRONT, "linewidth": 5, "solid_capstyle": "round"}
 
 
 def accuracy_against_gap(study: StudyResults, test: str) -> Drawing:
@@ -51,7 +52,7 @@ def accuracy_against_gap(study: StudyResults, test: str) -> Drawing:
 
 def accuracy_per_cell(study: StudyResults) -> Drawing:
     entries = [entry for entry in in_order(study.main) if entry.name != CONSTANT]
-    labels, groups = _hardest(study.main.baseline.card)
+    labels, groups = hardest(study.main, MOST_DRAWN, MOST_DRAWN)
     picture = drawing(0.5 + len(groups) * (0.55 + 0.2 * len(entries)))
     panels = picture.subplots(len(groups), len(labels), sharex=True, sharey=True, squeeze=False)
     for row, group in zip(panels, groups, strict=True):
@@ -61,23 +62,12 @@ def accuracy_per_cell(study: StudyResults) -> Drawing:
             exclusion += ": forecast" * ((name, group) in study.main.absent)
             title = f"{label(name)}, {label(group)}" + (f" ({exclusion})" if exclusion else "")
             axes.set_title(title, loc="left", fontweight="bold" if exclusion else "normal")
-            axes.set_facecolor("#fdf6e3" if exclusion else "white")
+            axes.set_facecolor(MARKED if exclusion else PAPER)
     names = [label(e.name) + f" ({COLLAPSED})" * e.has_collapsed for e in entries]
     panels[0, 0].set_yticks(range(len(entries)), names)
     panels[0, 0].set_ylim(len(entries) - 0.4, -0.6)
     picture.supxlabel(heading("acc"), fontsize="medium")
     return picture
-
-
-def _hardest(card: Scorecard) -> tuple[list[str], list[str]]:
-    """The labels and groups to draw: those of the worst cells, in their own order."""
-
-    def accuracy(cell: CellName) -> float:
-        return float(np.nan_to_num(as_missing(card, cell).cell(cell).value, nan=-1))
-
-    worst_first = sorted(card.cell_names, key=accuracy)
-    labels, groups = ([*dict.fromkeys(n)][:MOST_DRAWN] for n in zip(*worst_first, strict=True))
-    return [y for y in card.labels if y in labels], [g for g in card.groups if g in groups]
 
 
 def _cell_panel(axes: Axes, entries: list[Entry], cell: CellName) -> None:
@@ -103,11 +93,11 @@ def cai_against_alpha(contest: Contest) -> Drawing:
     picture = drawing(4.3, NARROW)
     axes = picture.subplots()
     alphas, metric = np.linspace(0, 1, 11), contest.measure(contest.alpha)
-    for entry in contest.entries[1:]:
+    rivals = [entry for entry in contest.ranked if not entry.card.collapse]
+    for entry in rivals:
         gains = [contest.gain(entry, alpha) for alpha in alphas]
         value, low, high = np.array([scaled(gain, metric) for gain in gains]).T
-        dashes = "--" if entry.is_reference else "-"
-        axes.plot(alphas, value, dashes, linewidth=1.3, markevery=5, **marked(entry.name, 6))
+        axes.plot(alphas, value, linewidth=1.3, markevery=5, **marked(entry.name, 6))
         if entry is contest.leader:
             axes.fill_between(alphas, low, high, color=look(entry.name).colour, alpha=0.13, lw=0)
     axes.axhline(0, color=look(contest.baseline.name).colour, linewidth=1)
@@ -115,9 +105,9 @@ def cai_against_alpha(contest: Contest) -> Drawing:
         axes.axvline(alpha, color=SOFT, linewidth=0.8, linestyle=":")
     axes.set(xlabel="α, the weight on the gap", ylabel="CAI (%)")
     bands = {}
-    if contest.leader:
+    if contest.leader in rivals and contest.leader:
         bands["95% interval"] = Patch(color=look(contest.leader.name).colour, alpha=0.2)
-    legend(picture, [entry.name for entry in contest.entries[1:]], bands)
+    legend(picture, [contest.baseline.name, *(entry.name for entry in rivals)], bands)
     return picture
 
 
@@ -158,13 +148,7 @@ def _means(candidates: list[Candidate], gap: str) -> list[np.ndarray]:
 
 
 def write_figures(study: StudyResults) -> None:
-    with (
-        replacing(study.folder / "figures") as folder,
-        matplotlib.style.context(["default", STYLE]),  # not the user's matplotlibrc
-        warnings.catch_warnings(),
-    ):
-        # Text is saved as text, so a name in any script is drawn by the reader's own fonts.
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
+    with replacing(study.folder / "figures") as folder, styled():
         for name, picture in _figures(study):
             save(picture, folder / f"{name}.svg")
 

@@ -1,22 +1,32 @@
 """What all figures share: their style, their legends, and SVG files that repeat byte for byte."""
 
+import io
 import math
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import matplotlib.style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Drawing
 from matplotlib.lines import Line2D
 
 from renata.evaluation.intervals import Figure
-from renata.reporting.palette import look
+from renata.files import write_whole
+from renata.reporting.palette import BLACK, BLUE, look
 from renata.reporting.text import one_line
 from renata.reporting.words import scale
 
 WIDE, NARROW = 9.6, 7.0  # inches; a narrow figure can still be read on a phone
-FAINT, SOFT = "#e6e9ed", "#586272"
+PAPER, FAINT, SOFT, FRONT, MARKED = "#ffffff", "#e6e9ed", "#586272", "#c5ccd6", "#fdf6e3"
+# What each colour becomes in a browser's dark theme. They match page.css.
+DARK = {
+    **{PAPER: "#14181f", FAINT: "#2b323d", SOFT: "#a3adbb", FRONT: "#4a5463", MARKED: "#332b14"},
+    **{BLACK: "#e6e9ed", BLUE: "#3d9be0"},
+}
 LONGEST_LABEL = 36
 
 STYLE: dict[str, Any] = {
@@ -25,6 +35,8 @@ STYLE: dict[str, Any] = {
     "svg.hashsalt": "renata",
     "font.size": 9.5,
     "font.sans-serif": ["DejaVu Sans"],
+    "text.color": BLACK,
+    "axes.labelcolor": BLACK,
     "axes.titlesize": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -38,12 +50,27 @@ STYLE: dict[str, Any] = {
 }
 
 
+@contextmanager
+def styled() -> Iterator[None]:
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+        # Text is saved as text, so a name in any script is drawn by the reader's own fonts.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
 def drawing(height: float, width: float = WIDE) -> Drawing:
     return Drawing(figsize=(width, height), layout="constrained")
 
 
 def save(picture: Drawing, path: Path) -> None:
-    picture.savefig(path, format="svg", metadata={"Date": None, "Creator": None})
+    picture.savefig(svg := io.StringIO(), format="svg", metadata={"Date": None, "Creator": None})
+    rules = " ".join(
+        f'[style*="{part}: {light.lower()}"] {{{part}: {dark} !important}}'
+        for light, dark in DARK.items()
+        for part in ("fill", "stroke")
+    )
+    theme = f"@media screen and (prefers-color-scheme: dark) {{{rules}}}"
+    write_whole(path, svg.getvalue().replace("</style>", f" {theme}</style>", 1))
 
 
 def label(text: str) -> str:

@@ -19,7 +19,10 @@ class Papers(Supplement):
         for entry in claimants(study):
             claims += [claim(study, entry), Bullets(evidence(study, entry))]
         beside = [*sizes_beside_paper(study), *beside_paper(study), *beside_published_mlp(study)]
-        return {"Trade-offs": [*claims, *halving_table(study)], "Beside the paper": beside}
+        return {
+            "GroupMixNorm's claim": [*claims, *halving_table(study)],
+            "Beside the paper": beside,
+        }
 
     def pages(self, studies: Sequence[StudyResults]) -> dict[str, Page | None]:
         return {FINDINGS: findings_page(studies)}

@@ -24,7 +24,7 @@ def beside_paper(study: StudyResults) -> list[Table]:
 
 def beside_published_mlp(study: StudyResults) -> list[Table]:
     context = study.context
-    if (context.dataset, context.protected, context.excluded) != ("adult", ["sex"], []):
+    if (context.dataset, context.protected) != ("adult", ["sex"]) or study.main.on_cells:
         return []
     rows = []
     for metric, theirs in ADULT_PLAIN_MLP.items():

@@ -14,6 +14,7 @@ function show() {
   const stop = stops[slider.value];
   const tops = rows.map((row) => row.offsetTop);
   document.getElementById("alpha-value").textContent = stop.alpha;
+  document.getElementById("alpha-sentence").textContent = stop.sentence;
   slider.setAttribute("aria-valuetext", stop.alpha);
   rows.forEach((row, index) => fill(row, stop.bars[index]));
   ranking.append(...stop.order.map((index) => rows[index]));
@@ -24,5 +25,13 @@ function show() {
   });
 }
 
-slider.addEventListener("input", show);
+slider.addEventListener("input", () => {
+  show();
+  const address = new URL(location);
+  address.searchParams.set("alpha", stops[slider.value].alpha);
+  history.replaceState(null, "", address);
+});
+const asked = parseFloat(new URLSearchParams(location.search).get("alpha"));
+const distances = stops.map((stop) => Math.abs(stop.alpha - asked));
+if (Number.isFinite(asked)) slider.value = distances.indexOf(Math.min(...distances));
 show();
