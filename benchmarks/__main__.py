@@ -9,7 +9,19 @@ from pathlib import Path
 import torch
 from joblib import cpu_count
 
-from benchmarks import audit, bootstrap, classifier, crm, embed, fundus_mask, gan, growth, pipeline
+from benchmarks import (
+    audit,
+    bootstrap,
+    classifier,
+    crm,
+    embed,
+    fit,
+    fundus_mask,
+    gan,
+    growth,
+    peers,
+    pipeline,
+)
 from benchmarks.measure import Result
 from benchmarks.revisions import FIRST_RELEASE
 from renata.training.device import best_device, has_fast_bfloat16
@@ -31,7 +43,7 @@ def main() -> None:
         help="a checkout of that revision, for `audit` and `idle`",
     )
     arguments = parser.parse_args()
-    benchmarks: dict[str, Callable[[], Iterator[Result]]] = {
+    benchmarks: dict[str, Callable[[], Iterator[Result | str]]] = {
         "classifier": classifier.against_a_plain_loop,
         "ad": classifier.ad_against_baseline,
         "embed": embed.against_a_plain_loop,
@@ -40,6 +52,9 @@ def main() -> None:
         "ita": fundus_mask.against_every_pixel,
         "bootstrap": bootstrap.against_fairlearn,
         "audit": partial(audit.million_rows_against, arguments.against, arguments.built),
+        "fit": fit.on_a_table,
+        "fit_pictures": fit.on_pictures,
+        "peers": peers.on_adult_missing,
         "growth": growth.ten_times_the_images,
         "jobs": pipeline.two_jobs_against_dvc,
         "osmi": partial(pipeline.osmi_against, arguments.against),

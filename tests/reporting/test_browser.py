@@ -1,87 +1,149 @@
-"""The pages in Chromium, opened as local files. A script added to a copy reports what it sees."""
+"""The pages in Chromium, opened as local files with no network."""
 
-import html
-import json
-import os
+import io
 import re
 import shutil
-import subprocess
-from pathlib import Path
-from typing import Any
 
+import numpy as np
 import pytest
-
-from renata.reporting.study import StudyResults
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CHROMIUM, reason="no chromium on PATH")]
 
-FLAGS = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --allow-file-access-from-files --dump-dom"
-)
-# A window can't be as narrow as a phone, but a frame can.
-FRAME = """<!doctype html><meta charset="utf-8"><body>
-<script>
-function look(document) {{ {script} }}
-function report(frame) {{
-  const answer = document.body.appendChild(document.createElement("pre"));
-  answer.textContent = JSON.stringify(look(frame.contentDocument));
-}}
-</script>
-<iframe src="{page}" width="{width}" height="800" onload="report(this)"></iframe>"""
+LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
+PAGES = ["", "eyes", "adult", "awkward", "paper-findings"]
+UNFOLD = "document.querySelectorAll('details').forEach((details) => { details.open = true; })"
 
 
-def seen(page: Path, script: str, scratch: Path, width: int = 1200) -> Any:
-    frame = scratch / "frame.html"
-    frame.write_text(FRAME.format(page=page.as_uri(), script=script, width=width), "utf-8")
-    flags = [*FLAGS.split(), f"--user-data-dir={scratch / 'profile'}"]
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        flags.append("--no-sandbox")  # Chromium won't start as root without it
-    command = [str(CHROMIUM), *flags, frame.as_uri()]
-    dom = subprocess.run(command, capture_output=True, check=True, timeout=120).stdout.decode()
-    [answer] = re.findall("<pre>(.*)</pre>", dom)
-    return json.loads(html.unescape(answer))
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
-def test_the_slider_reorders_the_runs(eyes: StudyResults, tmp_path: Path) -> None:
-    script = """
-    const slider = document.getElementById("alpha");
-    return [slider.value, slider.min, slider.max].map((value) => {
-      slider.value = value;
-      slider.dispatchEvent(new Event("input"));
-      const rows = [...document.querySelectorAll("#ranking li")];
-      const text = (row, part) => row.querySelector(part).textContent;
-      return [
-        document.getElementById("alpha-value").textContent,
-        rows.map((row) => [row.dataset.run, text(row, ".gain b"), text(row, ".outcome")]),
-      ];
-    });"""
-    stops = dict(seen(eyes.folder / "index.html", script, tmp_path))
-    assert list(stops) == ["0.5", "0", "1"]
-    outcomes = {entry.name: found.outcome for entry, found in eyes.main.verdicts.items()}
-    for alpha, rows in stops.items():
-        found = {e.name: eyes.main.gain(e, float(alpha)) for e in eyes.main.ranked}
-        order = sorted(found, key=lambda run: -found[run].value)
-        assert [run for run, _, _ in rows] == order
-        for run, gain, outcome in rows:
-            points = 100 * found[run].value
-            assert float(gain.replace("−", "-")) == pytest.approx(points, abs=0.051)
-            assert outcome == outcomes[run]
-    assert stops["0"][-1][0] == stops["1"][0][0] == "renata"
+@pytest.fixture
+def visit(browser, reports):
+    """Opens a study's page. No script on it may fail."""
+    errors, contexts = [], []
+
+    def opened(study, query="", viewport=LAPTOP, **options):
+        contexts.append(browser.new_context(viewport=viewport, offline=True, **options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto((reports / study / "index.html").as_uri() + query)
+        return page
+
+    yield opened
+    for context in contexts:
+        context.close()
+    assert errors == []
 
 
-@pytest.mark.parametrize("width", [360, 1300])
-@pytest.mark.parametrize("study", ["", "eyes", "awkward"])
-def test_a_page_fits_and_loads_its_pictures(
-    reports: Path, tmp_path: Path, study: str, width: int
-) -> None:
-    script = """
-    document.querySelectorAll("details").forEach((details) => { details.open = true; });
-    const page = document.documentElement;
-    return {
-      overflow: page.scrollWidth - page.clientWidth,
-      broken: [...document.images].filter((image) => !image.naturalWidth).length,
-    };"""
-    found = seen(reports / study / "index.html", script, tmp_path, width)
-    assert found == {"overflow": 0, "broken": 0}
+@pytest.mark.parametrize("viewport", [LAPTOP, PHONE], ids=["laptop", "phone"])
+def test_a_study_opens_with_its_verdict_and_its_missing_cell(visit, viewport):
+    page = visit("eyes", viewport=viewport)
+    expect(page.locator(".answer")).to_have_text("renata_filter helps")
+    expect(page.locator(".tile.missing")).to_contain_text("missing from training")
+    for part in (".answer", ".lead", ".tile.missing", ".downloads"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
+
+
+def test_the_overview_and_the_papers_page_open_with_an_answer(visit):
+    overview, papers = visit(""), visit("paper-findings")
+    for part in (overview.locator(".answer"), overview.locator(".glance img")):
+        expect(part).to_be_in_viewport(ratio=1)
+    for part in (papers.locator(".answer"), papers.locator(".outcome").first):
+        expect(part).to_be_in_viewport(ratio=1)
+
+
+def ranking(page):
+    rows = page.locator("#ranking li").all()
+    return {row.get_attribute("data-run"): row.locator(".gain b").inner_text() for row in rows}
+
+
+@pytest.mark.parametrize("alpha", ["0", "1"])
+def test_all_that_depends_on_alpha_moves_together(visit, eyes, alpha):
+    page = visit("eyes")
+    page.locator("#alpha").press("Home" if alpha == "0" else "End")
+    gains = {e.name: 100 * eyes.main.gain(e, float(alpha)).value for e in eyes.main.ranked}
+    shown = ranking(page)
+    assert [*shown] == sorted(gains, key=lambda run: -gains[run])
+    assert not {"constant", "ceiling"} & shown.keys()
+    for run, text in shown.items():
+        assert float(text.replace("−", "-")) == pytest.approx(gains[run], abs=0.051)
+    sentence = page.locator("#alpha-sentence").inner_text()
+    assert f"α = {alpha}:" in sentence and next(iter(shown)) in sentence
+
+    assert page.url.endswith(f"?alpha={alpha}")
+    shared = visit("eyes", f"?alpha={alpha}")
+    assert [*ranking(shared).items()] == [*shown.items()]
+    expect(shared.locator("#alpha-sentence")).to_have_text(sentence)
+
+
+def test_a_reader_finds_the_best_accuracy_under_a_gap(visit, adult):
+    page, limit = visit("adult"), 0.05
+    page.select_option("#gap", "EOP")
+    page.fill("#limit", str(limit))
+    cards = {each.tests["main"].figure("acc").value: each for each in adult.aggregates.candidates}
+    under = {
+        accuracy: each
+        for accuracy, each in cards.items()
+        if each.run != "constant" and each.tests["main"].figure("eop").value <= limit
+    }
+    assert 1 < len(under) < len(cards) - 1
+    expect(page.locator(".explorer tbody tr:visible")).to_have_count(len(under))
+    expect(page.locator("#best")).to_contain_text(f"is {under[max(under)].run}")
+    expect(page.locator("#best")).to_contain_text(f"{max(under):.1%}")
+    assert "gap=EOP" in page.url and "limit=0.05" in page.url
+
+
+def test_the_settings_sort_and_filter_by_run(visit):
+    page = visit("adult")
+    page.locator(".explorer thead button").nth(2).click()
+    cells = page.locator(".explorer tbody td:nth-child(3)").all()
+    gaps = [float(cell.get_attribute("data-value")) for cell in cells]
+    assert gaps == sorted(gaps) and gaps[0] < gaps[-1]
+    page.select_option("#run", "zhang")
+    expect(page.locator(".explorer tbody tr:visible")).to_have_count(2)
+
+
+@pytest.mark.parametrize("viewport", [LAPTOP, PHONE], ids=["laptop", "phone"])
+@pytest.mark.parametrize("study", PAGES)
+def test_a_page_fits_and_loads_its_pictures(visit, study, viewport):
+    page = visit(study, viewport=viewport)
+    page.evaluate(UNFOLD)
+    assert page.evaluate("document.documentElement.scrollWidth") == viewport["width"]
+    assert page.evaluate("[...document.images].filter((image) => !image.naturalWidth)") == []
+
+
+def test_a_long_table_keeps_its_header_on_a_phone(visit):
+    table = visit("adult", viewport=PHONE).locator(".explorer .scroll")
+    table.scroll_into_view_if_needed()
+    assert table.evaluate("(box) => { box.scrollTop = 1e4; return box.scrollTop; }") > 0
+    expect(table.locator("thead th").first).to_be_in_viewport(ratio=0.99)
+
+
+def lightness(locator):
+    """Of what is drawn there, from its ground to its brightest and darkest ink."""
+    pixels = np.array(Image.open(io.BytesIO(locator.screenshot())).convert("L"))
+    return np.median(pixels), pixels.min(), pixels.max()
+
+
+@pytest.mark.parametrize(("study", "part"), [("", ".glance img"), ("eyes", ".cells")])
+def test_pages_and_figures_follow_the_theme(visit, study, part):
+    ground, darkest, _ = lightness(visit(study, color_scheme="light").locator(part))
+    assert ground > 230 and darkest < 60
+    ground, _, brightest = lightness(visit(study, color_scheme="dark").locator(part))
+    assert ground < 50 and brightest > 200
+
+
+def test_a_download_is_saved_under_the_studys_name(visit, eyes):
+    page = visit("eyes")
+    link = page.locator(".downloads a", has_text="results.csv")
+    expect(link).to_have_attribute("href", re.compile("^blob:"))
+    with page.expect_download() as started:
+        link.click()
+    assert started.value.suggested_filename == "eyes-results.csv"
+    assert started.value.path().read_bytes() == (eyes.folder / "results.csv").read_bytes()

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 from made_up_reports import Model, make_study
 
+from renata.evaluation.differences import difference
 from renata.evaluation.intervals import Figure
 from renata.reporting.papers.claims import UNTESTED, Claim, claims_of
 from renata.reporting.papers.page import findings_page
@@ -31,17 +32,56 @@ def test_a_verdict_follows_from_the_interval(theirs, low, high, expected):
 
 
 def test_each_claim_holds_in_the_papers_own_table():
-    claims = {(n, c.text): c.theirs for n, t in paper_tables().items() for c in claims_of(t)}
+    claims = {
+        (n, c.text): c.sign * c.theirs for n, t in paper_tables().items() for c in claims_of(t)
+    }
     assert min(claims.values()) > 0
     assert claims[5, "renata_filter beats baseline"] == pytest.approx(0.0723)
     assert claims[6, "baseline beats renata"] == pytest.approx(0.0154)
 
 
+def comparisons(page):
+    return [block for block in page.sections[1].blocks if getattr(block, "name", "") == "claims"]
+
+
+def summaries(page):
+    rows = [row.cells for table in page.sections[0].blocks for row in table.rows]
+    return {title.text.partition(":")[0]: (verdict, study) for title, verdict, study in rows}
+
+
+def test_each_experiment_has_one_verdict_or_the_reason_for_none(eyes, adult):
+    context = eyes.context.model_copy(update={"paper_tables": []})
+    page = findings_page([replace(eyes, context=context), adult])
+    found = summaries(page)
+    assert len(found) == len(paper_tables()) + 2
+    assert found["Figure 3"][0].text == "partly reproduced"
+    verdict, nearest = found["Table 4"]
+    assert (verdict.text, nearest.link) == (UNTESTED, "../eyes") and "not public" in verdict.detail
+    assert "Burlina" in page.terms["RENATA"] and "Pandey" in page.terms["GroupMixNorm"]
+
+
+def test_the_baselines_own_gap_reproduces_no_table(tmp_path):
+    models = {"baseline": Model(1, 1), "ad": Model(0.6, 2), "noise": Model(1, 1)}
+    page = findings_page([make_study(tmp_path / "survey", models, paper_tables=[1])])
+    assert comparisons(page)[0].rows[0].cells[-1].text == "reproduced"
+    assert summaries(page)["Table 1"][0].text == "not reproduced"
+
+
+def test_signs_agree_with_the_studys_page(adult):
+    cards = {entry.name: entry.card for entry in adult.main.entries}
+    change = difference(cards["groupmixnorm"], cards["baseline"], "eop").value
+    tables = comparisons(findings_page([adult]))[:-1]  # the last is CelebA's, with no study
+    rows = {row.cells[0].text: row.cells for table in tables for row in table.rows}
+    *_, ours, verdict = rows["groupmixnorm is fairer than baseline on EOP"]
+    assert ours.value == change < 0 and verdict.text == "reproduced"
+    assert rows["baseline beats renata"][1].text == "−1.5"
+
+
 def test_the_page_judges_what_was_run_and_no_more(eyes, adult):
-    sections = findings_page([eyes, adult]).sections
+    page = findings_page([eyes, adult])
     verdicts = {
         (table.title.partition(":")[0], row.cells[0].text): row.cells[-1].text
-        for table in [*sections[0].blocks, *sections[1].blocks]
+        for table in comparisons(page)
         for row in table.rows
     }
     assert verdicts["Table 3", "renata_filter beats baseline"] == "reproduced"
@@ -57,7 +97,7 @@ def test_a_collapsed_rival_decides_no_claim(tmp_path):
     models = {"baseline": Model(1, 1), "groupmixnorm": Model(1, 0.5), "rnf": Model(0, 0)}
     context = {"dataset": "adult", "protected": ["sex"], "excluded": []}
     study = make_study(tmp_path / "adult", models, seeds=1, rule="tradeoff", **context)
-    rows = findings_page([study]).sections[1].blocks[0].rows
+    [rows] = [t.rows for t in comparisons(findings_page([study])) if "Figure 3" in t.title]
     assert {
         (row.cells[-1].text, row.cells[-1].detail) for row in rows if "rnf" in row.cells[0].text
     } == {("inconclusive", "rnf collapsed")}

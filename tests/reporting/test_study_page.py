@@ -40,8 +40,3 @@ def test_every_figure_is_on_the_page(reports: Path, study: str, figures: set[str
     page = (reports / study / "index.html").read_text("utf-8")
     assert {path.stem for path in (reports / study / "figures").iterdir()} == figures
     assert set(re.findall(r'src="figures/(\w+).svg"', page)) == figures
-
-
-def test_the_overview_names_each_studys_winner(reports: Path) -> None:
-    page = (reports / "README.md").read_text("utf-8")
-    assert "eyes (renata_filter)" in page and "adult (fair_mixup_dp)" in page

@@ -72,10 +72,10 @@ def record(studies: Iterable[StudyResults], runs: Collection[str] | None = None)
     )
 
 
-def record_table(first: str, rows: list[Row]) -> Table:
+def record_table(first: str, rows: list[Row], title: str = "How good the forecasts were") -> Table:
     header = cells(first, "Cells forecast", "Mean error", "Mean absolute error", "In the interval")
     notes = ["Errors are the forecast less the measured accuracy, in points."]
-    return Table("forecast_errors", "How good the forecasts were", header, rows, notes)
+    return Table("forecast_errors", title, header, rows, notes)
 
 
 def fold_section(study: StudyResults) -> list[Block]:

@@ -43,6 +43,10 @@ _BY_NAME = {capitalised(metric_name(metric)): text for metric, text in _MEANINGS
 }
 
 
+def meaning(name: str) -> str:
+    return _BY_NAME[name]
+
+
 def term(cell: Cell, methods: Mapping[str, str]) -> tuple[str, str]:
     """The run or metric that a cell names, and its meaning, which is empty for any other text."""
     if cell.run:
@@ -55,7 +59,7 @@ def key_to(table: Table, methods: Mapping[str, str]) -> dict[str, str]:
     """The meanings that the table doesn't already give."""
     heads = [*table.header, *(row.cells[0] for row in table.rows)]
     found = ((cell, *term(cell, methods)) for cell in heads)
-    return {name: meaning for cell, name, meaning in found if meaning not in cell.detail}
+    return {name: text for cell, name, text in found if text not in cell.detail}
 
 
 def terms_of(contest: Contest) -> dict[str, str]:

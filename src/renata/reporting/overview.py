@@ -1,17 +1,32 @@
-"""The page that lists every study, and shows which method helps where."""
+"""The page that gives advice from every study, and lists them."""
 
 import shutil
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
 
-from renata.evaluation.differences import difference
-from renata.reporting.blocks import Card, Cell, Page, Row, Section, Table
-from renata.reporting.contest import COLLAPSED, Contest
-from renata.reporting.finding import finding
+from renata.reporting.advice import advice, recommended_record
+from renata.reporting.blocks import Block, Card, Cell, Page, Picture, Row, Section, Table, cells
+from renata.reporting.evidence import PAPERS, RECOMMENDED, ROLES, Evidence, evidence_of
+from renata.reporting.figures.style import save, styled
+from renata.reporting.figures.worst_cells import worst_cells
+from renata.reporting.finding import answer, finding, needs_nothing, payers
+from renata.reporting.folds import record_table
 from renata.reporting.render import write_pages
 from renata.reporting.spec import About
-from renata.reporting.study import UNNAMED, StudyResults, Supplement
-from renata.reporting.words import listed, metric_name, scale
+from renata.reporting.study import DEVELOPMENT, FRESH, SYNTHETIC, UNNAMED, StudyResults, Supplement
+from renata.reporting.words import capitalised, counted, listed, plural
+
+FIGURE = "worst-cells.svg"
+_STANDINGS = {
+    FRESH: "No default was settled on these studies.",
+    DEVELOPMENT: "The methods were built while looking at these data, which may flatter them.",
+    SYNTHETIC: "Made-up data shows that a method works as designed, and says nothing about people.",
+}
+_CAPTION = (
+    "The baseline is plain training without the missing cell, and the ceiling is plain training "
+    "with it, not tuned for the worst cell. The tables name each method and give the intervals."
+)
 
 
 def study_folders(reports: Path, names: Collection[str] | None) -> list[Path]:
@@ -32,73 +47,115 @@ def write_overview(
     alphas: Sequence[float],
     supplement: Supplement,
     studies: Mapping[str, About] | None = None,
-) -> None:
+) -> list[Evidence]:
     """`studies` are the current ones. A renamed study's old folder stays, and is not listed."""
     folders = [f for f in study_folders(reports, studies) if (f / "index.html").is_file()]
     results = load_studies(folders, alphas, studies)
-    page = Page(
-        title="Which debiasing method helps?",
-        subtitle="Each study trains several methods on the same rows and compares them, paired, "
-        "with plain training. Every figure is a mean over seeds with a 95% interval.",
-        finding=[_summary(results)],
-        sections=[
-            Section("Studies", [card(study) for study in results]),
-            Section("Methods", [*_verdict_tables(results)]),
-        ],
-    )
+    evidence = evidence_of(results, supplement)
+    page = _page(results, evidence)
     for name, added in supplement.pages(results).items():
         if added:
             write_pages(added, reports / name)
-            link = Card(added.title, added.subtitle, [], added.finding[0], name)
+            link = Card(added.answer, added.subtitle, [], added.finding[0], name)
             page.sections.append(Section(added.title, [link]))
         else:
             shutil.rmtree(reports / name, ignore_errors=True)
+    if evidence:
+        with styled():
+            save(worst_cells(evidence), reports / FIGURE)
+    else:
+        (reports / FIGURE).unlink(missing_ok=True)
     write_pages(page, reports)
+    return evidence
 
 
-def card(study: StudyResults) -> Card:
-    return Card(study.title, study.question, study.tags, finding(study.main)[0], study.folder.name)
+def _page(studies: list[StudyResults], evidence: list[Evidence]) -> Page:
+    by_standing = groupby(evidence, key=lambda each: each.study.standing)
+    sections: dict[str, list[Block]] = {
+        "When training lacks a cell": [_table(key, [*alike]) for key, alike in by_standing],
+        "Forecasts for a cell with no rows": [*forecast_errors(evidence)],
+        "When no cell is missing": [_card(s) for s in studies if not s.main.on_cells],
+    }
+    headline, sentences = advice(evidence) or _study_by_study(studies)
+    named = filter(None, (e.runs.get(role) for e in evidence for role in (PAPERS, RECOMMENDED)))
+    # A name's shortest description is the one that holds in every study.
+    entries = sorted(named, key=lambda entry: -len(entry.description))
+    return Page(
+        title="Which method helps, and who pays?",
+        subtitle="A cell is one label in one group, such as older women. A model that never saw a "
+        "cell tends to fail it. Each study trains several methods on the same rows.",
+        finding=sentences,
+        sections=[Section(title, blocks) for title, blocks in sections.items() if blocks],
+        answer=headline,
+        glance=[Picture(FIGURE, "Each study's worst cell", _CAPTION)] if evidence else [],
+        terms={entry.name: entry.description for entry in entries if entry.description},
+    )
 
 
-def _summary(studies: list[StudyResults]) -> str:
+def _study_by_study(studies: list[StudyResults]) -> tuple[str, list[str]]:
+    if len(studies) == 1:
+        return answer(studies[0].main), finding(studies[0].main)
     winners = [
         f"{study.name} ({leader.name})"
         for study in studies
         if (leader := study.main.leader) and study.main.verdicts[leader].outcome == "better"
     ]
-    total = "1 study" if len(studies) == 1 else f"{len(studies)} studies"
-    if not winners:
-        return f"In {total}, no method is clearly better than the baseline."
-    return (
-        f"A method is clearly better than the baseline in {len(winners)} of {total}: "
-        f"{listed(winners)}."
-    )
+    lead = "No method is clearly better than the baseline."
+    if winners:
+        lead = f"A method is clearly better than the baseline in {listed(winners)}."
+    headline = f"A method helps in {len(winners) or 'none'} of {counted(len(studies), 'study')}"
+    return headline, [lead, *(f"{study.name}: {finding(study.main)[0]}" for study in studies)]
 
 
-def _verdict_tables(studies: list[StudyResults]) -> Iterator[Table]:
-    """A table for each metric that verdicts rest on, so that none mixes units."""
-    for metric in dict.fromkeys(study.main.rule.aims[0] for study in studies):
-        alike = [study for study in studies if study.main.rule.aims[0] == metric]
-        runs = {entry.name: entry for study in alike for entry in study.main.entries[1:]}
-        rows = [
-            Row(
-                [Cell(run, "reference" * runs[run].is_reference, run=run)]
-                + [_verdict(study.main, run, metric) for study in alike],
-                quiet=runs[run].is_reference,
-            )
-            for run in sorted(runs, key=lambda run: (runs[run].is_reference, run))
-        ]
-        header = [Cell("Run"), *(Cell(study.name, link=study.folder.name) for study in alike)]
-        name, unit = metric_name(metric), " in points," * (scale(metric) == 100)
-        notes = [f"Under each verdict is the change in the {name},{unit} with its 95% interval."]
-        title = f"Each run against its study's baseline, by the {name}"
-        yield Table("verdicts", title, header, rows, notes, words=tuple(range(len(header))))
+def study_cell(study: StudyResults, to_reports: str = "") -> Cell:
+    lacks = [f"{cell.label} / {cell.group}" for cell in study.context.excluded]
+    lacks += [f"each of {len(study.folds)} cells in turn"] * study.main.rotates
+    notes = [f"without {listed(lacks)}", study.earlier_release, study.about.caveat]
+    return Cell(study.title, "; ".join(filter(None, notes)), link=to_reports + study.folder.name)
 
 
-def _verdict(contest: Contest, run: str, metric: str) -> Cell:
-    for entry, found in contest.verdicts.items():
-        if entry.name == run:
-            change = Cell.of(difference(entry.card, contest.baseline.card, metric), metric, True)
-            detail = COLLAPSED if entry.has_collapsed else str(change)
-            return Cell(found.outcome, detail, outcome=found.outcome)
-    return Cell("")
+def _table(standing: str, evidence: list[Evidence]) -> Table:
+    roles = [role for role in ROLES if any(role in each.runs for each in evidence)]
+    rows = [
+        Row([study_cell(each.study), *(_worst(each, role) for role in roles), _verdict(each)])
+        for each in evidence
+    ]
+    applies = {
+        _STANDINGS[standing]: True,
+        "Figures are means over seeds and folds, with 95% intervals.": True,
+        "A figure with ≈ rests on a forecast.": any(each.is_forecast for each in evidence),
+    }
+    title = f"{capitalised(plural(standing))}: accuracy in the worst cell (%)"
+    header, notes = cells("Study", *roles, "Verdict"), [n for n, so in applies.items() if so]
+    return Table("worst_cells", title, header, rows, notes, (0, len(header) - 1), stacks=True)
+
+
+def _worst(each: Evidence, role: str) -> Cell:
+    if not (entry := each.runs.get(role)):
+        return Cell("")
+    shown, name = each.cell(entry), entry.name * (role in (PAPERS, RECOMMENDED))
+    return Cell(shown.text, ", ".join(filter(None, [shown.detail, name])))
+
+
+def _verdict(each: Evidence) -> Cell:
+    main = each.study.main
+    if not (method := each.runs.get(RECOMMENDED) or main.leader):
+        return Cell("")
+    found = main.verdicts[method]
+    said = [method.name if RECOMMENDED in each.runs else f"{method.name}, the leader"]
+    said += [answer(main)] * (each.is_forecast or needs_nothing(main))
+    said += [f"Who pays: {payers(found)}" if found.losers else "No cell clearly loses"]
+    return Cell(found.outcome, ". ".join(said), outcome=found.outcome)
+
+
+def forecast_errors(evidence: Sequence[Evidence], to_reports: str = "") -> list[Table]:
+    records = [(each.study, recommended_record([each])) for each in evidence]
+    rows = [found.row(study_cell(study, to_reports)) for study, found in records if found.made]
+    if rows[1:]:
+        rows += [recommended_record(evidence).row(Cell("All"))]
+    title = "The recommended method's forecasts, held against the cells' test rows"
+    return [record_table("Study", rows, title)] if rows else []
+
+
+def _card(study: StudyResults) -> Card:
+    return Card(study.title, study.question, study.tags, finding(study.main)[0], study.folder.name)

@@ -12,6 +12,7 @@ from renata.reporting.contest import Contest, Entry
 from renata.reporting.context import Context, Excluded
 from renata.reporting.spec import About
 from renata.reporting.words import capitalised, counted, listed
+from renata.training.recipe import TABLE_NETWORKS
 
 MAIN = "main"
 GROUPS_NAMED = 6
@@ -45,6 +46,12 @@ class StudyResults:
     @property
     def is_augmented(self) -> bool:
         return any(run.data == "augmented" for run in self.aggregates.runs.values())
+
+    @property
+    def kind(self) -> str:
+        """Of its data. Older results don't record it, and are never of features."""
+        network = self.aggregates.runs[BASELINE].recipe["network"]
+        return self.context.kind or ("table" if network in TABLE_NETWORKS else "images")
 
     @property
     def standing(self) -> str:

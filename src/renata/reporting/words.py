@@ -102,7 +102,11 @@ def cell_name(cell: tuple[str, str]) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun if count == 1 else plural(noun)}"
+
+
+def plural(noun: str) -> str:
+    return noun.removesuffix("y") + "ies" if noun.endswith("dy") else noun + "s"
 
 
 def capitalised(text: str) -> str:

@@ -73,9 +73,9 @@ def save(picture: Drawing, path: Path) -> None:
     write_whole(path, svg.getvalue().replace("</style>", f" {theme}</style>", 1))
 
 
-def label(text: str) -> str:
+def label(text: str, longest: int = LONGEST_LABEL) -> str:
     text = one_line(text)
-    return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
+    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def marked(run: str, size: float = 7) -> dict[str, Any]:

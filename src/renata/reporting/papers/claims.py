@@ -11,13 +11,13 @@ from renata.evaluation.intervals import Figure
 from renata.reporting.papers.published import PaperTable
 from renata.reporting.words import THREE_GAPS, metric_name
 
-Standing = Literal["reproduced", "not reproduced", "inconclusive", "not tested at this size"]
-UNTESTED: Standing = "not tested at this size"
+Standing = Literal["reproduced", "not reproduced", "inconclusive", "not tested"]
+UNTESTED: Standing = "not tested"
 
 
 @dataclass(frozen=True)
 class Claim:
-    """That a figure is above `bar`."""
+    """That `sign` × a figure is above `bar`. Figures keep the signs of the studies' pages."""
 
     text: str
     measure: str  # the figure, in words
@@ -26,13 +26,15 @@ class Claim:
     figure: Callable[..., Figure]  # from those runs' scorecards
     theirs: float = math.nan  # NaN where the paper only draws it
     bar: float = 0
+    sign: int = 1
 
     def standing(self, ours: Figure) -> tuple[Standing, str]:
         """With a remark on the size, where our interval leaves out the paper's figure."""
-        is_smaller, is_larger = ours.high < self.theirs, ours.low > self.theirs
-        if ours.low > self.bar + ROUNDING:
+        low, high = sorted([self.sign * ours.low, self.sign * ours.high])
+        is_smaller, is_larger = high < self.sign * self.theirs, low > self.sign * self.theirs
+        if low > self.bar + ROUNDING:
             return "reproduced", "but smaller" if is_smaller else "and larger" if is_larger else ""
-        if ours.high < self.bar - ROUNDING:
+        if high < self.bar - ROUNDING:
             return "not reproduced", "the opposite holds"
         if is_smaller:
             return "not reproduced", "any effect is smaller"
@@ -78,15 +80,17 @@ def claims_of(table: PaperTable) -> list[Claim]:
 
 
 def _beats(table: PaperTable, winner: str, loser: str) -> Claim:
-    gap_fall = table.value(loser, "acc_gap") - table.value(winner, "acc_gap")
-    rise = table.value(winner, "acc") - table.value(loser, "acc")
+    run, other = (loser, winner) if winner == "baseline" else (winner, loser)
+    gap_fall = table.value(other, "acc_gap") - table.value(run, "acc_gap")
+    rise = table.value(run, "acc") - table.value(other, "acc")
     return Claim(
         f"{winner} beats {loser}",
-        f"CAI at α = {ALPHA}, against {loser}",
+        f"{run}'s CAI at α = {ALPHA}, against {other}",
         f"cai_{ALPHA}",
-        (winner, loser),
+        (run, other),
         partial(improvement, alpha=ALPHA),
         cai(ALPHA, gap_fall, rise),
+        sign=1 if run == winner else -1,
     )
 
 
@@ -126,10 +130,11 @@ def _fairer_than(rival: str, gap: str) -> Claim:
     name = metric_name(gap)
     return Claim(
         f"{OURS} is fairer than {rival} on {name}",
-        f"{rival}'s {name}, less its own",
+        f"{OURS}'s {name}, less {rival}'s",
         gap,
-        (rival, OURS),
+        (OURS, rival),
         partial(difference, metric=gap),
+        sign=-1,
     )
 
 

@@ -3,16 +3,23 @@
 from collections.abc import Sequence
 
 from renata.reporting.blocks import Block, Bullets, Page
+from renata.reporting.contest import Entry
 from renata.reporting.papers.groupmixnorm import claim, claimants, evidence, halving_table
 from renata.reporting.papers.page import findings_page
 from renata.reporting.papers.tables import beside_paper, beside_published_mlp, sizes_beside_paper
 from renata.reporting.spec import FINDINGS
 from renata.reporting.study import StudyResults, Supplement
 
+FULLEST_FIRST = ("renata_filter", "renata", "ad")  # of RENATA's methods, whatever their results
+
 
 class Papers(Supplement):
     def finding(self, study: StudyResults) -> list[str]:
         return [claim(study, entry) for entry in claimants(study)]
+
+    def papers_run(self, study: StudyResults) -> Entry | None:
+        entries = {entry.name: entry for entry in study.main.entries}
+        return next((entries[run] for run in FULLEST_FIRST if run in entries), None)
 
     def sections(self, study: StudyResults) -> dict[str, list[Block]]:
         claims: list[Block] = []

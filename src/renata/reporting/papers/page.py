@@ -1,17 +1,27 @@
-"""Each claim beside our figure for it, in one table per experiment of the papers."""
+"""The papers' page: a verdict on each of their experiments, and each claim beside our figure."""
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
-from renata.reporting.blocks import Bullets, Cell, Page, Row, Section, Table, cells
+from renata.reporting.blocks import Block, Bullets, Cell, Page, Row, Section, Table, cells
 from renata.reporting.contest import Contest
+from renata.reporting.glossary import meaning
 from renata.reporting.papers.claims import UNTESTED, Claim, claims_of, paper_figures
 from renata.reporting.papers.published import paper_tables
-from renata.reporting.papers.tables import our_size, repeats, table_size
+from renata.reporting.papers.remarks import remarks
+from renata.reporting.papers.tables import our_size, repeats, stands_in, table_size
 from renata.reporting.study import StudyResults
-from renata.reporting.words import counted, listed, metric_name, number
+from renata.reporting.words import counted, listed, number
 
+CITATIONS = {
+    "RENATA": "William Paul, Armin Hadzic, Neil Joshi and Phil Burlina, “RENATA: REpreseNtation "
+    "And Training Alteration for Bias Mitigation”, preprint, 2020",
+    "GroupMixNorm": "Anubha Pandey, Aditi Rai, Maneet Singh, Deepak Bhatt and Tanmoy Bhowmik, "
+    "“GroupMixNorm Layer for Learning Fair Models”, 2022",
+}
+VERDICTS = ("reproduced", "partly reproduced", "not reproduced", "inconclusive", UNTESTED)
 HEADER = cells("Claim", "Paper", "Ours", "Verdict")
 RULES = [
     "Reproduced: our 95% interval shows the effect. A remark says if it is clearly smaller or "
@@ -20,74 +30,131 @@ RULES = [
     "figure or any effect in that direction.",
     "Inconclusive: the interval allows both the claim and no effect, or one of the runs has "
     "collapsed, and so has no gap to compare.",
-    "Not tested at this size: no committed report has these runs on this data.",
+    "A table or figure is reproduced if all its tested comparisons are, and partly reproduced if "
+    "some are. If none is, it is not reproduced if any is not, and else inconclusive. The "
+    "baseline's own gap is a premise, and is not counted.",
     "A claim is judged by the paper's own measure. A study's page judges each run by its cells.",
     "Each verdict holds at the size given under its table. A smaller study cannot refute a larger "
     "one, and the intervals are not corrected for the number of claims.",
 ]
 
 
+@dataclass(frozen=True)
+class Experiment:
+    """One table or figure of a paper, and one of our studies of it, if there is any."""
+
+    paper: str
+    title: str
+    size: str
+    claims: list[Claim]
+    ours: tuple[StudyResults, Contest] | None
+    needs: str = ""
+    nearest: list[StudyResults] = field(default_factory=list)
+
+    @property
+    def rows(self) -> list[Row]:
+        return [_row(claim, self.ours[1] if self.ours else None) for claim in self.claims]
+
+    @property
+    def verdict(self) -> Cell:
+        if not self.ours:
+            why = f"It needs {self.needs}" if self.needs else "No study here has its data and runs"
+            return Cell(UNTESTED, why, outcome=UNTESTED)
+        judged = zip(self.claims, self.rows, strict=True)
+        found = Counter(row.cells[-1].text for claim, row in judged if claim.runs[1:])
+        outcome = next(verdict for verdict in VERDICTS if found[verdict])
+        if outcome == "reproduced" and found[outcome] + found[UNTESTED] < found.total():
+            outcome = "partly reproduced"
+        tally = f"Of {counted(found.total(), 'comparison')}: {_tally(found)}"
+        return Cell(outcome, tally, outcome=outcome)
+
+    @property
+    def study(self) -> Cell:
+        if self.ours:
+            return _link(self.ours[0], our_size(*self.ours))
+        return _link(self.nearest[0], "The nearest, on other data") if self.nearest else Cell("")
+
+    @property
+    def table(self) -> Table:
+        notes = [f"The paper: {self.size}."]
+        if self.ours:
+            notes += [our_size(*self.ours), *_selected(self.ours[0], self.claims)]
+        title = f"{self.title} ({self.verdict.text})"
+        return Table("claims", title, HEADER, self.rows, notes, (0, 3), folded=True, stacks=True)
+
+
 def findings_page(studies: Sequence[StudyResults]) -> Page | None:
     """None if no study repeats an experiment of the papers."""
-    renata, groupmixnorm = _renata_tables(studies), _groupmixnorm_tables(studies)
-    verdicts = Counter(row.cells[-1].text for table in renata + groupmixnorm for row in table.rows)
+    experiments = [*_experiments(studies)]
+    verdicts = Counter(each.verdict.text for each in experiments)
     if set(verdicts) == {UNTESTED}:
         return None
-    tally = listed(f"{count} {verdict}" for verdict, count in verdicts.most_common())
+    by_paper = {paper: [e for e in experiments if e.paper == paper] for paper in CITATIONS}
+    tallies = [
+        f"Of {paper}'s {len(found)}: {_tally(Counter(each.verdict.text for each in found))}."
+        for paper, found in by_paper.items()
+    ]
+    tested = verdicts.total() - verdicts[UNTESTED]
+    entries = (entry for e in experiments if e.ours for entry in e.ours[1].entries)
+    named = {run for each in experiments for claim in each.claims for run in claim.runs}
+    terms = {e.name: e.description for e in entries if e.name in named and e.description}
     return Page(
         title="The papers' claims",
-        subtitle="Each comparison that RENATA and GroupMixNorm draw from their experiments, beside "
-        "our figure for it. Accuracy and CAI are in points, and all else is a fraction.",
-        finding=[f"Of {counted(verdicts.total(), 'comparison')} in the two papers: {tally}."],
+        subtitle="Each table and figure of results in RENATA and GroupMixNorm, held against ours.",
+        answer=f"Of {counted(tested, 'experiment')} repeated, {verdicts['reproduced'] or 'none'} "
+        f"reproduced in full and {verdicts['partly reproduced'] or 'none'} in part",
+        finding=[" ".join([*tallies, "A study smaller than the paper's cannot refute it."])],
         sections=[
-            Section("RENATA", [*renata]),
-            Section("GroupMixNorm", [*groupmixnorm]),
-            Section("In the papers themselves", [remarks()]),
-            Section("How to read a verdict", [Bullets(RULES)]),
+            Section("Verdicts", [_summary(paper, found) for paper, found in by_paper.items()]),
+            Section("Each comparison", _comparisons(by_paper, terms)),
+            Section("In the papers themselves", [remarks()], folded=True),
+            Section("How to read a verdict", [Bullets(RULES)], folded=True),
         ],
+        terms=CITATIONS,
         has_overview=True,
     )
 
 
-def _renata_tables(studies: Sequence[StudyResults]) -> list[Table]:
-    tables = []
-    for paper in paper_tables().values():
+def _experiments(studies: Sequence[StudyResults]) -> Iterator[Experiment]:
+    for table in paper_tables().values():
         ours = [
-            (study, study.contests[paper.test_set])
+            (study, study.contests[table.test_set])
             for study in studies
-            if paper.number in study.context.paper_tables and paper.test_set in study.contests
+            if table.number in study.context.paper_tables and table.test_set in study.contests
         ]
-        title = f"Table {paper.number}: {paper.subject}"
-        tables += _tables(title, table_size(paper), claims_of(paper), ours)
-    return tables
+        nearest = [study for study in studies if stands_in(study, table)]
+        title, size = f"Table {table.number}: {table.subject}", table_size(table)
+        for each in ours or [None]:
+            yield Experiment("RENATA", title, size, claims_of(table), each, table.needs, nearest)
+    for figure in paper_figures():
+        title = f"Figure {figure.number}: {figure.subject}"
+        for each in [(study, study.main) for study in studies if repeats(study, figure)] or [None]:
+            yield Experiment("GroupMixNorm", title, figure.size, figure.claims, each)
 
 
-def _groupmixnorm_tables(studies: Sequence[StudyResults]) -> list[Table]:
-    tables = []
-    for paper in paper_figures():
-        ours = [(study, study.main) for study in studies if repeats(study, paper)]
-        tables += _tables(f"Figure {paper.number}: {paper.subject}", paper.size, paper.claims, ours)
-    return tables
+def _tally(found: Counter[str]) -> str:
+    return listed(f"{found[verdict]} {verdict}" for verdict in VERDICTS if found[verdict])
 
 
-def _tables(
-    title: str, size: str, claims: list[Claim], ours: list[tuple[StudyResults, Contest]]
-) -> list[Table]:
-    """One for each of our studies of this experiment, or a folded one if there is none."""
-    theirs = f"The paper: {size}."
-    if not ours:
-        rows = [_row(claim, None) for claim in claims]
-        return [Table("claims", f"{title} (not run)", HEADER, rows, [theirs], (0, 3), folded=True)]
+def _link(study: StudyResults, detail: str) -> Cell:
+    return Cell(study.name, detail, link=f"../{study.folder.name}")
+
+
+def _summary(paper: str, experiments: list[Experiment]) -> Table:
+    rows = [Row([Cell(e.title, f"The paper: {e.size}"), e.verdict, e.study]) for e in experiments]
+    header = cells("Experiment", "Our verdict", "Our study")
+    return Table("verdicts", paper, header, rows, words=(0, 1, 2), stacks=True)
+
+
+def _comparisons(by_paper: dict[str, list[Experiment]], runs: dict[str, str]) -> list[Block]:
+    blocks: list[Block] = ["Accuracy and CAI are in points, and all else is a fraction."]
+    for paper, experiments in by_paper.items():
+        blocks += [f"In {paper}:", *(each.table for each in experiments)]
+    terms = runs | {name: meaning(name) for name in ("CAI", "AP", "DPD", "EOP", "EOD")}
+    rows = [Row(cells(name, text)) for name, text in terms.items()]
     return [
-        Table(
-            "claims",
-            title,
-            [*HEADER[:2], Cell(study.name, link=f"../{study.folder.name}"), HEADER[3]],
-            [_row(claim, contest) for claim in claims],
-            [theirs, our_size(study, contest), *_selected(study, claims)],
-            words=(0, 3),
-        )
-        for study, contest in ours
+        *blocks,
+        Table("terms", "What the names mean", cells("Name", "Meaning"), rows, words=(0, 1)),
     ]
 
 
@@ -96,8 +163,9 @@ def _row(claim: Claim, contest: Contest | None) -> Row:
     is_signed = len(claim.runs) > 1
     theirs = "drawn" if math.isnan(claim.theirs) else number(claim.theirs, claim.metric, is_signed)
     start = [Cell(claim.text, claim.measure), Cell(theirs)]
-    if not cards.keys() >= set(claim.runs):
-        return Row([*start, Cell(""), Cell(UNTESTED, outcome=UNTESTED)])
+    if lacking := [run for run in claim.runs if run not in cards]:
+        why = f"the study does not run {listed(lacking)}" if contest else ""
+        return Row([*start, Cell(""), Cell(UNTESTED, why, outcome=UNTESTED)])
     ours = claim.figure(*(cards[run] for run in claim.runs))
     verdict, remark = claim.standing(ours)
     if collapsed := [run for run in claim.runs if cards[run].collapse]:
@@ -111,70 +179,3 @@ def _selected(study: StudyResults, claims: list[Claim]) -> list[str]:
     swept = [e for e in study.main.entries if e.name in named and len(study.settings(e.name)) > 1]
     choices = [f"{entry.name} ({entry.setting})" for entry in swept]
     return [f"Selected on validation data: {listed(choices)}."] if choices else []
-
-
-CHECKED, INFERRED = "checked", "inference"
-
-
-def remarks() -> Table:
-    found = [
-        (
-            "The ITA scale",
-            INFERRED,
-            "RENATA names CIELab, but its cutoffs of 28 and 19 fit OpenCV's 8-bit Lab values left "
-            "unscaled. Only that scale gives about its share of dark faces in CelebA. Our versions "
-            "of its studies use it, as lab8.",
-        ),
-        (
-            "OSMI's excluded cell",
-            INFERRED,
-            "RENATA says that it excludes the smallest cell, and names the treated one. Its test "
-            "cells of 87 and 113 people fit the untreated cells, so we exclude those.",
-        ),
-        (
-            "OSMI's intervals",
-            INFERRED,
-            "In Tables 1 and 2, the margin of a gap equals the difference of the two groups' "
-            "margins. They should add in quadrature: 0.87 is printed where 9.9 is right.",
-        ),
-        ("Misprints in CAI and CAUCI", CHECKED, _misprints()),
-        (
-            "Two more misprints",
-            INFERRED,
-            "RENATA's appendix trains on 24,000 older dark-skinned faces, which is the cell that "
-            "it excludes: we read light. GroupMixNorm's range for RNF starts at 0.05, above its "
-            "other values: we read 0.005.",
-        ),
-        ("CAI rewards a collapsed model", CHECKED, _collapse()),
-    ]
-    rows = [Row([Cell(topic, basis), Cell(text)]) for topic, basis, text in found]
-    notes = [
-        "Checked means that it follows from the printed figures. An inference is our best reading "
-        "of them, which the authors have not confirmed."
-    ]
-    title = "What the papers' own figures show"
-    return Table("remarks", title, cells("Topic", "Finding"), rows, notes, words=(0, 1))
-
-
-def _misprints() -> str:
-    wrong = [
-        f"{run}'s {metric_name(metric)} in Table {table.number} is printed as "
-        f"{number(table.printed[run][metric], metric, extra_digits=1)} and should be "
-        f"{number(value, metric, extra_digits=1)}"
-        for table in paper_tables().values()
-        for run, corrected in table.corrected.items()
-        for metric, value in corrected.items()
-    ]
-    return f"These do not follow from the figures beside them: {listed(wrong)}."
-
-
-def _collapse() -> str:
-    table = paper_tables()[9]
-    accuracy, gain = (
-        number(table.value("cat", metric), metric, extra_digits=1) for metric in ("acc", "cai_0.75")
-    )
-    return (
-        f"A model that guesses has no gap. In Table 9, cat is at chance, with {accuracy}% "
-        f"accuracy, and still has a CAI of +{gain} points at α = 0.75. So our reports list a "
-        "constant model, and no study's verdict rests on CAI."
-    )

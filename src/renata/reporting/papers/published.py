@@ -23,6 +23,7 @@ class PaperTable:
     printed: Figures  # runs are in the paper's order
     corrected: Figures  # misprints only
     training: str = ""  # its size, in words
+    needs: str = ""  # what it would take to repeat, where that is hard to come by
 
     def value(self, run: str, metric: str) -> float:
         """The printed figure, or its correction. NaN where the paper has none."""
@@ -45,6 +46,7 @@ def paper_tables() -> dict[int, PaperTable]:
             },
             corrected={run: _fractions(cells) for run, cells in table.get("corrected", {}).items()},
             training=table.get("training", ""),
+            needs=table.get("needs", ""),
         )
         for number, table in source["tables"].items()
     }

@@ -7,7 +7,7 @@ from renata.reporting.blocks import Block, Bullets, Cell, Row, Table, cells
 from renata.reporting.contest import Contest
 from renata.reporting.papers.claims import PaperFigure, paper_figures
 from renata.reporting.papers.published import ADULT_PLAIN_MLP, PaperTable, paper_tables
-from renata.reporting.study import StudyResults
+from renata.reporting.study import MAIN, StudyResults
 from renata.reporting.tables import metric_rows, paper_metrics, remarks, sample_note
 from renata.reporting.words import counted, heading, is_gain, listed, metric_name, number
 
@@ -96,6 +96,13 @@ def sizes_beside_paper(study: StudyResults) -> list[Block]:
     if not theirs and (nearest := NEAREST_TABLE.get((context.dataset, *context.protected))):
         theirs = [f"The nearest experiment, on other data, is {_table_line(nearest)}"]
     return [Bullets([our_size(study, study.main), *theirs])] if theirs else []
+
+
+def stands_in(study: StudyResults, paper: PaperTable) -> bool:
+    """Whether it makes the table's experiment on other data."""
+    if paper.test_set != MAIN:
+        return paper.test_set in study.contests
+    return NEAREST_TABLE.get((study.context.dataset, *study.context.protected)) == paper.number
 
 
 def repeats(study: StudyResults, paper: PaperFigure) -> bool:

@@ -1,0 +1,102 @@
+import re
+import shutil
+
+import pytest
+from made_up_reports import ALPHAS, Model, make_study
+
+from renata.errors import InputError
+from renata.reporting.advice import advice
+from renata.reporting.build import differences, rebuild
+from renata.reporting.evidence import evidence_of
+from renata.reporting.papers.hook import Papers
+
+RUNS = {"ours": {"is_recommended": True}, "ceiling": {"sees_excluded": True}}
+HURT, FAIR = Model(1, 1.6), Model(1, 0)
+
+
+def study(folder, baseline=HURT, ours=FAIR, rival=HURT, **context):
+    models = {"baseline": baseline, "ours": ours, "ad": rival, "ceiling": FAIR}
+    return make_study(folder, models, runs=RUNS, **context)
+
+
+def worst(results, run):
+    return next(e for e in results.main.entries if e.name == run).card.figure("cell_min").value
+
+
+def advised(*studies):
+    return advice(evidence_of(studies, Papers()))
+
+
+def test_advice_is_given_for_each_kind_of_data(tmp_path):
+    table = study(tmp_path / "table", kind="table")
+    faces = study(tmp_path / "faces", ours=Model(0.2, 1.6), rival=FAIR, kind="features")
+    _, (lead, on_tables, on_features, *_) = advised(table, faces)
+    assert "clearly better in 1 and worse in 1" in lead
+    assert on_tables.startswith("On tables, use ours.")
+    assert f"from {worst(table, 'baseline'):.0%} to {worst(table, 'ours'):.0%}" in on_tables
+    assert on_features.startswith("On frozen features, ours does harm here.")
+    assert "Who pays most: " in on_features and "ahead of it: ad in faces." in on_features
+
+
+def test_made_up_data_stays_out_of_the_headline(tmp_path):
+    real = study(tmp_path / "real", ours=HURT)
+    answer, (lead, *_) = advised(real, study(tmp_path / "drawn", synthetic=True))
+    assert answer == "For a missing cell, ours shows no clear gain here"
+    assert lead.startswith("In 1 fresh test, ours")
+
+
+def test_it_says_when_nothing_is_needed(tmp_path):
+    answer, sentences = advised(study(tmp_path / "easy", baseline=FAIR))
+    assert answer.endswith("nothing is needed here") and "1 in easy" in sentences[-1]
+
+
+def test_with_no_recommended_run_it_names_each_winner(reports):
+    page = (reports / "README.md").read_text("utf-8")
+    assert "eyes (renata_filter)" in page and "adult (fair_mixup_dp)" in page
+
+
+def test_kinds_of_study_are_kept_apart(reports):
+    page = (reports / "README.md").read_text("utf-8")
+    parts = re.split(r"\*\*Fresh tests|\*\*Synthetic studies|## When no cell is missing", page)
+    linked = [re.findall(r"\((\w+)/README", part) for part in parts[1:]]
+    assert linked == [["awkward"], ["eyes"], ["adult"]]
+
+
+@pytest.fixture
+def project(tmp_path):
+    study(tmp_path / "reports/clinic")
+    (tmp_path / "docs").mkdir()
+    return tmp_path
+
+
+def test_the_manuals_figures_follow_the_results(project):
+    reports, page = project / "reports", project / "docs/results.md"
+    page.write_text("Mine.\n<!-- generated: worst-cells ours -->\n<!-- /generated -->\nMine too.\n")
+    rebuild(reports, ALPHAS, Papers())
+    assert "](../reports/clinic/README.md)" in page.read_text()
+
+    shutil.rmtree(reports / "clinic")
+    changed = study(reports / "clinic", ours=Model(1, 0.5))
+    assert "../docs/results.md" in differences(reports, ALPHAS, Papers())
+    assert f"| {100 * worst(changed, 'ours'):.1f}<" not in page.read_text()
+    rebuild(reports, ALPHAS, Papers())
+    text = page.read_text()
+    assert f"| {100 * worst(changed, 'ours'):.1f}<" in text
+    assert text.startswith("Mine.\n") and text.endswith("-->\nMine too.\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("<!-- generated: avdice -->\n<!-- /generated -->\n", "choose from advice"),
+        (
+            "<!-- generated: advice -->\nMine.\n<!-- generated: advice -->\n<!-- /generated -->",
+            "end",
+        ),
+    ],
+)
+def test_a_wrong_marker_loses_no_text(project, text, message):
+    (project / "README.md").write_text(text)
+    with pytest.raises(InputError, match=message):
+        rebuild(project / "reports", ALPHAS, Papers())
+    assert (project / "README.md").read_text() == text
