@@ -11,7 +11,7 @@ report:
     celeba_ita: {data: CelebA at paper size, label: age, groups: skin tone}
     celeba_wavy: {data: CelebA at paper size, label: wavy hair, groups: gender}
     celeba_gender_cpu: {data: CelebA images, label: age, groups: gender}
-    celeba_ita_cpu: {data: CelebA images, label: age, groups: skin tone}
+    celeba_ita_cpu: {data: CelebA images, label: age, groups: skin tone, caveat: its edits change age and the paper's change skin tone}
     celeba_wavy_cpu: {data: CelebA images, label: wavy hair, groups: gender}
     aptos_cpu: {data: APTOS images, label: retinopathy, groups: pigment}
     celeba_gender_features: {data: CelebA features, label: age, groups: gender}

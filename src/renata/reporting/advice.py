@@ -73,10 +73,10 @@ def _gain(evidence: Sequence[Evidence], subject: str) -> str:
     studies = listed(counted(count, standing) for standing, count in standings.items())
     where = f"On average over {studies}" if evidence[1:] else f"In {studies}"
     before, after = _mean(evidence, BASELINE), _mean(evidence, RECOMMENDED)
-    said = f"{where}, {subject} takes the accuracy in the worst cell from {before} to {after}."
+    said = f"{where}, {subject} takes the worst cell from {before} to {after} correct"
     if all(CEILING in each.runs for each in evidence):
-        said += f" Training with the missing rows gives {_mean(evidence, CEILING)}."
-    return said
+        said += f", where the missing rows would give {_mean(evidence, CEILING)}"
+    return f"{said}."
 
 
 def _for_kind(kind: str, evidence: Sequence[Evidence]) -> str:

@@ -77,13 +77,14 @@ def _page(studies: list[StudyResults], evidence: list[Evidence]) -> Page:
         "When no cell is missing": [_card(s) for s in studies if not s.main.on_cells],
     }
     headline, sentences = advice(evidence) or _study_by_study(studies)
-    named = filter(None, (e.runs.get(role) for e in evidence for role in (PAPERS, RECOMMENDED)))
+    current = (each for each in evidence if not each.study.earlier_release)
+    named = filter(None, (e.runs.get(role) for e in current for role in (PAPERS, RECOMMENDED)))
     # A name's shortest description is the one that holds in every study.
     entries = sorted(named, key=lambda entry: -len(entry.description))
     return Page(
         title="Which method helps, and who pays?",
         subtitle="A cell is one label in one group, such as older women. A model that never saw a "
-        "cell tends to fail it. Each study trains several methods on the same rows.",
+        "cell tends to fail it.",
         finding=sentences,
         sections=[Section(title, blocks) for title, blocks in sections.items() if blocks],
         answer=headline,

@@ -13,7 +13,7 @@ from renata.reporting.papers.published import paper_tables
 from renata.reporting.papers.remarks import remarks
 from renata.reporting.papers.tables import our_size, repeats, stands_in, table_size
 from renata.reporting.study import StudyResults
-from renata.reporting.words import counted, listed, number
+from renata.reporting.words import capitalised, counted, listed, number
 
 CITATIONS = {
     "RENATA": "William Paul, Armin Hadzic, Neil Joshi and Phil Burlina, “RENATA: REpreseNtation "
@@ -31,7 +31,7 @@ RULES = [
     "Inconclusive: the interval allows both the claim and no effect, or one of the runs has "
     "collapsed, and so has no gap to compare.",
     "A table or figure is reproduced if all its tested comparisons are, and partly reproduced if "
-    "some are. If none is, it is not reproduced if any is not, and else inconclusive. The "
+    "some are. If none is, it takes their commonest verdict, with a tie as not reproduced. The "
     "baseline's own gap is a premise, and is not counted.",
     "A claim is judged by the paper's own measure. A study's page judges each run by its cells.",
     "Each verdict holds at the size given under its table. A smaller study cannot refute a larger "
@@ -65,13 +65,16 @@ class Experiment:
         outcome = next(verdict for verdict in VERDICTS if found[verdict])
         if outcome == "reproduced" and found[outcome] + found[UNTESTED] < found.total():
             outcome = "partly reproduced"
+        elif outcome == "not reproduced" and found[outcome] < found["inconclusive"]:
+            outcome = "inconclusive"
         tally = f"Of {counted(found.total(), 'comparison')}: {_tally(found)}"
         return Cell(outcome, tally, outcome=outcome)
 
     @property
     def study(self) -> Cell:
         if self.ours:
-            return _link(self.ours[0], our_size(*self.ours))
+            study, caveat = self.ours[0], capitalised(self.ours[0].about.caveat)
+            return _link(study, f"{our_size(*self.ours)} {caveat}".strip())
         return _link(self.nearest[0], "The nearest, on other data") if self.nearest else Cell("")
 
     @property
