@@ -55,6 +55,13 @@ def test_a_rare_cell_is_measured():
     assert (20 * rare["accuracy"]) == pytest.approx(round(20 * rare["accuracy"]))
 
 
+def test_a_rare_cell_that_must_be_trained_on_shrinks_no_other_test():
+    few = VISITS.groupby("referred").head(10).assign(sex="other")
+    cells = fit(pd.concat([VISITS.drop(few.index), few]), method="crm").cells_
+    widths = (cells["high"] - cells["low"])[cells["group"] != "other"]
+    assert widths.max() < 0.25
+
+
 def test_gaps_three_classes_and_two_sensitive_columns():
     rows = VISITS.assign(grade=pd.cut(VISITS["glucose"], [0, 5.5, 6.5, 99], labels=False) * 10)
     inputs = rows[["glucose", "bmi", "smoker"]].astype({"smoker": "category"})

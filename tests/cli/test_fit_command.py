@@ -115,6 +115,13 @@ def test_from_a_folder_of_pictures(renata, pictures, source):
     assert not [*Path("model").rglob("*.jpg")]
 
 
+def test_a_bad_label_is_refused_before_the_pictures_are_embedded(renata, pictures):
+    options = f"--label folder --group subfolder --backbone {pictures[1]} --size 32 --out model"
+    fitted = renata(f"fit skin {options}")
+    assert fitted.failed and "--positive" in fitted.err
+    assert "embedding" not in fitted.err and "numbers a picture" not in fitted.out
+
+
 def test_embed_refuses_a_picture_that_it_cannot_read(pictures):
     Path("skin/broken.png").write_bytes(b"no picture")
     with pytest.raises(InputError, match=r"broken\.png"):

@@ -125,6 +125,7 @@ def test_a_rotation_reports_every_fold_and_their_mean():
         (Model(1, 0), Model(1, 0), "Nothing is needed"),
         (Model(1, 1.5), Model(1, 0), "Use mine, the recommended method"),
         (Model(1, 0.5), Model(1, 1.5), "Don't use mine"),
+        (Model(1, 0.93), Model(1, 0.96), "Don't rely on mine"),  # from 50.7% to 49.3%
     ],
 )
 def test_the_advice_follows_the_measurements(baseline, method, advice):

@@ -24,16 +24,17 @@ from renata.errors import InputError
 from renata.ita.faces import landmarks_of
 from renata.ita.measure import measure_images
 from renata.ita.spec import Ita
+from renata.partition.split import build_partition
+from renata.partition.study import Study
 from renata.training.backbones import Embedder
 
 Say = Callable[[str], None]
 TABLES = (".csv", ".tsv", *PARQUET, *WORKBOOKS)
 
 
-def table_dataset(
-    entry: dict[str, Any], used: Sequence[str], dropped: Sequence[str], say: Say
-) -> Dataset:
+def table_dataset(entry: dict[str, Any], study: Study, dropped: Sequence[str], say: Say) -> Dataset:
     """`entry` is one of `user_data`. With no `features`, they are all the other columns."""
+    used = _columns_of(study)
     if entry.get("embeddings"):
         contents: Any = read_user_data(UserData.parse(entry, ""), used)
     else:
@@ -48,7 +49,7 @@ def table_dataset(
 
 def picture_dataset(
     entry: dict[str, Any],
-    used: Sequence[str],
+    study: Study,
     backbone: str,
     size: int,
     ita: Ita | None,
@@ -64,7 +65,7 @@ def picture_dataset(
     else:
         names = [file.relative_to(folder).as_posix() for file in picture_files([folder])]
         table = UserTable.of_frame(folder, pd.DataFrame({spec.image: names}))
-    contents, embedder = picture_contents(table, spec, used), Embedder(backbone, size)
+    contents, embedder = picture_contents(table, spec, _columns_of(study)), Embedder(backbone, size)
     with TemporaryDirectory() as scratch:  # the packed pictures may not fit in memory
         packed = Dataset(Path(scratch, "packed"))
         facts, rows = write_dataset(contents, packed), packed.rows()
@@ -74,6 +75,7 @@ def picture_dataset(
         if ita:
             tones = measure_images(images, ita.kind, landmarks_of(rows, ita.alignment))
             rows = rows.assign(ita_cielab=tones["ita_cielab"])
+        build_partition(rows, facts, study)  # to refuse a bad label or group before the slow part
         vectors = _embedded(images, embedder)
     facts.kind, facts.embedding = "features", embedder.embedding(packed_size=size)
     say(f"  features: {vectors.shape[1]:,} numbers a picture, from {facts.embedding}")
@@ -91,6 +93,10 @@ def _embedded(images: np.ndarray, embedder: Embedder) -> np.ndarray:
 
 def _table_options(entry: dict[str, Any]) -> TableOptions:
     return TableOptions.parse({k: entry[k] for k in TableOptions.model_fields if k in entry}, "")
+
+
+def _columns_of(study: Study) -> list[str]:
+    return [attribute.column for attribute in study.attributes if attribute.column]
 
 
 def _remaining_columns(table: UserTable, others: Sequence[str]) -> list[str]:

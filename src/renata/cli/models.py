@@ -148,13 +148,12 @@ def fit(
         study = study.model_copy(
             update={"split": study.split.parse({"column": split, "seed": seed}, "")}
         )
-        used = [attribute.column for attribute in study.attributes if attribute.column]
         claim_process(cpu_count())
         if data.is_dir():
             tone = Ita(kind=ita, alignment=alignment) if ita else None
-            dataset = picture_dataset(entry, used, backbone or BACKBONE, size or SIZE, tone, say)
+            dataset = picture_dataset(entry, study, backbone or BACKBONE, size or SIZE, tone, say)
         else:
-            dataset = table_dataset(entry, used, drop or [], say)
+            dataset = table_dataset(entry, study, drop or [], say)
         say(fit_into(out, study, Choice(line, dataset, seed=seed)))
     except InputError as error:
         raise InputError(as_options(without_params(str(error)))) from None

@@ -158,7 +158,8 @@ def _partition(study: Study, choice: Choice) -> tuple[Partition, CellReport]:
     if not study.split.column:
         test, cells = partition.part(MAIN_TEST), partition.facts.cells
         sizes = cells.count(test["label"], test["group"])
-        usual = min(n for cell, n in np.ndenumerate(sizes) if cells.state(*cell) == "present")
+        # A rare cell that has to be trained on gives fewer rows than the rest, and has no say.
+        usual = max(n for cell, n in np.ndenumerate(sizes) if cells.state(*cell) == "present")
         size = min(max(usual // 2, min(usual, FEWEST_TEST_ROWS)), MOST_TEST_ROWS)
         split = study.split.model_copy(update={"test_per_cell": int(size)})
         partition, counts = build_partition(rows, facts, study.model_copy(update={"split": split}))

@@ -62,7 +62,7 @@ def write_tables(study: StudyResults, supplement: Supplement) -> None:
 def all_tables(study: StudyResults, supplement: Supplement) -> list[Table]:
     added = chain(fold_section(study), *supplement.sections(study).values())
     return [
-        headline_table(study.main),
+        headline_table(study.main, describes=False),
         cell_accuracy_table(study),
         *(block for block in added if isinstance(block, Table)),
         *transfer_tables(study).values(),

@@ -60,6 +60,8 @@ def answer(contest: Contest) -> str:
     if needs_nothing(contest):
         return NOTHING_NEEDED
     name, outcome = method.name, contest.verdicts[method].outcome
+    if method is contest.recommended and _is_risky(contest.verdicts[method]):
+        return f"Don't rely on {name} here"
     if method is contest.recommended:
         return {
             "better": f"Use {name}",
@@ -245,8 +247,15 @@ def _advice(contest: Contest, method: Entry) -> list[str]:
     outcome = contest.verdicts[method].outcome
     if outcome == "worse":
         return [f"Don't use {about}: here it is worse."]
+    if _is_risky(contest.verdicts[method]):
+        return [f"Don't rely on {about}: here it takes a cell below chance, for no clear gain."]
     doubt = ", though its gain is not clear here" * (outcome == "not distinguishable")
     return [" ".join([f"Use {about}{doubt}.", *_assumed(method)])]
+
+
+def _is_risky(found: Verdict) -> bool:
+    falls = any(move.falls_below_chance for move in found.moves)
+    return falls and found.outcome == "not distinguishable"
 
 
 def _assumed(method: Entry) -> list[str]:

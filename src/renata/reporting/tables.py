@@ -49,7 +49,7 @@ def leading_metrics(contest: Contest) -> list[str]:
     return list(dict.fromkeys(ordered))
 
 
-def headline_table(contest: Contest, is_brief: bool = False) -> Table:
+def headline_table(contest: Contest, is_brief: bool = False, describes: bool = True) -> Table:
     """A brief one fits a terminal: it has the study's own gap alone, and explains no verdict."""
     metrics, entries = leading_metrics(contest), in_order(contest)
     if len({*(n for counts in contest.baseline.card.cells.values() for n in counts)}) == 1:
@@ -66,7 +66,7 @@ def headline_table(contest: Contest, is_brief: bool = False) -> Table:
         line = metric_cells(contest, entry, metrics)
         line += [Cell(cell_name(worst) if worst else "")] * names_worst
         verdict = _verdict_cell(contest, entry, not is_brief)
-        head = entry.cell if is_brief else described(entry)
+        head = described(entry) if describes and not is_brief else entry.cell
         rows.append(Row([head, verdict, *line], quiet=entry.is_reference))
     header = cells("Run", "Verdict", *map(heading, metrics), *["Which is worst"] * names_worst)
     notes = [sample_note(contest), *_cell_notes(contest), *remarks(contest, entries, metrics)]

@@ -22,6 +22,7 @@ CITATIONS = {
     "“GroupMixNorm Layer for Learning Fair Models”, 2022",
 }
 VERDICTS = ("reproduced", "partly reproduced", "not reproduced", "inconclusive", UNTESTED)
+NOT_RUN = (None,)
 HEADER = cells("Claim", "Paper", "Ours", "Verdict")
 RULES = [
     "Reproduced: our 95% interval shows the effect. A remark says if it is clearly smaller or "
@@ -127,11 +128,12 @@ def _experiments(studies: Sequence[StudyResults]) -> Iterator[Experiment]:
         ]
         nearest = [study for study in studies if stands_in(study, table)]
         title, size = f"Table {table.number}: {table.subject}", table_size(table)
-        for each in ours or [None]:
+        for each in ours or NOT_RUN:
             yield Experiment("RENATA", title, size, claims_of(table), each, table.needs, nearest)
     for figure in paper_figures():
         title = f"Figure {figure.number}: {figure.subject}"
-        for each in [(study, study.main) for study in studies if repeats(study, figure)] or [None]:
+        ours = [(study, study.main) for study in studies if repeats(study, figure)]
+        for each in ours or NOT_RUN:
             yield Experiment("GroupMixNorm", title, figure.size, figure.claims, each)
 
 
