@@ -53,8 +53,10 @@ def _pictures() -> np.ndarray:
     return np.stack([draw_numbered(number, SIZE)[1] for number in range(IMAGES)])
 
 
-def _set_up(name: str, images: np.ndarray) -> tuple[Method, torch.optim.Optimizer, Loop]:
-    recipe, method_class = _recipe(), find_method(name)
+def set_up(
+    name: str, images: np.ndarray, recipe: Recipe
+) -> tuple[Method, torch.optim.Optimizer, Loop]:
+    method_class = find_method(name)
     assert issubclass(method_class, Method)
     device, numbers = claim_process(recipe.threads), np.arange(len(images))
     network = build_classifier(recipe, ()).to(device)
@@ -66,7 +68,8 @@ def _set_up(name: str, images: np.ndarray) -> tuple[Method, torch.optim.Optimize
 
 
 def _ours(folder: Path) -> float:
-    method, optimizer, loop = _set_up("baseline", np.load(folder / "images.npy", mmap_mode="r"))
+    images = np.load(folder / "images.npy", mmap_mode="r")
+    method, optimizer, loop = set_up("baseline", images, _recipe())
     epoch = partial(loop.pretrain, method, partial(method.step, optimizer=optimizer), 1)
     return median([seconds(epoch) for _ in range(EPOCHS)][1:])
 
@@ -96,9 +99,9 @@ def _plain(folder: Path) -> float:
 
 def _step_seconds() -> list[float]:
     """The two take turns, so that a change in the machine's speed meets both."""
-    pictures = _pictures()
+    sides = [set_up(name, _pictures(), _recipe()) for name in ("ad", "baseline")]
     steps = [
         partial(method.step, next(loop.extra_epoch()), optimizer)
-        for method, optimizer, loop in (_set_up(name, pictures) for name in ("ad", "baseline"))
+        for method, optimizer, loop in sides
     ]
     return np.median([[seconds(step) for step in steps] for _ in range(STEPS)], axis=0).tolist()

@@ -20,6 +20,7 @@ def main() -> None:
         where, folder = f"augment.{stage.key}", study_folder(stage.key)
         spec = Augment.parse(stage.settings["augment"], where)
         partition = training_partition(stage, stage.key)
+        stage.name_device(stage.key)
         generator = Generator.load(folder / "gan/generator.safetensors").to(best_device())
         try:
             wanted_counts(partition, spec)  # refuses a hopeless edit before anything is trained

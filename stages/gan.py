@@ -16,6 +16,7 @@ def main() -> None:
         partition = training_partition(stage, study)
         images = partition.dataset.images()
         rows = partition.part(TRAIN)["row"].to_numpy()
+        stage.name_device(study)
         claim_process(spec.threads)
         with work_folder(stage, f"{study}/gan", stage.settings, data_digest(partition)) as work:
             train_gan(images, rows, spec, study_folder(study) / "gan", work)

@@ -1,4 +1,4 @@
-"""The CUDA path. All but the tests on the meta device skip without a GPU."""
+"""The CUDA path. All but the tests on the meta device skip unless `./run gpu` runs them."""
 
 import warnings
 from contextlib import contextmanager
@@ -14,7 +14,7 @@ from renata.generative.stylegan.spec import Gan
 from renata.generative.stylegan.train import Game, Trainer, train_gan
 from renata.methods.renata_plus import RenataPlus, _Recoloured
 from renata.training.additive import Softmax, _FineTuning
-from renata.training.loop import Loop
+from renata.training.loop import Loop, logits
 from renata.training.networks import build_classifier
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -85,6 +85,19 @@ def test_a_method_learns_on_the_gpu_in_mixed_precision(name):
     assert method.network.output.weight.is_cuda
     correct = (toy.scores(method, "images") >= 0.5) == toy.examples("images", seed=2).labels
     assert correct.mean() > 0.85
+
+
+def test_scoring_turns_tf32_off_and_then_on_again():
+    network, seen = build_classifier(toy.RECIPES["images"], ()), []
+    network.register_forward_hook(lambda *_: seen.append(torch.backends.cudnn.conv.fp32_precision))
+    logits(network, toy.examples("images", 4))
+    assert (seen, torch.backends.cudnn.conv.fp32_precision) == (["ieee"], "tf32")
+
+
+@needs_gpu
+def test_a_model_scores_alike_on_the_gpu_and_the_cpu():
+    network, rows = toy.trained("baseline", "images").network, toy.examples("images", seed=2)
+    assert logits(network, rows) == pytest.approx(logits(network.cpu(), rows), abs=1e-4)
 
 
 @needs_gpu

@@ -11,7 +11,9 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-latest
-    container: python:3.12-bookworm # Debian, for its Chromium; Ubuntu's is a snap
+    container:
+      image: python:3.12-bookworm # Debian, for its Chromium; Ubuntu's is a snap
+      options: --privileged # Ray's tests run in namespaces of their own, and skip without them
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
@@ -19,6 +21,8 @@ jobs:
           fetch-depth: 0 # the metrics diff reads the base commit
       - name: Trust the checkout, which the container's user does not own
         run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - name: Fail here if Ray's tests would skip
+        run: unshare --map-root-user --net --pid --mount-proc --kill-child true
       - run: .ci/run
       - name: Show how the committed metrics change
         if: github.event_name == 'pull_request' && !cancelled()
@@ -29,7 +33,8 @@ jobs:
           .venv/bin/dvc metrics diff "$BASE" HEAD --md --precision 3 >> "$GITHUB_STEP_SUMMARY"
 
   pages:
-    if: github.event_name == 'push'
+    # Turn Pages on, with GitHub Actions as its source, then set this repository variable.
+    if: github.event_name == 'push' && vars.PUBLISH_PAGES == 'true'
     needs: check
     runs-on: ubuntu-latest
     permissions:

@@ -325,3 +325,6 @@ presets:
       sampling: groups
       epochs: 3
       steps_per_epoch: 70
+
+runner:
+  needs_gpu: [eyepacs, celeba_gender, celeba_ita, celeba_wavy]  # `./run gpu` projects their hours

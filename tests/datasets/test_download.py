@@ -4,6 +4,7 @@ import hashlib
 import re
 import socket
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -21,21 +22,28 @@ from renata.errors import InputError
 TABLE = b"a,b\n1,2\n"
 SHA256 = hashlib.sha256(TABLE).hexdigest()
 QUOTA_PAGE = b"\n<!DOCTYPE html><title>Quota exceeded</title>"
-ANSWERS = {"/good": TABLE, "/other": b"a,b\n1,3\n", "/quota": QUOTA_PAGE, "/cut": TABLE}
+ANSWERS = {"/good": TABLE, "/other": b"a,b\n1,3\n", "/quota": QUOTA_PAGE}
+LARGE = bytes(range(256)) * 8192
+PIECE = len(LARGE) // 2  # all that /cut sends before it breaks off
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        body = ANSWERS.get(self.path, b"")
-        self.send_response(200 if body else 404)
-        self.send_header("Content-Length", str(len(body) + (self.path == "/cut")))
+        body = LARGE if self.path == "/cut" else ANSWERS.get(self.path, b"")
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+        self.send_response(206 if start else 200 if body else 404)
+        if start:
+            self.send_header("Content-Range", f"bytes {start}-{len(body) - 1}/{len(body)}")
+        self.send_header("Content-Length", str(len(body) - start))
         self.end_headers()
-        self.wfile.write(body)
+        with suppress(ConnectionError):
+            self.wfile.write(body[start : start + PIECE])
 
 
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(fetch, "RETRIES", 0)  # each would wait
     with HTTPServer(("127.0.0.1", 0), Handler) as http:
         threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
         yield f"http://127.0.0.1:{http.server_port}"
@@ -81,7 +89,6 @@ def test_a_file_is_fetched_once_and_recorded_without_its_folder(tmp_path, server
         ("/quota", {}, "checksum test: it is a web page"),
         ("/quota", {"checksum": ""}, "it is a web page"),
         ("/good", {"name": "t.zip"}, "not a whole zip"),
-        ("/cut", {"checksum": ""}, "IncompleteRead"),
         ("/gone", {}, "404"),
     ],
 )
@@ -94,6 +101,29 @@ def test_a_failed_download_keeps_nothing_and_says_what_to_do(
     assert f"{source.name}, from {source.url}" in str(error.value)
     assert f"Put these in {tmp_path}" in str(error.value)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_transfer_that_breaks_off_goes_on_in_the_next_run(tmp_path, server):
+    reader = needing(table(f"{server}/cut", checksum=""))
+    with pytest.raises(InputError, match=r"could not download t\.csv"):
+        obtain(reader, tmp_path)
+    assert survey(reader, Files(tmp_path)).missing
+    obtain(reader, tmp_path)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [LARGE]
+
+
+def test_a_transfer_that_breaks_off_is_tried_again(tmp_path, server, monkeypatch):
+    monkeypatch.setattr(fetch, "RETRIES", 1)
+    obtain(needing(table(f"{server}/cut", checksum="")), tmp_path)
+    assert (tmp_path / "t.csv").read_bytes() == LARGE
+
+
+def test_an_optional_file_comes_last_and_its_failure_only_warns(tmp_path, server, capsys):
+    extra = Source(name="x.csv", pattern=r"x\.csv", url=f"{server}/gone", optional=True)
+    record = obtain(needing(extra, table(f"{server}/good")), tmp_path)
+    assert [entry["source"] for entry in record] == ["t.csv"]
+    said = capsys.readouterr().err
+    assert said.index("Downloading t.csv") < said.index("warning: could not download x.csv")
 
 
 def test_an_unreachable_host_gives_one_plain_cause(tmp_path, server):

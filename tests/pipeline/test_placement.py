@@ -6,6 +6,7 @@ import torch
 
 from renata.errors import InputError
 from renata.pipeline import scheduler
+from renata.pipeline.remote import PASSED_ON
 from renata.pipeline.scheduler import CORES, GPU, Placement
 
 
@@ -39,6 +40,12 @@ def test_ray_gets_the_gpu_stages_alone():
     remote, local = start(Placement(jobs=2, cores=8, ray="head:6379"), True, False)
     assert remote["RAY_ADDRESS"] == "head:6379"
     assert local == {CORES: "8"}
+
+
+def test_a_worker_gets_what_it_needs_to_fetch_weights_and_no_other_secret():
+    needed = ["HF_TOKEN", "HF_ENDPOINT", "https_proxy", "NO_PROXY", "SSL_CERT_FILE", "RENATA_DATA"]
+    names = [*needed, "AWS_SECRET_ACCESS_KEY", "CUDA_VISIBLE_DEVICES", "PATH"]
+    assert [*filter(PASSED_ON.fullmatch, names)] == needed
 
 
 def test_a_wrong_address_is_named_at_once():

@@ -1,5 +1,6 @@
 """renata init, upgrade, run, check, stage, report and compare: the commands for a whole project."""
 
+import os
 import signal
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ from typer import Argument, Option
 
 from renata.cli.options import Alphas
 from renata.errors import InputError
+
+OnCpu = Annotated[bool, Option("--cpu", help="Allow the CPU for a study that needs a GPU.")]
 
 
 def init(folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")]) -> None:
@@ -42,11 +45,13 @@ def run(
     ray: Annotated[
         str | None, Option(metavar="HOST:PORT", help="Send GPU stages to this Ray cluster.")
     ] = None,
+    cpu: OnCpu = False,
 ) -> None:
     """Build studies: run the stages that DVC finds stale."""
     from renata.pipeline import runner
     from renata.pipeline.scheduler import Placement
 
+    _allow_cpu(cpu)
     placement = Placement.here(jobs, ray)
     for number in (signal.SIGTERM, signal.SIGHUP):  # these would not reach the jobs' own groups
         if signal.getsignal(number) != signal.SIG_IGN:
@@ -59,11 +64,20 @@ def run(
 
 def check(
     studies: Annotated[list[str] | None, Argument(help="By default, all of them.")] = None,
+    cpu: OnCpu = False,
 ) -> None:
-    """Check studies' params, data and cell counts, and train nothing."""
+    """Check studies' params, data, cell counts and device, and train nothing."""
     from renata.pipeline import preflight
 
+    _allow_cpu(cpu)
     preflight.check(studies or [])
+
+
+def _allow_cpu(is_asked: bool) -> None:
+    if is_asked:
+        from renata.pipeline.hardware import ALLOW_CPU
+
+        os.environ[ALLOW_CPU] = "1"  # the stages inherit it
 
 
 def stage(

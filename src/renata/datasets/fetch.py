@@ -2,24 +2,24 @@
 
 import hashlib
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import gdown
-import pooch
 from gdown.exceptions import DownloadError
 
 from renata.datasets.archives import BadFile, File, Files, Stream
-from renata.datasets.reader import Reader, Source, google_drive, kaggle
+from renata.datasets.reader import Reader, Source, kaggle
 from renata.errors import InputError
 
 WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype|html|head|\?xml)", re.IGNORECASE)
 TIMEOUT_S = (5, 60)  # to connect, and between two pieces of a file
+RETRIES = 3
 
 
 @dataclass(frozen=True)
@@ -96,48 +96,66 @@ def obtain(reader: Reader, folder: Path) -> list[dict[str, Any]]:
     """Find or fetch the reader's files, verify them, and say what is there."""
     found = survey(reader, Files(folder))
     official = {source: verify_copies(source, found.files) for source in reader.sources()}
-    for source in found.missing:
+    for source in sorted(found.missing, key=lambda source: source.optional):
         for name in source.names:
             if found.files.matching(re.escape(name)) or not source.url:
                 continue
             try:
                 official[source] = _fetch(source, name, folder)
             except (OSError, DownloadError, InputError) as error:
-                advice = survey(reader, Files(folder)).advice()
-                raise InputError(f"could not download {name}: {_reason(error)}\n{advice}") from None
+                failure = f"could not download {name}: {_reason(error)}"
+                if not source.optional:
+                    advice = survey(reader, Files(folder)).advice()
+                    raise InputError(f"{failure}\n{advice}") from None
+                fix = f"It is optional. To use it, put it in {folder}, from {source.url}"
+                print(f"warning: {failure}. {fix}", file=sys.stderr)
+                break
     if found.missing and (found := survey(reader, Files(folder))).missing:
         raise InputError(f"{reader.reader} lacks files. {found.advice()}")
     return [describe(source, found.files, official[source]) for source in found.present]
 
 
 def _fetch(source: Source, name: str, folder: Path) -> bool | None:
-    folder.mkdir(parents=True, exist_ok=True)
+    """A transfer that breaks off leaves its hidden draft, from which the next one goes on."""
+    draft = folder / f".download-{name}"
+    draft.mkdir(parents=True, exist_ok=True)
     print(f"Downloading {name} from {source.url}", file=sys.stderr)
-    with TemporaryDirectory(prefix=".download-", dir=folder) as draft:
-        _transfer(source.url, Path(draft) / name)
-        arrived = Files(Path(draft))  # Kaggle's client may wrap the file in a zip
-        if not (copies := arrived.matching(re.escape(name))):
-            raise InputError("the file did not arrive")
-        official = verify(source, copies[0], "the download", exact=True)
-        if arrived.broken and not source.parts:
-            raise InputError(f"the download is {next(iter(arrived.broken.values()))}")
-        for path in Path(draft).iterdir():
+    try:
+        _transfer(source.url, draft / name)
+    finally:
+        if not any(draft.iterdir()):
+            draft.rmdir()
+    try:
+        official = _verify_arrival(source, name, Files(draft))
+        for path in draft.iterdir():
             path.rename(folder / path.name)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return official
+
+
+def _verify_arrival(source: Source, name: str, arrived: Files) -> bool | None:
+    if not (copies := arrived.matching(re.escape(name))):  # Kaggle's client may wrap it in a zip
+        raise InputError("the file did not arrive")
+    official = verify(source, copies[0], "the download", exact=True)
+    if arrived.broken and not source.parts:
+        raise InputError(f"the download is {next(iter(arrived.broken.values()))}")
     return official
 
 
 def _transfer(url: str, target: Path) -> None:
-    if url.startswith(google_drive("")):
-        gdown.download(url, str(target), use_cookies=False, timeout=TIMEOUT_S)
-    elif match := re.fullmatch(kaggle("(.+)"), url):
+    """Both clients retry, and resume a partial file. gdown takes any address, not only Drive's."""
+    if match := re.fullmatch(kaggle("(.+)"), url):
         _run_kaggle_client(match[1], target)
     else:
-        pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT_S)(url, str(target), None)
+        options: dict[str, Any] = {"use_cookies": False, "timeout": TIMEOUT_S, "retries": RETRIES}
+        gdown.download(url, str(target), resume=True, **options)
 
 
 def _run_kaggle_client(competition: str, target: Path) -> None:
     if not find_spec("kaggle"):
-        raise InputError("it needs Kaggle's client (pip install kaggle) and a Kaggle login")
+        pip = Path(sys.executable).with_name("pip")
+        raise InputError(f"it needs Kaggle's client ({pip} install kaggle) and a Kaggle login")
     command = [sys.executable, "-m", "kaggle", "competitions", "download", competition]
     one_file = [] if target.stem == competition else ["--file", target.name]
     client = subprocess.run(

@@ -84,7 +84,7 @@ def _mix(values: Tensor, members: Tensor, weights: Tensor, has_spread: Tensor) -
 class GroupMixNormTraining(Method):
     class Settings(Spec):
         alpha: PositiveFloat = 0.1
-        placement: Literal["every", "first", "last"] = "every"  # of the hidden layers
+        placement: Literal["every", "dense", "first", "last"] = "every"  # the paper's is dense
 
     settings: Settings
     description = "GroupMixNorm layers, which mix the groups' feature statistics"
@@ -94,6 +94,7 @@ class GroupMixNormTraining(Method):
     def loss(self, batch: Batch) -> Tensor:
         layers = self.network.hidden_layers
         chosen = {"every": layers, "first": layers[:1], "last": layers[-1:]}
+        chosen["dense"] = self.network.dense_layers
         mix = partial(_mix_fair_rows, GroupMixNorm(self.settings.alpha).train(self.training), batch)
         with ExitStack() as hooks:
             for layer in chosen[self.settings.placement]:

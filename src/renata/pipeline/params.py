@@ -38,6 +38,7 @@ class Preset(Spec):
 
 class Runner(Spec):
     quick: list[str] = []  # what plain ./run builds; empty means every study
+    needs_gpu: list[str] = []  # the studies that start on a CPU only if that is asked for
     minutes: dict[str, float] = {}  # ignored
 
 
@@ -299,6 +300,8 @@ def _unknown_names(params: Params) -> Iterator[Fault]:
         yield from _unknown("augment", "study", name, params.studies)
     for name in params.runner.quick:
         yield from _unknown("runner.quick", "study", name, params.studies)
+    for name in params.runner.needs_gpu:
+        yield from _unknown("runner.needs_gpu", "study", name, params.studies)
     for key, run in params.runs.items():
         yield from _unknown(f"runs.{key}.study", "study", run.study, params.studies)
 

@@ -67,15 +67,19 @@ def _readable(size: int) -> str:
 
 def check(studies: Sequence[str], folder: Path = Path()) -> None:
     """Check these studies, or all at the folder's root. Nothing is downloaded or trained."""
+    from renata.pipeline.hardware import device_line
+
     short = []
     names = studies or list(Pipeline.at(folder).params.studies)
     studies_found = find_studies(names, folder)
     for pipeline in dict.fromkeys(studies_found.values()):
         load(pipeline.folder / "params.yaml")
+    print(device_line())
     for study, pipeline in studies_found.items():
         print(f"\n== {study}")
         try:
             check_study(pipeline, study)
+            check_device(pipeline, study)
         except InputError as error:
             print(error)
             short.append(study)
@@ -88,6 +92,13 @@ def check_study(pipeline: Pipeline, study: str) -> None:
     _check_data(pipeline, study)
     _check_disk(pipeline, study)
     _check_cells(pipeline, study)
+
+
+def check_device(pipeline: Pipeline, study: str) -> None:
+    if needing := pipeline.params.runner.needs_gpu:
+        from renata.pipeline.hardware import require_gpu  # it imports torch
+
+        require_gpu(study, needing)
 
 
 def files_to_fetch(pipeline: Pipeline, study: str) -> Survey | None:

@@ -6,6 +6,7 @@ starts it again if its worker dies, and ends it if this process ends.
 
 import logging
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -16,6 +17,11 @@ import ray
 from renata.processes import die_with_parent
 
 RETRIES = 3
+# Ours, and those that a worker needs to fetch a network's weights as the head would.
+PASSED_ON = re.compile(
+    r"(RENATA_|PYTHON|HF_|HUGGING_?FACE_).*|DVC_STAGE|(?i:(https?|all|no)_proxy)"
+    r"|(REQUESTS|CURL)_CA_BUNDLE|SSL_CERT_(FILE|DIR)"
+)
 
 
 class StageKilled(Exception):
@@ -43,8 +49,7 @@ def run_stage(command: list[str], folder: Path, variables: dict[str, str]) -> in
 def main() -> None:
     ray.init(os.environ["RAY_ADDRESS"], log_to_driver=False, logging_level=logging.WARNING)
     print(f"Waiting for a GPU. The cluster has {ray.cluster_resources().get('GPU', 0):g}.")
-    passed_on = ("RENATA_", "PYTHON", "DVC_STAGE")
-    variables = {name: value for name, value in os.environ.items() if name.startswith(passed_on)}
+    variables = {name: value for name, value in os.environ.items() if PASSED_ON.fullmatch(name)}
     retried = run_stage.options(max_retries=RETRIES, retry_exceptions=[StageKilled])
     task = retried.remote([sys.executable, "-P", *sys.argv[1:]], Path.cwd(), variables)
     try:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from renata.datasets.fetch import obtain
 from renata.errors import InputError
-from renata.pipeline.preflight import check_study, files_to_fetch
+from renata.pipeline.preflight import check_device, check_study, files_to_fetch
 from renata.pipeline.project import Dag, Pipeline, address, find_studies
 from renata.pipeline.scheduler import Placement, run_stages
 from renata.reporting.exports import headline
@@ -20,11 +20,14 @@ def run(
     studies = find_studies(arguments, project) if is_named else _root_studies(project, arguments)
     print(plan(studies), flush=True)
     build = _Build(studies, project.resolve())
+    placement = placement or Placement.here()
+    if not placement.ray:  # there, each stage checks its own worker
+        build.check_devices()
     build.fetch()
     if build.studies:
         build.check()
     if build.studies:
-        build.run(placement or Placement.here())
+        build.run(placement)
     print(_summary(build.studies, build.skipped, build.failed))
     return not build.failed and not (is_named and build.skipped)
 
@@ -42,6 +45,15 @@ class _Build:
     @property
     def pipelines(self) -> list[Pipeline]:
         return list(dict.fromkeys(self.studies.values()))
+
+    def check_devices(self) -> None:
+        """Ahead of a download that may take hours."""
+        for study, pipeline in list(self.studies.items()):
+            try:
+                check_device(pipeline, study)
+            except InputError as error:
+                self.failed[study] = str(error)
+                del self.studies[study]
 
     def fetch(self) -> None:
         """Ahead of DVC, whose exit code wouldn't tell a missing file from any other failure."""

@@ -46,6 +46,13 @@ class Stage:
         if edited:
             raise InputError(f"{' and '.join(edited)} changed while this stage ran. Run it again.")
 
+    def name_device(self, study: str = "") -> None:
+        """Call it before long work. It refuses the CPU for a study that needs a GPU."""
+        from renata.pipeline.hardware import device_line, require_gpu
+
+        require_gpu(study, (read_params().get("runner") or {}).get("needs_gpu", []))
+        print(device_line(), flush=True)
+
     def refuse_unworkable(self, study: str, classes: int) -> None:
         """What `validate` would have refused, had the params shown the label's classes."""
         if classes > 2:

@@ -98,6 +98,7 @@ def _train(
     from renata.training.device import claim_process
     from renata.training.recipe import Recipe
 
+    stage.name_device(stage.settings["study"])
     claim_process(threads=1)  # each model then borrows its recipe's
     with ExitStack() as stack:
         sweeps = []

@@ -19,7 +19,13 @@ from torch.nn import functional as F
 
 from renata.datasets.store import Embedding
 from renata.errors import InputError, nearest
-from renata.training.device import best_device, has_fast_bfloat16, own_random_state, send
+from renata.training.device import (
+    best_device,
+    full_float32,
+    has_fast_bfloat16,
+    own_random_state,
+    send,
+)
 
 BATCH_PIXELS = {"cpu": 32 * 112**2, "cuda": 256 * 224**2}
 LARGEST_BATCH = 512
@@ -232,6 +238,7 @@ class Embedder:
             yield self._features(np.array(images[start : start + step]))
 
     @torch.inference_mode()
+    @full_float32()
     def _features(self, images: np.ndarray) -> np.ndarray:
         network, inputs = self._network, send(images, self.device).permute(0, 3, 1, 2) / 255
         found = network.forward_features(self._normaliser(inputs).to(self._type))

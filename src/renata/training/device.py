@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,7 +14,14 @@ M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from malloc.h
 
 
 def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    return torch.device("cuda" if torch.cuda.is_available() and _has_kernels() else "cpu")
+
+
+def _has_kernels() -> bool:
+    """torch calls a card available even if it is older than all that torch was built for."""
+    built_for = [int(found) for found in re.findall(r"sm_(\d+)", str(torch.cuda.get_arch_list()))]
+    major, minor = torch.cuda.get_device_capability()
+    return 10 * major + minor >= min(built_for, default=0)
 
 
 def claim_process(threads: int) -> torch.device:
@@ -39,6 +47,20 @@ def borrowed_threads(threads: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def full_float32() -> Iterator[None]:
+    """By default a GPU convolves in TF32, whose 10 bits would give other scores than a CPU's."""
+    backends = torch.backends.cudnn.conv, torch.backends.cuda.matmul  # type: ignore[attr-defined]
+    before = [backend.fp32_precision for backend in backends]
+    try:
+        for backend in backends:
+            backend.fp32_precision = "ieee"
+        yield
+    finally:
+        for backend, precision in zip(backends, before, strict=True):
+            backend.fp32_precision = precision
 
 
 @contextmanager

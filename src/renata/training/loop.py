@@ -18,7 +18,7 @@ from torch.optim import lr_scheduler
 
 from renata.errors import InputError
 from renata.training.checkpoint import Checkpoint, restore_torch_random_state, torch_random_state
-from renata.training.device import send
+from renata.training.device import full_float32, send
 from renata.training.examples import Batch, Examples, draw_batches
 from renata.training.learner import Rows, Task
 from renata.training.networks import Classifier
@@ -231,6 +231,7 @@ def _flipped(batch: Batch, flips: np.ndarray) -> Batch:
 
 
 @torch.no_grad()
+@full_float32()
 def _applied(part: Callable[[Tensor], Tensor], network: Classifier, rows: Rows) -> Tensor:
     network.eval()
     batches = Examples.of_rows(rows).in_order(network.output.weight.device)

@@ -28,6 +28,8 @@ class Classifier(nn.Module):
         self.output = nn.Linear(widths[-1], classes)
         # Where a method may hook a layer of its own, from the input towards the output.
         self.hidden_layers = [*stages, encoder, *self.neck]
+        # Those whose output is a vector that a fully connected layer reads.
+        self.dense_layers = self.hidden_layers[len(stages) * isinstance(encoder, ImageEncoder) :]
 
     def features(self, inputs: Tensor) -> Tensor:
         """The activations before the final linear layer."""

@@ -1,0 +1,84 @@
+"""A few steps of each paper-size network on noise, and the hours that they project to."""
+
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache
+from statistics import median
+
+import numpy as np
+import torch
+
+from benchmarks.classifier import set_up
+from benchmarks.measure import REPO, seconds
+from renata.generative.stylegan.spec import Gan
+from renata.generative.stylegan.train import R1_INTERVAL, Game, Trainer
+from renata.pipeline.hardware import device_line, why_no_gpu
+from renata.pipeline.params import Params, parse
+from renata.training.device import best_device, claim_process
+from renata.training.recipe import Recipe
+
+CELEBA_TRAINING_ROWS = 172_000  # 85% of the data set, for a study that sets no `train_rows`
+ROUNDS = 4  # the first tunes the kernels
+EXTRA_CLASSIFIERS = 2  # of a study with a GAN: C1 and the judge
+WITH_SYNTHETIC_ROWS = 1.5  # the added cell is as large as the one that its edits start from
+
+
+def projected_hours(params: Params | None = None) -> Iterator[str]:
+    params = params or parse(REPO / "stages/paper/params.yaml")
+    yield device_line()
+    for name in params.runner.needs_gpu:
+        study, preset = params.studies[name], params.preset_of(name)
+        recipe, size = preset.train, params.source_of(name).model_dump()["size"]
+        speed = _classifier_speed(recipe.model_dump_json(), size)
+        trainings = EXTRA_CLASSIFIERS * (name in params.augment) + study.seeds * sum(
+            len(run.settings()) * (WITH_SYNTHETIC_ROWS if run.data == "augmented" else 1)
+            for run in params.runs_of(name).values()
+        )
+        hours = trainings * (study.split.train_rows or CELEBA_TRAINING_ROWS) / speed / 3600
+        fewest = min(recipe.epochs, (recipe.patience or recipe.epochs) + 1)
+        said = f"{name}: classifiers {fewest * hours:,.1f} to {recipe.epochs * hours:,.1f} h"
+        said += f" ({speed:,.0f} images/s, {fewest} to {recipe.epochs} epochs)"
+        if name in params.augment and preset.gan:
+            speed = _gan_speed(preset.gan.model_dump_json(), size)
+            said += f", GAN {preset.gan.total_kimg / speed / 3.6:,.1f} h ({speed:,.0f} images/s)"
+        yield said
+
+
+def _noise(count: int, size: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(256, size=(count, size, size, 3), dtype="uint8")
+
+
+def _per_second(images: int, work: Callable[[], object]) -> float:
+    return images / median([seconds(work) for _ in range(ROUNDS)][1:])
+
+
+@cache
+def _classifier_speed(as_json: str, size: int) -> float:
+    recipe = Recipe.model_validate_json(as_json).model_copy(update={"pretrained": False})
+    images = _noise(8 * recipe.batch_size, size)
+    method, optimizer, loop = set_up("baseline", images, recipe)
+
+    def epoch() -> list[torch.Tensor]:
+        return [method.step(batch, optimizer) for batch in loop.extra_epoch()]
+
+    return _per_second(len(images), epoch)
+
+
+@cache
+def _gan_speed(as_json: str, size: int) -> float:
+    spec = Gan.model_validate_json(as_json)
+    game = Game(size, spec, claim_process(spec.threads))
+    trainer = Trainer(game, _noise(spec.batch, size), np.arange(spec.batch))
+
+    def from_one_penalty_to_the_next() -> None:
+        for _ in range(R1_INTERVAL):
+            trainer.step()
+
+    return _per_second(R1_INTERVAL * spec.batch, from_one_penalty_to_the_next)
+
+
+if __name__ == "__main__":
+    if best_device().type == "cpu":
+        sys.exit(f"error: there is no GPU to try. {why_no_gpu()}")
+    for line in projected_hours():
+        print(line, flush=True)
