@@ -189,6 +189,9 @@ runs:
   fairface_gender-groupmixnorm_ia:     {study: fairface_gender, data: augmented, method: groupmixnorm, alpha: 0.1}
   fairface_gender-groupmixnorm_filter: {study: fairface_gender, data: augmented, method: groupmixnorm, alpha: 0.1, filtered: true}
   fairface_gender-ceiling:       {study: fairface_gender, data: real, method: ceiling}
+  fairface_gender-relabel:       {study: fairface_gender, data: real, method: relabel}
+  fairface_gender-crm:           {study: fairface_gender, data: real, method: crm}
+  fairface_gender-logit_adjust:  {study: fairface_gender, data: real, method: logit_adjust}
 
   fairface_ita-baseline:      {study: fairface_ita, data: real, method: baseline}
   fairface_ita-ad:            {study: fairface_ita, data: real, method: ad, beta: 0.5}
@@ -197,6 +200,9 @@ runs:
   fairface_ita-renata_filter: {study: fairface_ita, data: augmented, method: ad, beta: 0.5, filtered: true}
   fairface_ita-renata_plus:   {study: fairface_ita, data: augmented, method: renata_plus}
   fairface_ita-ceiling:       {study: fairface_ita, data: real, method: ceiling}
+  fairface_ita-relabel:       {study: fairface_ita, data: real, method: relabel}
+  fairface_ita-crm:           {study: fairface_ita, data: real, method: crm}
+  fairface_ita-logit_adjust:  {study: fairface_ita, data: real, method: logit_adjust}
 
   # renata_plus with one part left out: docs/renata-plus.md.
   fairface_gender-plus_no_synthetic: {study: fairface_gender, data: real, method: renata_plus, ablation: true}
@@ -260,7 +266,7 @@ presets:
       schedule: one_cycle
       epochs: 2
       adversary: {reads: features, hidden: [512, 512, 512], optimizer: adamw, lr: 0.005, burn_in: 1}
-    gan: {total_kimg: 192, learning_rate: 0.008, mirror: true}
+    gan: {total_kimg: 192, learning_rate: 0.008, mirror: true, features: vit_small_patch14_dinov2.lvd142m, features_size: 112}
 
 runner:
   quick: [osmi_gender, osmi_age, phantom]  # what plain ./run builds, in this order

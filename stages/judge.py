@@ -1,6 +1,7 @@
 """Count the edits that landed in their cell. Only the report reads this."""
 
-from renata.generative.editing.judge import fit_judge, fixed_measures, judge_edits
+from renata.generative.editing.judge import fit_judge, fixed_measures, judge_edits, told_from_real
+from renata.generative.stylegan.realism import Features
 from renata.ita.spec import Ita
 from renata.partition.store import load_synthetic
 from renata.partition.study import Study
@@ -28,6 +29,9 @@ def main() -> None:
             judge = fit_judge(partition, recipe, work)
         synthetic = (rows[["label", "group"]].to_numpy(), images)
         judgement = judge_edits(judge, partition, synthetic, folder / "edits", measures)
+        name, size = stage.settings["features"]
+        features = Features(name, size or images.shape[1])
+        judgement.generated_auc = told_from_real(features, partition, synthetic)
 
         (folder / "judged").mkdir(exist_ok=True)
         (folder / "judged/about.json").write_text(judgement.model_dump_json(indent=2), "utf-8")

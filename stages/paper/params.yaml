@@ -11,7 +11,7 @@ report:
     celeba_ita: {data: CelebA at paper size, label: age, groups: skin tone}
     celeba_wavy: {data: CelebA at paper size, label: wavy hair, groups: gender}
     celeba_gender_cpu: {data: CelebA images, label: age, groups: gender}
-    celeba_ita_cpu: {data: CelebA images, label: age, groups: skin tone, caveat: its edits change age and the paper's change skin tone}
+    celeba_ita_cpu: {data: CelebA images, label: age, groups: skin tone}
     celeba_wavy_cpu: {data: CelebA images, label: wavy hair, groups: gender}
     aptos_cpu: {data: APTOS images, label: retinopathy, groups: pigment}
     celeba_gender_features: {data: CelebA features, label: age, groups: gender}
@@ -183,10 +183,10 @@ studies:
 augment:
   eyepacs: {change: label}
   celeba_gender: {change: label}
-  celeba_ita: {change: label}
+  celeba_ita: {change: group}  # light to dark, as in the paper's Figure 4(b)
   # The paper's edit too. `truncation` and `jitter` make up for a short GAN training, as on FairFace.
   celeba_gender_cpu: {change: label, truncation: 0.7, jitter: 1.0}
-  celeba_ita_cpu: {change: label, truncation: 0.7, jitter: 1.0}
+  celeba_ita_cpu: {change: group, truncation: 0.7, jitter: 1.0}
   aptos_cpu: {change: label}
 
 runs:
@@ -197,6 +197,9 @@ runs:
   eyepacs-renata_filter: {study: eyepacs, data: augmented, method: ad, beta: [0.5, 1.0], filtered: true}
   eyepacs-renata_plus:   {study: eyepacs, data: augmented, method: renata_plus}
   eyepacs-ceiling:       {study: eyepacs, data: real, method: ceiling}
+  eyepacs-relabel:       {study: eyepacs, data: real, method: relabel}
+  eyepacs-crm:           {study: eyepacs, data: real, method: crm}
+  eyepacs-logit_adjust:  {study: eyepacs, data: real, method: logit_adjust}
 
   celeba_gender-baseline:      {study: celeba_gender, data: real, method: baseline}
   celeba_gender-ad:            {study: celeba_gender, data: real, method: ad, beta: [0.5, 1.0]}
@@ -205,6 +208,9 @@ runs:
   celeba_gender-renata_filter: {study: celeba_gender, data: augmented, method: ad, beta: [0.5, 1.0], filtered: true}
   celeba_gender-renata_plus:   {study: celeba_gender, data: augmented, method: renata_plus}
   celeba_gender-ceiling:       {study: celeba_gender, data: real, method: ceiling}
+  celeba_gender-relabel:       {study: celeba_gender, data: real, method: relabel}
+  celeba_gender-crm:           {study: celeba_gender, data: real, method: crm}
+  celeba_gender-logit_adjust:  {study: celeba_gender, data: real, method: logit_adjust}
 
   celeba_ita-baseline:      {study: celeba_ita, data: real, method: baseline}
   celeba_ita-ad:            {study: celeba_ita, data: real, method: ad, beta: [0.5, 1.0]}
@@ -213,9 +219,12 @@ runs:
   celeba_ita-renata_filter: {study: celeba_ita, data: augmented, method: ad, beta: [0.5, 1.0], filtered: true}
   celeba_ita-renata_plus:   {study: celeba_ita, data: augmented, method: renata_plus}
   celeba_ita-ceiling:       {study: celeba_ita, data: real, method: ceiling}
+  celeba_ita-relabel:       {study: celeba_ita, data: real, method: relabel}
+  celeba_ita-crm:           {study: celeba_ita, data: real, method: crm}
+  celeba_ita-logit_adjust:  {study: celeba_ita, data: real, method: logit_adjust}
 
   celeba_wavy-baseline:               {study: celeba_wavy, data: real, method: baseline}
-  celeba_wavy-groupmixnorm:           {study: celeba_wavy, data: real, method: groupmixnorm, alpha: 0.1}
+  celeba_wavy-groupmixnorm:           {study: celeba_wavy, data: real, method: groupmixnorm, alpha: 0.1, placement: [dense]}
   celeba_wavy-fair_mixup_dp_manifold: {study: celeba_wavy, data: real, method: fair_mixup, criterion: dp, space: manifold, strength: [25, 50]}
   celeba_wavy-fair_mixup_eo_manifold: {study: celeba_wavy, data: real, method: fair_mixup, criterion: eo, space: manifold, strength: [1, 10, 50], train: {sampling: cells}}
   celeba_wavy-rnf:                    {study: celeba_wavy, data: real, method: rnf, alpha: [0.1, 0.5, 1, 5, 10]}
@@ -227,6 +236,9 @@ runs:
   celeba_gender_cpu-renata_filter:       {study: celeba_gender_cpu, data: augmented, method: ad, beta: 0.5, filtered: true}
   celeba_gender_cpu-renata_plus:         {study: celeba_gender_cpu, data: augmented, method: renata_plus}
   celeba_gender_cpu-ceiling:             {study: celeba_gender_cpu, data: real, method: ceiling}
+  celeba_gender_cpu-relabel:             {study: celeba_gender_cpu, data: real, method: relabel}
+  celeba_gender_cpu-crm:                 {study: celeba_gender_cpu, data: real, method: crm}
+  celeba_gender_cpu-logit_adjust:        {study: celeba_gender_cpu, data: real, method: logit_adjust}
   celeba_gender_cpu-groupmixnorm:        {study: celeba_gender_cpu, data: real, method: groupmixnorm, alpha: 0.1}
   celeba_gender_cpu-groupmixnorm_ia:     {study: celeba_gender_cpu, data: augmented, method: groupmixnorm, alpha: 0.1}
   celeba_gender_cpu-groupmixnorm_filter: {study: celeba_gender_cpu, data: augmented, method: groupmixnorm, alpha: 0.1, filtered: true}
@@ -238,9 +250,12 @@ runs:
   celeba_ita_cpu-renata_filter: {study: celeba_ita_cpu, data: augmented, method: ad, beta: 0.5, filtered: true}
   celeba_ita_cpu-renata_plus:   {study: celeba_ita_cpu, data: augmented, method: renata_plus}
   celeba_ita_cpu-ceiling:       {study: celeba_ita_cpu, data: real, method: ceiling}
+  celeba_ita_cpu-relabel:       {study: celeba_ita_cpu, data: real, method: relabel}
+  celeba_ita_cpu-crm:           {study: celeba_ita_cpu, data: real, method: crm}
+  celeba_ita_cpu-logit_adjust:  {study: celeba_ita_cpu, data: real, method: logit_adjust}
 
   celeba_wavy_cpu-baseline:               {study: celeba_wavy_cpu, data: real, method: baseline}
-  celeba_wavy_cpu-groupmixnorm:           {study: celeba_wavy_cpu, data: real, method: groupmixnorm, alpha: 0.1}
+  celeba_wavy_cpu-groupmixnorm:           {study: celeba_wavy_cpu, data: real, method: groupmixnorm, alpha: 0.1, placement: [dense]}
   celeba_wavy_cpu-fair_mixup_dp_manifold: {study: celeba_wavy_cpu, data: real, method: fair_mixup, criterion: dp, space: manifold, strength: [25, 50]}
   celeba_wavy_cpu-fair_mixup_eo_manifold: {study: celeba_wavy_cpu, data: real, method: fair_mixup, criterion: eo, space: manifold, strength: [1, 10, 50], train: {sampling: cells}}
   celeba_wavy_cpu-rnf:                    {study: celeba_wavy_cpu, data: real, method: rnf, alpha: [0.1, 0.5, 1, 5, 10]}
@@ -256,6 +271,9 @@ runs:
   aptos_cpu-renata_filter: {study: aptos_cpu, data: augmented, method: ad, beta: 0.5, filtered: true}
   aptos_cpu-renata_plus:   {study: aptos_cpu, data: augmented, method: renata_plus}
   aptos_cpu-ceiling:       {study: aptos_cpu, data: real, method: ceiling}
+  aptos_cpu-relabel:       {study: aptos_cpu, data: real, method: relabel}
+  aptos_cpu-crm:           {study: aptos_cpu, data: real, method: crm}
+  aptos_cpu-logit_adjust:  {study: aptos_cpu, data: real, method: logit_adjust}
 
 presets:
   paper:  # RENATA's protocol for images
@@ -279,6 +297,8 @@ presets:
       batch: 32
       learning_rate: 0.0025
       snapshots: 25
+      features: vit_small_patch14_dinov2.lvd142m
+      features_size: 224
 
   paper_mixup:  # Fair Mixup's CelebA protocol, for GroupMixNorm's Figure 4
     train:
@@ -302,7 +322,7 @@ presets:
       epochs: 2
       steps_per_epoch: 150  # the same for every run, with synthetic rows or without
       adversary: {reads: features, hidden: [512, 512, 512], optimizer: adamw, lr: 0.005, burn_in: 1}
-    gan: {total_kimg: 150, learning_rate: 0.008, mirror: true}
+    gan: {total_kimg: 150, learning_rate: 0.008, mirror: true, features: vit_small_patch14_dinov2.lvd142m, features_size: 112}
 
   fundi_cpu:
     train:
@@ -313,7 +333,7 @@ presets:
       schedule: one_cycle
       epochs: 30
       adversary: {reads: features, hidden: [512, 512, 512], optimizer: adamw, lr: 0.005, burn_in: 15}
-    gan: {total_kimg: 150, learning_rate: 0.008, mirror: true}
+    gan: {total_kimg: 150, learning_rate: 0.008, mirror: true, features: vit_small_patch14_dinov2.lvd142m, features_size: 112}
 
   mixup_cpu:
     train:

@@ -9,8 +9,9 @@ from renata.errors import InputError
 from renata.generative.images import to_pictures, to_tensor
 from renata.generative.stylegan import train as training
 from renata.generative.stylegan.augment import augment
-from renata.generative.stylegan.distance import frechet_distance
+from renata.generative.stylegan.borrowed import borrow_gan
 from renata.generative.stylegan.networks import GAIN, SLOPE, Generator, ModulatedConv, Spots
+from renata.generative.stylegan.realism import frechet_distance, generated_auc
 from renata.generative.stylegan.spec import Gan, check_size
 from renata.generative.stylegan.train import Game, r1_penalty
 
@@ -116,6 +117,13 @@ def test_frechet_distance_of_a_shift_and_a_stretch():
     assert frechet_distance(points, 2 * points) == pytest.approx(2 * 2 / 3)
 
 
+def test_the_auc_is_a_half_for_a_perfect_fake_however_many_features():
+    real, fake = np.random.default_rng(0).normal(size=(2, 300, 400))
+    assert generated_auc(real, fake) == pytest.approx(0.5, abs=0.08)
+    assert generated_auc(real, fake + 0.3) > 0.99
+    assert generated_auc(real[:1], fake) is None
+
+
 def test_samples_keep_the_orientation_and_colour_of_the_data(tmp_path):
     images = np.zeros((16, 32, 32, 3))
     images[:, :16], images[:, 16:] = (220, 140, 60), (70, 40, 20)
@@ -154,3 +162,34 @@ def test_an_interrupted_training_goes_on_to_the_same_result(tmp_path, monkeypatc
     assert steps == [0, 1, 2, 3, 3]
     assert len((tmp_path / "gan/curve.csv").read_text("utf-8").splitlines()) == 3
     assert "untrained" in json.loads((tmp_path / "gan/about.json").read_bytes())["features"]
+
+
+def test_a_finished_gan_trains_on_to_the_generator_of_one_long_training(tmp_path, monkeypatch):
+    play, steps = Game.play, []
+    monkeypatch.setattr(Game, "play", lambda *step: steps.append(step[2]) or play(*step))
+
+    def generator(name, kimg):
+        steps.clear()
+        folders = tmp_path / name, tmp_path / f"{name}-work", tmp_path / "finished"
+        training.train_gan(noise_pictures(), np.arange(8), tiny(total_kimg=kimg), *folders)
+        return (tmp_path / name / "generator.safetensors").read_bytes()
+
+    long = generator("long", 0.04)
+    assert generator("short", 0.016) != long and steps == [0, 1, 2, 3]
+    assert generator("longer", 0.04) == long and steps == [4, 5, 6, 7, 8, 9]
+
+
+def test_a_borrowed_gan_must_have_seen_the_same_rows_or_be_marked(tmp_path):
+    source, out = tmp_path / "gan", tmp_path / "out"
+    training.train_gan(noise_pictures(), np.arange(8), TINY, source, tmp_path / "work", data="a")
+    for folder, size, data, message in [
+        (source, 32, "b", "may have seen the excluded cell"),
+        (source, 64, "a", "draws 32 px"),
+        (tmp_path, 32, "a", "has no generator"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            borrow_gan(folder, out, size, data, any_rows=False)
+    for data in "ab":
+        borrow_gan(source, out, 32, data, any_rows=True)
+        assert json.loads((out / "about.json").read_bytes())["other_rows"] == (data == "b")
+    assert Generator.load(out / "generator.safetensors").sizes[-1] == 32

@@ -157,6 +157,13 @@ def errors_in_an_unseen_cell_of_a_table(name, **settings):
     return 1 - accuracies.min()
 
 
+def fall_below_chance(name, **settings):
+    """Of an unseen cell. Copies under both labels can bring it to chance, and no further."""
+    parts = (toy.gaussians([[200, 200], [0, 400]], seed, signal=2) for seed in (0, 1))
+    model = toy.model(name, toy.task_of(*parts, equal_priors=True), **settings)
+    return 0.5 - toy.cell_accuracies(model, toy.gaussians(np.full((2, 2), 500), 2, signal=2))[1, 0]
+
+
 def errors_in_the_excluded_cell(name, **settings):
     """Of a study whose table has the protected column."""
     toy.write_study(toy.people())
@@ -180,6 +187,7 @@ EFFECTS = [
     ("groupmixnorm", odds_gap_of_a_strong_shortcut, {}),
     ("logit_adjust", errors_in_an_unseen_cell_of_a_table, {}),
     ("noise", doubt, {"sigma": 5}),
+    ("relabel", fall_below_chance, {}),
     ("renata_plus", errors_in_an_unseen_cell, {}),
     ("renata_plus", errors_in_an_unseen_cell_of_a_table, {}),
     ("rnf", odds_gap, {"alpha": 0.002}),

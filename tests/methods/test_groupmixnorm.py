@@ -86,3 +86,10 @@ def test_each_placement_trains_a_different_network(kind):
         for placement in ("every", "first", "last")
     ]
     assert len({toy.scores(run, kind).tobytes() for run in runs}) == 4
+
+
+def test_the_papers_placement_mixes_only_what_fully_connected_layers_read(monkeypatch):
+    shapes = set()
+    monkeypatch.setattr(GroupMixNorm, "forward", lambda _, z, __: shapes.add(z.shape[1:]) or z)
+    toy.trained("groupmixnorm", "images", {"epochs": 1, "hidden": [5]}, placement="dense")
+    assert shapes == {(64,), (5,)}

@@ -34,6 +34,7 @@ def cut_down(params: dict) -> dict:
         preset["train"] |= {"epochs": 1, "steps_per_epoch": 1, "batch_size": 4, "pretrained": False}
         if "gan" in preset:
             preset["gan"] |= {"total_kimg": 0.002, "batch": 2, "snapshots": 1, "distance_images": 2}
+            preset["gan"] |= {"features": "random_cnn"}
     for augment in params["augment"].values():
         augment |= {"samples": 16, "count": 2, "max_steps": 2}
     params["runs"] = {
@@ -49,6 +50,7 @@ def cut_down(params: dict) -> dict:
         "gan": paper["gan"] | small,
     }
     params["studies"]["celeba_ita"]["preset"] = "small"
+    params["runner"]["needs_gpu"] = ["celeba_wavy"]
     # Table 4, as the comments in params.yaml describe it.
     params["datasets"]["eyepacs"]["own_labels"] = {"file": "clinician.csv"}
     params["studies"]["eyepacs"] |= {"transfer": RACE, "paper_tables": [3, 4]}
@@ -72,7 +74,11 @@ def results(project: Project, study: str) -> pd.DataFrame:
 
 
 def test_run_checks_and_builds_a_study_of_the_second_pipeline(project):
-    output = project.call("./run", "celeba_wavy")
+    with project.start("./run", "celeba_wavy") as refused:
+        assert refused.wait(120) == 1 and "celeba_wavy needs a GPU" in project.output()
+    output = project.call("./run", "--cpu", "celeba_wavy")
+    log = project.folder / PAPER / "data/logs/train@celeba_wavy-baseline.log"
+    assert "Device: the CPU" in log.read_text("utf-8")
     assert output.index("Rows available in each cell") < output.index(":train@")
     assert set(results(project, "celeba_wavy")["run"]) == {"baseline", "groupmixnorm", "constant"}
     assert "celeba_wavy/index.html" in (project.folder / "reports/index.html").read_text("utf-8")

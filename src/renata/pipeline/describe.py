@@ -58,9 +58,9 @@ def _context(name: str, study: Study) -> Context:
 def _generated(folder: Path) -> dict[str, Any]:
     curve = pd.read_csv(folder / "gan/curve.csv")
     points = list(zip(curve["kimg"].tolist(), curve["distance"].tolist(), strict=True))
-    return {stage: _about(folder / stage) for stage in ("gan", "edits", "judged")} | {
-        "curve": points
-    }
+    aucs = curve["auc"].dropna().tolist() if "auc" in curve else []  # a borrowed GAN may be older
+    abouts = {stage: _about(folder / stage) for stage in ("gan", "edits", "judged")}
+    return abouts | {"curve": points, "auc_curve": aucs}
 
 
 def _about(folder: Path) -> dict[str, Any]:

@@ -393,6 +393,9 @@ def unworkable(params: Params, name: str, classes: int | None = None) -> Iterato
             size = dataset.model_dump()["size"]
             check_size(size, study.dataset)
             augment.edited_scales(size)
+            source = (params.folder / (augment.generator or "")).resolve()
+            if source.is_relative_to((params.folder / study_folder(name)).resolve()):
+                raise InputError("DVC would delete that `generator`: copy it out of data/ first")
         except InputError as error:
             yield f"params.yaml, augment.{name}: {error}"
     if classes and classes > 2:

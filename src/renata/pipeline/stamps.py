@@ -81,16 +81,18 @@ def _study_settings(params: Params, name: str, code: Code) -> dict[str, dict[str
             },
         },
     } | {stage: {"report": _given(report)} for stage in ("tables", "figures", "report")}
-    if name in params.augment:
+    if augment := params.augment.get(name):
         assert preset.gan
+        borrowed = {"generator": str(augment.generator), "any_rows": augment.any_rows}
         recipe, reader = _given(preset.train), params.datasets.get(study.dataset)
         settings |= {
-            "gan": {"gan": _given(preset.gan)},
-            "augment": {"augment": _given(params.augment[name]), "recipe": recipe},
+            "gan": borrowed if augment.generator else {"gan": _given(preset.gan)},
+            "augment": {"augment": _given(augment), "recipe": recipe},
             "judge": {
                 "study": rows,
                 "ita": ita and _given(ita),
                 "recipe": recipe,
+                "features": [preset.gan.features, preset.gan.features_size],
                 "is_phantom": bool(reader and reader.reader == "phantom"),
             },
             "fit_augmented": fitted_by("fit_augmented"),
@@ -155,6 +157,9 @@ def watching_stamps(params: Params) -> dict[str, Stamp]:
     for name, data in params.user_data.items():
         linked = listing_digest(params.folder / data.path, linked_only=True)
         found[f"import_data/{name}"]["files"] = linked
+    for name, augment in params.augment.items():
+        if augment.generator:
+            found[f"gan/{name}"]["files"] = listing_digest(params.folder / augment.generator)
     return found
 
 

@@ -32,12 +32,8 @@ def data_digest(partition: Partition, more: Iterable[np.ndarray] = ()) -> str:
     return digest(facts, [hashlib.sha256(buffer).hexdigest() for buffer in buffers])
 
 
-@contextmanager
-def work_folder(stage: Stage, name: str, *inputs: object) -> Iterator[Path]:
-    """Keyed by the stage's code and these inputs, so that only the same work finds a checkpoint.
-
-    It stays if the stage fails or is killed, and goes once the work is done.
-    """
+def checkpoint_folder(stage: Stage, name: str, *inputs: object) -> Path:
+    """Keyed by the stage's code and these inputs, so that only the same work finds a checkpoint."""
     import torch
 
     from renata.training.device import best_device
@@ -45,7 +41,13 @@ def work_folder(stage: Stage, name: str, *inputs: object) -> Iterator[Path]:
     key = digest(stage.code, inputs, str(torch.__version__), best_device().type)
     folder = CHECKPOINTS / f"{name}-{key}"
     folder.mkdir(parents=True, exist_ok=True)
-    yield folder
+    return folder
+
+
+@contextmanager
+def work_folder(stage: Stage, name: str, *inputs: object) -> Iterator[Path]:
+    """A checkpoint folder that stays if the stage fails or is killed, and goes once it is done."""
+    yield (folder := checkpoint_folder(stage, name, *inputs))
     stage.refuse_edits()
     shutil.rmtree(folder)
 

@@ -12,6 +12,11 @@ from renata.reporting.study import StudyResults
 from renata.reporting.tables import cells_table, runs_table
 from renata.reporting.words import UNDEFINED, capitalised, listed
 
+EASILY_TOLD = 0.8  # an AUC of generated against real images
+_OTHER_ROWS = (
+    " It was trained on other rows, which may hold the excluded cell or the test's people."
+)
+
 
 def limits_section(study: StudyResults) -> list[Block]:
     runs, context = study.aggregates.runs, study.context
@@ -149,6 +154,7 @@ def synthetic_section(study: StudyResults) -> list[Block]:
         *pictures(study, "context/pairs.jpg"),
         Bullets([*_edit_rules(context.edits), *map(_tally, context.edits["cells"])]),
         _verdict_table(context.judged["verdicts"]),
+        *_realism(context.judged.get("generated_auc", {}), context.gan.get("auc")),
         *pictures(study, "context/samples.jpg"),
         _gan_facts(context.gan),
         *pictures(study, "figures/gan_curve.svg"),
@@ -201,10 +207,28 @@ def _verdict_table(verdicts: list[dict[str, Any]]) -> Table:
     return Table("judged", "Where the edits landed", header, rows, [note], words=(0, 1))
 
 
+def _realism(by_cell: dict[str, float | None], unedited: float | None) -> list[str]:
+    if not (aucs := {cell: auc for cell, auc in by_cell.items() if auc is not None}):
+        return []
+    found = listed(f"{auc:.2f} in {cell}" for cell, auc in aucs.items())
+    before = f" Unedited samples against training images give {unedited:.2f}." if unedited else ""
+    meaning = (
+        "So a model can learn “looks generated” in place of the label, and then gains little on "
+        "real images of the cell. A weak result here is about this generator, and does not show "
+        "that augmentation fails with a better one."
+        if max(aucs.values()) >= EASILY_TOLD
+        else "So in these features the edits are not easily told from real images."
+    )
+    return [
+        "On frozen features, a linear classifier tells the kept edits from their cell's real test "
+        f"images with an AUC of {found}, where 0.5 is guessing.{before} {meaning}"
+    ]
+
+
 def _gan_facts(gan: dict[str, Any]) -> str:
     return (
         "The GAN has {parameters:,} weights and saw {seen:,.0f} images of {size} px, drawn "
         "from {train_rows:,} training rows. The Fréchet distance between {distance_images:,} real "
         "and as many generated images is {distance:.3g}. Its features are {features}, so it is "
         "not FID."
-    ).format(seen=1000 * gan["kimg"], **gan)
+    ).format(seen=1000 * gan["kimg"], **gan) + _OTHER_ROWS * gan.get("other_rows", False)

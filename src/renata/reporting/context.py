@@ -38,6 +38,7 @@ class Context(BaseModel):
     edits: dict[str, Any] = {}
     judged: dict[str, Any] = {}
     curve: list[tuple[float, float]] = []  # thousands of images seen, and feature distance
+    auc_curve: list[float] = []  # of generated against real images, at the same points
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -33,6 +33,7 @@ STANDARD = {
     "freeze_addp": Look(SKY, "v"),
     "cat": Look(ORANGE, "D"),
     "cat_addp": Look(VERMILION, "D"),
+    "relabel": Look(GREY, "o"),
     "noise": Look(PURPLE, "P"),
     "blind": Look(GREEN, "P"),
     "ia": Look(ORANGE, "s"),

@@ -154,6 +154,7 @@ class StudyResults:
             capitalised(self.about.caveat): self.about.caveat,
             f"Trained with {self.earlier_release}": self.earlier_release,
             "Augmented runs are conditional on one GAN": self.is_augmented,
+            "Its GAN may have seen the excluded cell": self.context.gan.get("other_rows"),
             "One seed": self.main.baseline.card.seeds == 1,
         }
         return [tag for tag, is_so in applies.items() if is_so]

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 
 from renata.datasets.phantom import LESION_THRESHOLD, lesion_score
 from renata.generative.editing.fill import pairs_path
+from renata.generative.stylegan.realism import Features, generated_auc
 from renata.ita.faces import landmarks_of
 from renata.ita.measure import measure_images
 from renata.ita.spec import Ita
@@ -27,6 +28,7 @@ from renata.training.recipe import Recipe
 
 SEED = 1000  # neither C1's nor a run's
 MOST_IMAGES = 256  # whose ITA is averaged
+MOST_COMPARED = 500  # on each side of the AUC
 
 Measure = Callable[[np.ndarray], float]  # one figure for a set of images, from a fixed rule
 
@@ -46,6 +48,8 @@ class Landing(BaseModel):
 
 class Judgement(BaseModel):
     verdicts: list[Landing]
+    # By cell: how well frozen features tell the kept edits from its real test images.
+    generated_auc: dict[str, float | None] = {}
 
 
 def fit_judge(partition: Partition, recipe: Recipe, work: Path | None = None) -> Classifier:
@@ -102,6 +106,19 @@ def judge_edits(
                 )
             )
     return Judgement(verdicts=verdicts)
+
+
+def told_from_real(
+    features: Features, partition: Partition, synthetic: tuple[np.ndarray, np.ndarray]
+) -> dict[str, float | None]:
+    cells, test, found = partition.facts.cells, partition.part(MAIN_TEST), {}
+    for label, group in cells.missing:
+        rows = test.loc[(test["label"] == label) & (test["group"] == group), "row"][:MOST_COMPARED]
+        kept = np.flatnonzero((synthetic[0] == (label, group)).all(axis=1))[:MOST_COMPARED]
+        if len(rows):
+            sides = partition.dataset.images()[rows], synthetic[1][kept]
+            found[cells.name(label, group)] = generated_auc(*map(features, sides))
+    return found
 
 
 def fixed_measures(study: Study, ita: Ita | None, is_phantom: bool) -> dict[str, Measure]:

@@ -1,5 +1,6 @@
 """A study's entry under `augment` in params.yaml. The defaults are the paper's edit."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
@@ -25,6 +26,9 @@ class Augment(Spec):
     samples: int = Field(8000, ge=16)  # generated images from which C2 learns
     jitter: float = Field(0, ge=0)  # noise on the styles that C2 learns from, in deviations
     seed: NonNegativeInt = 0
+    # For the `gan` stage alone: a `gan` folder to take in place of training one.
+    generator: Path | None = Field(None, exclude=True)
+    any_rows: bool = Field(False, exclude=True)  # even if it was trained on other rows
 
     @property
     def other(self) -> Factor:

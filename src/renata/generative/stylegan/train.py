@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
@@ -21,10 +22,10 @@ from renata.errors import InputError
 from renata.files import replacing
 from renata.generative.images import save_sheet, to_pictures, to_tensor
 from renata.generative.stylegan.augment import augment
-from renata.generative.stylegan.distance import FeatureDistance
 from renata.generative.stylegan.networks import Discriminator, Generator
+from renata.generative.stylegan.realism import Features, frechet_distance, generated_auc
 from renata.generative.stylegan.spec import Gan
-from renata.training.checkpoint import Checkpoint, restore_torch_random_state, torch_random_state
+from renata.training.checkpoint import Checkpoint
 from renata.training.device import best_device, has_fast_bfloat16, mixed_precision
 
 R1_INTERVAL = 16
@@ -104,18 +105,15 @@ class Trainer:
     def __init__(self, game: Game, images: np.ndarray, rows: np.ndarray) -> None:
         self.game, self.images, self.rows = game, images, rows
         self.steps = 0
-        self.curve: list[float] = []  # the distance at each snapshot
+        self.curve: list[dict[str, float | None]] = []  # a point for each snapshot
         self._losses = torch.zeros((), device=game.device)
-        self.reseed()
-
-    def reseed(self) -> None:
-        """From the number of steps, so that what a snapshot draws changes no training."""
-        self._random = np.random.default_rng([self.game.spec.seed, self.steps])
-        torch.manual_seed(int(self._random.integers(2**32)))
 
     def step(self) -> None:
+        """Its draws follow from its number, so neither a snapshot nor a pause changes them."""
         spec = self.game.spec
-        real = self.images[self._random.choice(self.rows, spec.batch, replace=False)]
+        random = np.random.default_rng([spec.seed, self.steps])
+        torch.manual_seed(int(random.integers(2**32)))
+        real = self.images[random.choice(self.rows, spec.batch, replace=False)]
         if spec.mirror:
             real[::2] = real[::2, :, ::-1]
         self._losses += self.game.play(to_tensor(real, self.game.device), self.steps)
@@ -137,8 +135,6 @@ class Trainer:
             "curve": self.curve,
             "game": self.game.state_dict(),
             "optimizers": {name: o.state_dict() for name, o in self.game.optimizers.items()},
-            "numpy": self._random.bit_generator.state,
-            "torch": torch_random_state(self.game.device),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -146,62 +142,82 @@ class Trainer:
         self.game.load_state_dict(state["game"])
         for name, optimizer in self.game.optimizers.items():
             optimizer.load_state_dict(state["optimizers"][name])
-        self._random.bit_generator.state = state["numpy"]
-        restore_torch_random_state(state["torch"], self.game.device)
 
 
-def train_gan(images: np.ndarray, rows: np.ndarray, spec: Gan, out: Path, work: Path) -> None:
-    """Only `images[rows]` are read. The folder `work` must belong to this training alone."""
+def train_gan(
+    images: np.ndarray,
+    rows: np.ndarray,
+    spec: Gan,
+    out: Path,
+    work: Path,
+    finished: Path | None = None,
+    data: str = "",
+) -> None:
+    """Only `images[rows]` are read, and `data` is their digest.
+
+    The folder `work` must belong to this training alone. It shares `finished` with those that
+    differ only in their length, and goes on from the longest of them that is shorter.
+    """
     if len(rows) < spec.batch:
         raise InputError(f"the GAN has {len(rows)} training images, fewer than its batch size")
-    device = best_device()
     results, checkpoint = work / "results", Checkpoint(work / "checkpoint.pt")
     results.mkdir(parents=True, exist_ok=True)
-
-    reference = np.random.default_rng(spec.seed).permutation(rows)[: spec.distance_images]
-    distance = FeatureDistance(spec.features, images[reference], device)
-    torch.manual_seed(spec.seed)
-    trainer = Trainer(Game(images.shape[1], spec, device), images, rows)
-    if state := checkpoint.load():
-        trainer.restore(state)
-
     period = math.ceil(spec.total_kimg * 1000 / spec.batch / spec.snapshots)  # steps per snapshot
     steps = spec.snapshots * period
+
+    features = Features(spec.features, spec.features_size or images.shape[1])
+    reference = np.random.default_rng(spec.seed).permutation(rows)[: spec.distance_images]
+    real = features(images[reference])
+    torch.manual_seed(spec.seed)
+    trainer = Trainer(Game(images.shape[1], spec, best_device()), images, rows)
+    if state := checkpoint.load() or Checkpoint(_longest_below(steps, finished)).load():
+        trainer.restore(state)
+
     done, total = trainer.steps * spec.batch, steps * spec.batch
     with tqdm(desc="gan", initial=done, total=total, unit="img", mininterval=2) as progress:
         while trainer.steps < steps:
             trainer.step()
             progress.update(spec.batch)
             if trainer.steps % period == 0:
-                trainer.check()
-                samples = _fixed_samples(trainer.game, max(len(reference), SHEET_PICTURES))
-                trainer.curve.append(distance(samples[: len(reference)]))
-                trainer.reseed()
-                progress.set_postfix(distance=trainer.curve[-1])
                 number = "" if trainer.steps == steps else f"-{trainer.steps * spec.batch:09d}"
-                sheet = results / f"samples{number}.jpg"
-                save_sheet(samples[:SHEET_PICTURES], SHEET_COLUMNS, sheet)
+                _snapshot(trainer, features, real, results / f"samples{number}.jpg")
+                progress.set_postfix(trainer.curve[-1])
             if checkpoint.is_due():
                 checkpoint.save(trainer.state())
 
-    _write_results(trainer, distance.description, len(reference), results)
+    if finished:
+        Checkpoint(finished / f"{steps}.pt").save(trainer.state())
+    about = {"features": features.description, "distance_images": len(real), "data": data}
+    _write_results(trainer, about, results)
     with replacing(out) as draft:
         shutil.copytree(results, draft, dirs_exist_ok=True)
 
 
-def _write_results(trainer: Trainer, features: str, distance_images: int, folder: Path) -> None:
-    game, curve, spec = trainer.game, trainer.curve, trainer.game.spec
+def _longest_below(steps: int, finished: Path | None) -> Path | None:
+    saved = finished.glob("[0-9]*.pt") if finished else ()
+    shorter = (path for path in saved if int(path.stem) < steps)
+    return max(shorter, key=lambda path: int(path.stem), default=None)
+
+
+def _snapshot(trainer: Trainer, features: Features, real: np.ndarray, sheet: Path) -> None:
+    trainer.check()
+    samples = _fixed_samples(trainer.game, max(len(real), SHEET_PICTURES))
+    generated, kimg = features(samples[: len(real)]), trainer.steps * trainer.game.spec.batch / 1000
+    distance, auc = frechet_distance(real, generated), generated_auc(real, generated)
+    point = {"distance": float(f"{distance:.6g}"), "auc": auc and round(auc, 4)}
+    trainer.curve.append({"kimg": kimg} | point)
+    save_sheet(samples[:SHEET_PICTURES], SHEET_COLUMNS, sheet)
+
+
+def _write_results(trainer: Trainer, known: dict[str, Any], folder: Path) -> None:
+    game, spec = trainer.game, trainer.game.spec
     game.average.save(folder / "generator.safetensors")
-    period = trainer.steps * spec.batch // len(curve)
-    points = [f"{i * period / 1000},{value:.6g}\n" for i, value in enumerate(curve, start=1)]
-    (folder / "curve.csv").write_text("".join(["kimg,distance\n", *points]), "utf-8")
+    pd.DataFrame(trainer.curve).to_csv(folder / "curve.csv", index=False, lineterminator="\n")
     about = {
         "size": trainer.images.shape[1],
         "train_rows": len(trainer.rows),
-        "kimg": trainer.steps * spec.batch / 1000,
-        "features": features,
-        "distance_images": distance_images,
-        "distance": float(f"{curve[-1]:.6g}"),
+        **trainer.curve[-1],
+        **known,
         "parameters": sum(weights.numel() for weights in game.average.parameters()),
         "device": game.device.type,
         "precision": "bfloat16" if spec.bfloat16 and has_fast_bfloat16(game.device) else "float32",

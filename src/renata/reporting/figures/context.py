@@ -62,8 +62,13 @@ def _density(counts: list[int], edges: np.ndarray) -> np.ndarray:
 
 
 def gan_curve(context: Context) -> Drawing:
-    picture = drawing(2.8, NARROW)
-    axes = picture.subplots()
-    axes.plot(*zip(*context.curve, strict=True), color=BLUE, marker="o", markersize=4)
-    axes.set(xlabel="Thousands of real images seen", ylabel="Feature distance", ylim=(0, None))
+    picture, (seen, distances) = drawing(2.8, NARROW), zip(*context.curve, strict=True)
+    line: dict[str, Any] = {"color": BLUE, "marker": "o", "markersize": 4}
+    panels = picture.subplots(1, 1 + bool(context.auc_curve), squeeze=False)[0]
+    panels[0].plot(seen, distances, **line)
+    panels[0].set(ylabel="Feature distance", ylim=(0, None))
+    if context.auc_curve:
+        panels[1].plot(seen, context.auc_curve, **line)
+        panels[1].set(ylabel="AUC, generated against real", ylim=(0.45, 1.02))
+    picture.supxlabel("Thousands of real images seen", fontsize="medium")
     return picture

@@ -11,9 +11,9 @@ from renata.reporting.glossary import meaning
 from renata.reporting.papers.claims import UNTESTED, Claim, claims_of, paper_figures
 from renata.reporting.papers.published import paper_tables
 from renata.reporting.papers.remarks import remarks
-from renata.reporting.papers.tables import our_size, repeats, stands_in, table_size
+from renata.reporting.papers.tables import departures, our_size, repeats, stands_in, table_size
 from renata.reporting.study import StudyResults
-from renata.reporting.words import capitalised, counted, listed, number
+from renata.reporting.words import counted, listed, number
 
 CITATIONS = {
     "RENATA": "William Paul, Armin Hadzic, Neil Joshi and Phil Burlina, “RENATA: REpreseNtation "
@@ -74,8 +74,7 @@ class Experiment:
     @property
     def study(self) -> Cell:
         if self.ours:
-            study, caveat = self.ours[0], capitalised(self.ours[0].about.caveat)
-            return _link(study, f"{our_size(*self.ours)} {caveat}".strip())
+            return _link(self.ours[0], " ".join([our_size(*self.ours), *departures(self.ours[0])]))
         return _link(self.nearest[0], "The nearest, on other data") if self.nearest else Cell("")
 
     @property

@@ -5,7 +5,7 @@ import math
 from renata.evaluation.aggregates import CONSTANT
 from renata.reporting.blocks import Block, Bullets, Cell, Row, Table, cells
 from renata.reporting.contest import Contest
-from renata.reporting.papers.claims import PaperFigure, paper_figures
+from renata.reporting.papers.claims import OURS, PaperFigure, paper_figures
 from renata.reporting.papers.published import ADULT_PLAIN_MLP, PaperTable, paper_tables
 from renata.reporting.study import MAIN, StudyResults
 from renata.reporting.tables import metric_rows, paper_metrics, remarks, sample_note
@@ -95,7 +95,25 @@ def sizes_beside_paper(study: StudyResults) -> list[Block]:
     ]
     if not theirs and (nearest := NEAREST_TABLE.get((context.dataset, *context.protected))):
         theirs = [f"The nearest experiment, on other data, is {_table_line(nearest)}"]
-    return [Bullets([our_size(study, study.main), *theirs])] if theirs else []
+    return [Bullets([our_size(study, study.main), *theirs, *departures(study)])] if theirs else []
+
+
+def departures(study: StudyResults) -> list[str]:
+    """Where the committed results test something other than the paper's experiment."""
+    context, mixer = study.context, study.aggregates.runs.get(OURS)
+    change = context.edits.get("settings", {}).get("change")
+    applies = {
+        "Its edits change age, and the paper's change skin tone.": (
+            6 in context.paper_tables and change == "label"
+        ),
+        "Its GroupMixNorm also follows each convolutional stage, which the paper's does not.": (
+            mixer
+            and study.is_tradeoff
+            and study.kind == "images"
+            and not any("placement=dense" in setting for setting in mixer.settings)
+        ),
+    }
+    return [said for said, is_so in applies.items() if is_so]
 
 
 def stands_in(study: StudyResults, paper: PaperTable) -> bool:
