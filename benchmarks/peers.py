@@ -1,6 +1,7 @@
 """`FairClassifier` beside fairlearn's mitigations, on the folds of `adult_missing`."""
 
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -87,7 +88,8 @@ def on_adult_missing() -> Iterator[str]:
     ]
     for name, fit in PEERS.items():
         try:
-            with threadpool_limits(1):
+            # A few test rows hold a category that training lacks, and ours warns of each.
+            with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
                 worst, mean, spent = np.mean([trial(fit, *each) for each in trainings], axis=0)
             yield f"{name}: worst cell {worst:.1f}%, mean cell {mean:.1f}%, {spent:.2f} s a fit"
         except ValueError as error:
