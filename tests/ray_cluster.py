@@ -13,6 +13,7 @@ NAMESPACES = ("unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "-
 ISOLATED = (*NAMESPACES, sys.executable, __file__)
 PORT = 6379
 ADDRESS = f"127.0.0.1:{PORT}"
+NO_SUCH_GPU = "99"  # Ray hands it out, and the stages stay on the CPU
 NODE = {"num_cpus": 1, "num_gpus": 1, "object_store_memory": 80_000_000}
 
 
@@ -21,6 +22,7 @@ def main():
     with TemporaryDirectory() as folder:  # short, since it holds sockets
         os.environ |= {
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # or Ray looks for a routable address
+            "CUDA_VISIBLE_DEVICES": NO_SUCH_GPU,
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
             "RAY_TMPDIR": folder,

@@ -12,7 +12,7 @@ import time
 
 import psutil
 import pytest
-from ray_cluster import ADDRESS, ISOLATED, NAMESPACES
+from ray_cluster import ADDRESS, ISOLATED, NAMESPACES, NO_SUCH_GPU
 from scratch_project import Project, stages_run
 
 pytestmark = pytest.mark.slow
@@ -169,7 +169,7 @@ def test_a_queued_experiment_stands_beside_the_workspace(project):
     compared = project.call(sys.executable, "-m", "renata", "compare", PYTHONPATH="src")
     assert f"{key}\n  1.0 in HEAD and workspace\n  4.0 in beta\n" in compared
     worst = 100 * float(results("beta", "ad")["eyes.ad.cell_min"])
-    assert re.search(rf"\nad +beta +{worst:.1f} .*\n\(beta=4\) +[\d.]+ to ", compared)
+    assert re.search(rf"\nad +beta +{worst:.1f} .*\n\(beta=4[;)] +[\d.]+ to ", compared)
     assert "*" not in compared
     assert project.call("git", "status", "--porcelain") == ""
     plot = "reports/eyes/plot.csv"
@@ -280,7 +280,7 @@ def test_a_ray_cluster_survives_the_death_of_a_worker(built, without_gan):
         assert process.wait(600) == 0, project.output()
     log = (project.folder / "data/logs/gan@eyes.log").read_text()
     assert "The cluster has 2." in log
-    assert log.count(", GPU 0\n") == 2 and "Resuming from" in log
+    assert log.count(f", GPU {NO_SUCH_GPU}\n") == 2 and "Resuming from" in log
     assert project.stale("report@eyes") == set()
     assert results(project) == results(built)
 

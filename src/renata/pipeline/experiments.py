@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -138,14 +138,15 @@ class _Checkout:
         stages = [self.stages.get(f"{stage}@{key}", {}) for stage in STAGES for key in keys]
         made = {out["path"]: out["md5"] for stage in stages for out in stage.get("outs", [])}
         for stage in stages:
-            for dotted, value in stage.get("params", {}).get("params.yaml", {}).items():
-                section, _, key = dotted.partition(".")
-                given = self.params.get(section) or {}
-                if (given.get(key) if key else given) != value:
-                    return True
+            recorded = stage.get("params", {}).get("params.yaml", {})
+            if any(self._param(dotted) != value for dotted, value in recorded.items()):
+                return True
             if any(made.get(d["path"], d["md5"]) != d["md5"] for d in stage.get("deps", [])):
                 return True
         return False
+
+    def _param(self, dotted: str) -> Any:
+        return reduce(lambda section, key: (section or {}).get(key), dotted.split("."), self.params)
 
     def _loaded(self, name: str) -> dict[str, Any]:
         file = self.pipeline / name
