@@ -34,13 +34,13 @@ def main() -> None:
         "--against",
         default=FIRST_RELEASE,
         metavar="REVISION",
-        help="the other side of `audit`, `osmi` and `idle` (default: %(default)s)",
+        help="the other side of `audit` and `osmi` (default: %(default)s)",
     )
     parser.add_argument(
         "--built",
         type=Path,
         metavar="DIR",
-        help="a checkout of that revision, for `audit` and `idle`",
+        help="a checkout of that revision, for `audit`",
     )
     arguments = parser.parse_args()
     benchmarks: dict[str, Callable[[], Iterator[Result | str]]] = {
@@ -58,7 +58,6 @@ def main() -> None:
         "growth": growth.ten_times_the_images,
         "jobs": pipeline.two_jobs_against_dvc,
         "osmi": partial(pipeline.osmi_against, arguments.against),
-        "idle": partial(pipeline.idle_against, arguments.against, arguments.built),
     }
     names = arguments.names or list(benchmarks)
     if not benchmarks.keys() >= set(names):

@@ -278,7 +278,7 @@ runs:
 presets:
   paper:  # RENATA's protocol for images
     train:
-      network: resnet50.a1_in1k
+      network: resnet50.tv_in1k
       equal_priors: false
       image_size: 224
       flip: false

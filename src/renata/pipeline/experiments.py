@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -146,7 +146,10 @@ class _Checkout:
         return False
 
     def _param(self, dotted: str) -> Any:
-        return reduce(lambda section, key: (section or {}).get(key), dotted.split("."), self.params)
+        found: Any = self.params
+        for key in dotted.split("."):
+            found = (found or {}).get(key)
+        return found
 
     def _loaded(self, name: str) -> dict[str, Any]:
         file = self.pipeline / name
