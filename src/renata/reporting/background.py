@@ -213,9 +213,9 @@ def _realism(by_cell: dict[str, float | None], unedited: float | None) -> list[s
     found = listed(f"{auc:.2f} in {cell}" for cell, auc in aucs.items())
     before = f" Unedited samples against training images give {unedited:.2f}." if unedited else ""
     meaning = (
-        "So a model can learn “looks generated” in place of the label, and then gains little on "
-        "real images of the cell. A weak result here is about this generator, and does not show "
-        "that augmentation fails with a better one."
+        "So a model could learn “looks generated” in place of the label, which would limit its "
+        "gain on real images of the cell. The augmented runs show what this generator is worth, "
+        "and not what a better one would be."
         if max(aucs.values()) >= EASILY_TOLD
         else "So in these features the edits are not easily told from real images."
     )

@@ -32,7 +32,7 @@ _CAPTIONS = {
     ),
     "figures/gan_curve.svg": (
         "The GAN's progress",
-        "The distance between the features of real and generated images. Lower is closer.",
+        "How far the features of generated images are from those of real ones. Lower is closer.",
     ),
     "context/masks.jpg": (
         "Where ITA is measured",
