@@ -4,7 +4,7 @@ study.json     the study's facts, each run's record, validation figures and the 
 figures.jsonl  per line: test set, run, setting, metric, group, label, reason, value, low, high, and
                each seed's value
 errors.npz     error draws of the overall metrics and the cells, as 8-bit codes with one scale each
-fold<n>/       the same three files for each fold, in a study that has folds
+fold<n>/       the same three files for each fold, with its cells and accuracy alone
 """
 
 import json
@@ -28,6 +28,7 @@ from renata.files import replacing
 FORMAT = 2
 DECIMALS = 10
 BASELINE, CONSTANT = "baseline", "constant"
+IN_A_FOLD = [(metric, "", "") for metric in ("acc", "acc_gap", "cell_min", "cell_mean")]
 
 Place = tuple[str, str, str]  # test set, run, setting
 Figures = dict[Key, Figure]
@@ -75,17 +76,22 @@ class Aggregates:
         about = {"format": FORMAT, **vars(self), "candidates": [*map(_record, self.candidates)]}
         about["runs"] = {name: run.model_dump(mode="json") for name, run in self.runs.items()}
         about["folds"] = list(self.folds)
-        text = json.dumps(about, indent=1, ensure_ascii=False, allow_nan=False)
+        indent = None if self.hidden else 1
+        text = json.dumps(about, indent=indent, ensure_ascii=False, allow_nan=False)
         cards = dict(self.scorecards())
         with replacing(folder) as draft:
             (draft / "study.json").write_text(text + "\n", "utf-8")
             _write_figures(draft / "figures.jsonl", cards)
-            _write_errors(draft / "errors.npz", cards)
+            _write_errors(draft / "errors.npz", cards, bool(self.hidden))
             for number, fold in enumerate(self.folds.values()):
-                fold.save(draft / f"fold{number}")
+                replace(fold, runs={}).save(draft / f"fold{number}")
 
     def with_folds(self, folds: dict[str, "Aggregates"]) -> Self:
         """A mean's scorecards are given those of the folds, where a cell's loss can be seen."""
+        folds = {
+            name: replace(fold, runs=self.runs, candidates=[*map(_of_a_fold, fold.candidates)])
+            for name, fold in folds.items()
+        }
 
         def linked(mean: Candidate) -> Candidate:
             by_fold = {name: fold.selected(mean.run).tests for name, fold in folds.items()}
@@ -115,8 +121,9 @@ class Aggregates:
             card = Scorecard(figures[place], errors[place], about["labels"], **facts)
             return format_1.with_cells(card, about["balanced_test"]) if version == 1 else card
 
+        is_fold = bool(about.get("hidden"))
         errors = {
-            place: {key: next(draws) for key in found if has_errors(key)}
+            place: {key: next(draws) for key in found if _has_draws(key, is_fold)}
             for place, found in figures.items()
         }
         for record in about["candidates"]:
@@ -132,6 +139,24 @@ class Aggregates:
         names = enumerate(about.pop("folds", []))
         folds = {name: Aggregates.load(folder / f"fold{number}") for number, name in names}
         return cls(**{"cells_are_paired": version > 1} | about).with_folds(folds)
+
+
+def _of_a_fold(candidate: Candidate) -> Candidate:
+    """Every metric's draws in every fold would take more room than all other results together."""
+
+    def brief(card: Scorecard) -> Scorecard:
+        figures = {key: f for key, f in card.figures.items() if key[2] or key in IN_A_FOLD}
+        errors = {key: card.errors[key] for key in figures if _has_draws(key, True)}
+        return replace(card, figures=figures, errors=errors)
+
+    validation = {m: v for m, v in candidate.validation.items() if (m, "", "") in IN_A_FOLD}
+    tests = {name: brief(card) for name, card in candidate.tests.items()}
+    return replace(candidate, validation=validation, tests=tests)
+
+
+def _has_draws(key: Key, is_fold: bool) -> bool:
+    """They are for paired comparisons, and a fold's verdict makes none of its gap."""
+    return has_errors(key) and not (is_fold and key[0] == "acc_gap")
 
 
 def _record(candidate: Candidate) -> dict[str, Any]:
@@ -170,11 +195,10 @@ def _figures(lines: Iterable[list[Any]]) -> dict[Place, Figures]:
     return figures
 
 
-def _write_errors(path: Path, cards: dict[Place, Scorecard]) -> None:
+def _write_errors(path: Path, cards: dict[Place, Scorecard], is_fold: bool) -> None:
     """In the order of the figures, by bound and draw. A code's step is about 3% of an s.d."""
-    errors = np.array(
-        [card.errors[key] for card in cards.values() for key in card.figures if has_errors(key)]
-    )
+    keys = ((card, key) for card in cards.values() for key in card.figures)
+    errors = np.array([card.errors[key] for card, key in keys if _has_draws(key, is_fold)])
     reach = np.abs(errors).max(axis=(1, 2), keepdims=True)
     scales = (reach.clip(10**-DECIMALS) / 127).astype(np.float32)
     np.savez_compressed(path, codes=np.rint(errors / scales).astype(np.int8), scales=scales)

@@ -138,6 +138,16 @@ class Contest:
     def figures(self, entry: Entry) -> dict[str, Figure]:
         """The overall metrics and, for all but the baseline, those that are weighted by α."""
         found = {metric: entry.card.figure(metric) for metric in self.applicable(OVERALL)}
+        found |= self.where_missing(entry)
+        if entry is self.baseline:
+            return found
+        found |= improvements(entry.card, self.baseline.card, self.alphas)
+        if not self.is_cai:
+            found |= {self.measure(alpha): self.gain(entry, alpha) for alpha in self.alphas}
+        return found
+
+    def where_missing(self, entry: Entry) -> dict[str, Figure]:
+        found = {}
         if self.rotates and (MISSING_CELL, "", "") in entry.card.figures:
             found[MISSING_CELL] = entry.card.figure(MISSING_CELL)
         elif self.missing:
@@ -147,11 +157,6 @@ class Contest:
             found[MEASURED_MIN] = entry.card.cell(entry.card.worst_measured_cell())
             if forecasts := [*filter(None, map(entry.card.forecast, self.absent))]:
                 found[FORECAST] = min(forecasts, key=lambda f: f.value if f.defined else -1)
-        if entry is self.baseline:
-            return found
-        found |= improvements(entry.card, self.baseline.card, self.alphas)
-        if not self.is_cai:
-            found |= {self.measure(alpha): self.gain(entry, alpha) for alpha in self.alphas}
         return found
 
     def _merit(self, entry: Entry) -> float:

@@ -91,7 +91,9 @@ def _result_rows(
     # Only selected settings are judged, since they alone share the study's error rate.
     found = contest.verdicts.get(entry) if tried.selected else None
     verdict = {contest.rule.aims[0]: found.outcome if found else ""}
-    overall = contest.figures(replace(entry, card=card))
+    entry = replace(entry, card=card)
+    overall = {key[0]: figure for key, figure in card.figures.items() if not key[1]}
+    overall = overall | contest.where_missing(entry) if fold else contest.figures(entry)
     overall["collapsed"] = Figure(float(bool(card.collapse)), math.nan, math.nan)
     figures = {(metric, "", ""): figure for metric, figure in overall.items()}
     figures |= {key: figure for key, figure in card.figures.items() if key[1]}

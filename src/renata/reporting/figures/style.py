@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -28,6 +29,9 @@ DARK = {
     **{BLACK: "#e6e9ed", BLUE: "#3d9be0"},
 }
 LONGEST_LABEL = 36
+# matplotlib indents its tags, names each group and writes millionths of a point.
+_TAG = re.compile(r"(?:(?<=\n) +)?(<[^>]+>)")
+_UNNEEDED = re.compile(r'(?<=\.\d\d)\d{3,}|(?<=<g) id="[^"]*"')
 
 STYLE: dict[str, Any] = {
     "text.parse_math": False,  # users' dollar signs stay text
@@ -44,6 +48,8 @@ STYLE: dict[str, Any] = {
     "axes.grid": True,
     "axes.axisbelow": True,
     "grid.color": FAINT,
+    "xtick.bottom": False,  # the grid marks them
+    "ytick.left": False,
     "xtick.color": SOFT,
     "ytick.color": SOFT,
     "legend.frameon": False,
@@ -70,7 +76,8 @@ def save(picture: Drawing, path: Path) -> None:
         for part in ("fill", "stroke")
     )
     theme = f"@media screen and (prefers-color-scheme: dark) {{{rules}}}"
-    write_whole(path, svg.getvalue().replace("</style>", f" {theme}</style>", 1))
+    text = _TAG.sub(lambda tag: _UNNEEDED.sub("", tag[1]), svg.getvalue())
+    write_whole(path, text.replace("</style>", f" {theme}</style>", 1))
 
 
 def label(text: str, longest: int = LONGEST_LABEL) -> str:
