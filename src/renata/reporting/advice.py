@@ -125,7 +125,7 @@ def _when_nothing_is_needed(evidence: Sequence[Evidence]) -> str:
     where = listed(f"{n} in {name}" for name, n in places.items() if n) if places.total() else ""
     return (
         f"{NOTHING_NEEDED} where neither that method nor the missing rows themselves would lift "
-        f"the worst cell by {100 * SMALL_COST:.0f} points. That holds for "
+        f"the worst cell by {100 * SMALL_COST:.0f} points. That is surely so for "
         f"{places.total() or 'none'} of the {counted(tried, 'exclusion')} tried"
         + (f": {where}." if where else ".")
     )
