@@ -75,15 +75,15 @@ def judge_edits(
     measures: Mapping[str, Measure],
 ) -> Judgement:
     """`synthetic` holds each kept image's (label, group), and the images."""
-    cells, test, verdicts = partition.facts.cells, partition.part(MAIN_TEST), []
+    cells, verdicts = partition.facts.cells, []
     for number, (label, group) in enumerate(cells.missing):
         pairs = np.load(pairs_path(edits, number))
-        real = test.loc[(test["label"] == label) & (test["group"] == group), "row"]
+        real, kept = _real_and_kept(partition, synthetic, (label, group))
         sets = {
             "before the edit": pairs[:, 0],
             "after the edit": pairs[:, 1],
-            "kept for training": synthetic[1][(synthetic[0] == (label, group)).all(axis=1)],
-            "real test images": partition.dataset.images()[real],
+            "kept for training": kept,
+            "real test images": real,
         }
         for name, images in sets.items():
             if not len(images):
@@ -111,14 +111,25 @@ def judge_edits(
 def told_from_real(
     features: Features, partition: Partition, synthetic: tuple[np.ndarray, np.ndarray]
 ) -> dict[str, float | None]:
-    cells, test, found = partition.facts.cells, partition.part(MAIN_TEST), {}
-    for label, group in cells.missing:
-        rows = test.loc[(test["label"] == label) & (test["group"] == group), "row"][:MOST_COMPARED]
-        kept = np.flatnonzero((synthetic[0] == (label, group)).all(axis=1))[:MOST_COMPARED]
-        if len(rows):
-            sides = partition.dataset.images()[rows], synthetic[1][kept]
-            found[cells.name(label, group)] = generated_auc(*map(features, sides))
+    cells, found = partition.facts.cells, {}
+    for cell in cells.missing:
+        real, kept = _real_and_kept(partition, synthetic, cell, MOST_COMPARED)
+        if len(real):
+            found[cells.name(*cell)] = generated_auc(features(real), features(kept))
     return found
+
+
+def _real_and_kept(
+    partition: Partition,
+    synthetic: tuple[np.ndarray, np.ndarray],
+    cell: tuple[int, int],
+    most: int | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """A cell's real test images, and the edits that were kept for it."""
+    test, (kept_cells, kept) = partition.part(MAIN_TEST), synthetic
+    rows = test.loc[(test[["label", "group"]] == cell).all(axis=1), "row"].to_numpy()
+    places = np.flatnonzero((kept_cells == cell).all(axis=1))
+    return partition.dataset.images()[rows[:most]], kept[places[:most]]
 
 
 def fixed_measures(study: Study, ita: Ita | None, is_phantom: bool) -> dict[str, Measure]:

@@ -4,6 +4,8 @@ The Fréchet distance has the form of FID but not Inception's features, so it co
 published figure. The AUC says whether a classifier could learn "generated" in place of a label.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from sklearn.linear_model import LogisticRegression
@@ -57,23 +59,25 @@ class RandomCnn(nn.Module):
             pooled += [x.mean(dim=(2, 3)), x.amax(dim=(2, 3))]
         return torch.cat(pooled, dim=1)
 
+    @torch.no_grad()
+    @full_float32()
+    def embed(self, pictures: np.ndarray) -> np.ndarray:
+        device = next(self.parameters()).device
+        batches = (pictures[i : i + BATCH] for i in range(0, len(pictures), BATCH))
+        return torch.cat([self(to_tensor(batch, device)) for batch in batches]).cpu().numpy()
+
 
 class Features:
     """Of uint8 pictures. A timm network is shown them at `size`."""
 
     def __init__(self, name: str, size: int) -> None:
-        self._embedder = None if name == RANDOM_FEATURES else Embedder(name, size, bfloat16=False)
-        self.description = (
-            f"those of the pretrained {name} at {size} px"
-            if self._embedder
-            else "channel means and maxima of a fixed, untrained three-layer CNN"
-        )
+        self._embed: Callable[[np.ndarray], np.ndarray]
+        if name == RANDOM_FEATURES:
+            self._embed = RandomCnn().to(best_device()).embed
+            self.description = "channel means and maxima of a fixed, untrained three-layer CNN"
+        else:
+            self._embed = Embedder(name, size, bfloat16=False)
+            self.description = f"those of the pretrained {name} at {size} px"
 
-    @torch.no_grad()
-    @full_float32()
     def __call__(self, pictures: np.ndarray) -> np.ndarray:
-        if self._embedder:
-            return self._embedder(pictures).astype(float)
-        network = RandomCnn().to(device := best_device())
-        batches = (pictures[i : i + BATCH] for i in range(0, len(pictures), BATCH))
-        return torch.cat([network(to_tensor(b, device)) for b in batches]).double().cpu().numpy()
+        return self._embed(pictures).astype(float)

@@ -31,9 +31,8 @@ class Gan(Architecture):
     augment_probability: float = Field(0.2, ge=0, le=0.8)
     mirror: bool = False  # flip half of the real images left to right
     snapshots: PositiveInt = 6  # each is a sheet and a point on the curve
-    features: str = (
-        RANDOM_FEATURES  # of the distance and the AUC; or a timm name, which needs a download
-    )
+    # Those of the distance and the AUC. A timm name needs a download.
+    features: str = RANDOM_FEATURES
     features_size: PositiveInt | None = None  # that a timm network is shown; by default, as packed
     distance_images: int = Field(1000, ge=2)
     bfloat16: bool = True  # where the hardware has it
