@@ -62,7 +62,7 @@ def test_closing_the_gap_by_harming_a_cell_is_a_trade_whatever_its_cai(rule):
         ((0.7, 0.7, 0.7, 0.7), "better", "a smaller gap"),
         ((0.6, 0.6, 0.6, 0.6), "trade", "a smaller gap, for lower accuracy"),
         ((1.0, 1.0, 0.9, 0.4), "trade", "higher accuracy, for a larger gap"),
-        ((0.8, 0.8, 0.8, 0.1), "worse", "a larger gap and lower accuracy and a lower worst cell"),
+        ((0.8, 0.8, 0.8, 0.1), "worse", "a larger gap, lower accuracy and a lower worst cell"),
         ((0.78, 0.78, 0.77, 0.39), "worse", "lower accuracy"),
         ((0.8, 0.8, 0.8, 0.4), "not distinguishable", ""),
     ],

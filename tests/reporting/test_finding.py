@@ -52,6 +52,15 @@ def test_equally_good_methods_have_no_winner(tmp_path):
     assert finding(study.main)[0].startswith(opening)
 
 
+def test_a_larger_gain_does_not_lead_if_it_takes_a_cell_below_chance(tmp_path):
+    models = {"baseline": Model(2, 1.8), "harsh": Model(0.8, 1), "mild": Model(0.15, 0)}
+    contest = make_study(tmp_path / "s", models, rule="tradeoff", excluded=[]).main
+    harsh, mild = contest.entries[1:3]
+    assert contest.verdicts[harsh].outcome == contest.verdicts[mild].outcome == "trade"
+    assert contest.gain(harsh, 0.5).value > contest.gain(mild, 0.5).value
+    assert contest.leader is mild
+
+
 def test_a_trade_names_each_cell_that_pays(tmp_path):
     study = make_study(tmp_path / "s", {"baseline": Model(1, 1.6), "ad": Model(0.3, 0)})
     standing, payers = finding(study.main)[0].split("Who pays: ")

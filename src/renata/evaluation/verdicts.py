@@ -58,6 +58,10 @@ class Verdict:
     moves: list[CellMove]  # of every cell that has rows, from the largest fall
 
     @property
+    def sinks_a_cell(self) -> bool:
+        return any(move.falls_below_chance for move in self.moves)
+
+    @property
     def gainers(self) -> list[CellMove]:
         return _once_per_cell(m for m in reversed(self.moves) if clear_sign(m.change) > 0)
 
@@ -164,4 +168,4 @@ def _cell_moves(model: Scorecard, baseline: Scorecard) -> list[CellMove]:
 
 
 def _joined(phrases: list[str]) -> str:
-    return " and ".join(phrases)
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))

@@ -109,9 +109,12 @@ class Contest:
         """The baseline's rivals: the better ones first, ablations last, and else by `_merit`."""
 
         def standing(entry: Entry) -> tuple[float, ...]:
-            outcome, is_whole = self.verdicts[entry].outcome, not entry.is_ablation
+            verdict, is_whole = self.verdicts[entry], not entry.is_ablation
+            is_better, is_worse = verdict.outcome == "better", verdict.outcome == "worse"
             is_sound = not entry.card.collapse and self.is_comparable(entry)
-            return is_whole, outcome == "better", is_sound, outcome != "worse", self._merit(entry)
+            # A weighted gain doesn't see the cells, so one that sinks would go unnoticed.
+            sinks = self._ranks_by_gain and verdict.sinks_a_cell
+            return is_whole, is_better, is_sound, not is_worse, not sinks, self._merit(entry)
 
         rivals = [entry for entry in self.entries[1:] if not entry.is_reference]
         return sorted(rivals, key=standing, reverse=True)
@@ -159,12 +162,16 @@ class Contest:
                 found[FORECAST] = min(forecasts, key=lambda f: f.value if f.defined else -1)
         return found
 
+    @property
+    def _ranks_by_gain(self) -> bool:
+        return not (self.on_cells or self.is_cai)
+
     def _merit(self, entry: Entry) -> float:
         """The worst cell, or in a trade-off between AP and a gap their weighted gain."""
-        if not (self.on_cells or self.is_cai):
+        if self._ranks_by_gain:
             figures = [self.gain(entry, self.alpha)]
         elif self.absent:
-            found = self.figures(entry)
+            found = self.where_missing(entry)
             both = [found[metric] for metric in (MEASURED_MIN, FORECAST) if metric in found]
             figures = sorted((f for f in both if f.defined), key=lambda figure: figure.value)
         else:

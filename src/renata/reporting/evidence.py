@@ -26,8 +26,8 @@ class Evidence:
         """An absent cell counts by its forecast."""
         if not self.is_forecast:
             return entry.card.figure("cell_min")
-        found = self.study.main.figures(entry)
-        forecast = found.get(FORECAST, found["cell_min"])
+        found = self.study.main.where_missing(entry)
+        forecast = found.get(FORECAST, entry.card.figure("cell_min"))
         return found[MEASURED_MIN] if found[MEASURED_MIN].value < forecast.value else forecast
 
     def cell(self, entry: Entry) -> Cell:

@@ -254,8 +254,7 @@ def _advice(contest: Contest, method: Entry) -> list[str]:
 
 
 def _is_risky(found: Verdict) -> bool:
-    falls = any(move.falls_below_chance for move in found.moves)
-    return falls and found.outcome == "not distinguishable"
+    return found.sinks_a_cell and found.outcome == "not distinguishable"
 
 
 def _assumed(method: Entry) -> list[str]:
@@ -263,7 +262,7 @@ def _assumed(method: Entry) -> list[str]:
 
 
 def _forecasts(contest: Contest, method: Entry) -> tuple[Figure | None, Figure | None]:
-    before, after = (contest.figures(entry).get(FORECAST) for entry in (contest.baseline, method))
+    before, after = (contest.where_missing(e).get(FORECAST) for e in (contest.baseline, method))
     return before, after
 
 
