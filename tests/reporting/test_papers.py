@@ -9,7 +9,7 @@ from renata.evaluation.intervals import Figure
 from renata.reporting.papers.claims import UNTESTED, Claim, claims_of
 from renata.reporting.papers.page import findings_page
 from renata.reporting.papers.published import paper_tables
-from renata.reporting.papers.tables import sizes_beside_paper
+from renata.reporting.papers.tables import departures, sizes_beside_paper
 from renata.reporting.study import StudyResults
 
 
@@ -121,6 +121,16 @@ def test_a_study_gives_its_size_beside_the_papers(eyes, adult, reports):
     assert theirs.endswith("2,400 test rows, 20,692 training rows, ResNet-50 at 224 px.")
     assert theirs in (reports / "eyes/README.md").read_text("utf-8")
     assert size_lines(adult)[1].startswith("GroupMixNorm's Figure 3")
+
+
+@pytest.mark.parametrize(("kept", "is_said"), [(0.05, True), (0.4, False)])
+def test_edits_that_miss_their_cell_are_named_as_a_departure(tmp_path, kept, is_said):
+    shares = {"kept for training": kept, "real test images": 0.5}
+    cell = {"label": "ill", "group": "dark"}
+    judged = {"verdicts": [cell | {"images": name, "in_cell": s} for name, s in shares.items()]}
+    study = make_study(tmp_path / "s", {"baseline": Model(1, 1)}, per_cell=20, judged=judged)
+    said = "miss ill / dark: the judge puts 5% of them there, and 50% of real images"
+    assert [said in found for found in departures(study)] == [True] * is_said
 
 
 def test_other_data_is_sized_against_the_nearest_experiment_or_none(eyes):

@@ -9,7 +9,7 @@ from renata.reporting.papers.claims import OURS, PaperFigure, paper_figures
 from renata.reporting.papers.published import ADULT_PLAIN_MLP, PaperTable, paper_tables
 from renata.reporting.study import MAIN, StudyResults
 from renata.reporting.tables import metric_rows, paper_metrics, remarks, sample_note
-from renata.reporting.words import counted, heading, is_gain, listed, metric_name, number
+from renata.reporting.words import cell_name, counted, heading, is_gain, listed, metric_name, number
 
 
 def beside_paper(study: StudyResults) -> list[Table]:
@@ -113,7 +113,20 @@ def departures(study: StudyResults) -> list[str]:
             and not any("placement=dense" in setting for setting in mixer.settings)
         ),
     }
-    return [said for said, is_so in applies.items() if is_so]
+    return [said for said, is_so in applies.items() if is_so] + _stray_edits(study)
+
+
+def _stray_edits(study: StudyResults) -> list[str]:
+    """The judge errs on real images too, so the edits are held against its share of those."""
+    shares: dict[tuple[str, str], dict[str, float]] = {}
+    for found in study.context.judged.get("verdicts", []):
+        shares.setdefault((found["label"], found["group"]), {})[found["images"]] = found["in_cell"]
+    return [
+        f"Its edits mostly miss {cell_name(cell)}: the judge puts {kept:.0%} of them there, and "
+        f"{real:.0%} of real images. So it says little about edits that land."
+        for cell, share in shares.items()
+        if (kept := share["kept for training"]) < (real := share.get("real test images", 0)) / 2
+    ]
 
 
 def stands_in(study: StudyResults, paper: PaperTable) -> bool:
