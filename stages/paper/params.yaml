@@ -97,6 +97,7 @@ studies:
   celeba_gender_cpu:
     dataset: celeba_64
     preset: faces_cpu
+    development: true  # its results led to renata_plus's threshold for the worst cell
     seeds: 3
     paper_tables: [5]
     label: {column: Young, positive: [0], names: [younger, older]}
