@@ -1,10 +1,13 @@
 """The benchmarks compare like with like. Nothing is timed here."""
 
+import subprocess
+import sys
+
 import pytest
 import torch
 
 from benchmarks.gan import grouped_forward
-from benchmarks.measure import Result
+from benchmarks.measure import REPO, Result
 from benchmarks.paper_size import projected_hours
 from renata.generative.stylegan.networks import ModulatedConv
 from renata.pipeline.params import parse
@@ -40,6 +43,12 @@ runner: {needs_gpu: [eyes]}
     _, line = projected_hours(parse(file))
     # Two seeds, C1 and the judge, at 16 images in 16 s. The GAN takes 32 in that time.
     assert line.startswith("eyes: classifiers 12.0 to 36.0 h") and "GAN 20.8 h" in line
+
+
+def test_the_gpu_command_needs_no_dvc():
+    without_dvc = "import sys; sys.modules['dvc'] = None; sys.path += ['tests']"
+    script = f"{without_dvc}; import benchmarks.paper_size, test_gpu"
+    assert subprocess.run([sys.executable, "-c", script], cwd=REPO).returncode == 0
 
 
 def test_a_missed_target_is_called_missed():

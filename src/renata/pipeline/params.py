@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
-from dvc.utils.serialize import load_yaml
 
 from renata.datasets.own import UserData
 from renata.datasets.reader import Reader, load_reader
@@ -134,6 +133,8 @@ def described_studies(root: Path) -> dict[str, About]:
 
 def load(path: Path = Path("params.yaml")) -> Params:
     """Raises one InputError that lists every fault found."""
+    from dvc.utils.serialize import load_yaml  # `./run gpu` only parses, and needs no DVC
+
     params = parse(path)
     _refuse(list(_misread_names(load_yaml(path))))
     _refuse_at(*_backbone_faults(params))
