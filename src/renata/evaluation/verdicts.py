@@ -8,6 +8,7 @@ from renata.evaluation.differences import ROUNDING, clear_sign, paired
 from renata.evaluation.intervals import TAIL, Estimate, Figure
 from renata.evaluation.metrics import MISSING_CELL
 from renata.evaluation.scoring import CellName, Scorecard
+from renata.phrases import listed
 
 Outcome = Literal["better", "trade", "worse", "not distinguishable", "undefined"]
 
@@ -132,20 +133,20 @@ def _outcome(
     gains, costs, losses = clear(rule.aims, 1), clear(rule.costs, -1), clear([*metrics], -1)
     costs += ["a cell that falls below chance"] * falls_below_chance
     if is_shown and gains and not costs:
-        return "better", _joined(gains) + (f", though with {_joined(losses)}" if losses else "")
+        return "better", listed(gains) + (f", though with {listed(losses)}" if losses else "")
     gains = gains or clear(["cell_min"], 1)
     missing: list[str | list[CellName]] = [[cell] for cell in rule.missing]
     missing += [MISSING_CELL] * ((MISSING_CELL, "", "") in model.figures)
     if any(clear_sign(paired(model, baseline, what).figure()) > 0 for what in missing):
         gains = gains or ["a gain in the missing cell"]
     if gains and costs:
-        return "trade", f"{_joined(gains)}, for {_joined(costs)}"
+        return "trade", f"{listed(gains)}, for {listed(costs)}"
     if losses:
-        return "worse", _joined(losses)
+        return "worse", listed(losses)
     if clear(rule.aims, 1):
-        return "not distinguishable", f"{_joined(gains)}, but not surely among this many runs"
+        return "not distinguishable", f"{listed(gains)}, but not surely among this many runs"
     if gains:
-        return "not distinguishable", f"only {_joined(gains)}"
+        return "not distinguishable", f"only {listed(gains)}"
     return "not distinguishable", ""
 
 
@@ -165,7 +166,3 @@ def _cell_moves(model: Scorecard, baseline: Scorecard) -> list[CellMove]:
             falls = before.value > baseline.chance > after.value
             moves.append(CellMove(cell, before.value, after.value, change, falls))
     return moves
-
-
-def _joined(phrases: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))

@@ -6,10 +6,11 @@ from statistics import fmean
 
 from renata.evaluation.differences import clear_sign, difference
 from renata.evaluation.verdicts import CellMove
+from renata.phrases import listed
 from renata.reporting.evidence import BASELINE, CEILING, RECOMMENDED, Evidence
 from renata.reporting.finding import NOTHING_NEEDED, SMALL_COST, cell_moves, needs_nothing
 from renata.reporting.folds import Record, record
-from renata.reporting.words import counted, listed
+from renata.reporting.words import counted
 
 KINDS = {"table": "On tables", "features": "On frozen features", "images": "On fine-tuned images"}
 _NO_LOSS = "No cell clearly loses"

@@ -6,6 +6,7 @@ from renata.evaluation.audit import Audit, overall_metrics
 from renata.evaluation.differences import difference
 from renata.evaluation.disparities import SMALL_GROUP, Disparity
 from renata.evaluation.group_rates import ADDED_OVERALL
+from renata.phrases import listed
 from renata.reporting.audit_tables import (
     GAPS_TITLE,
     confusion_table,
@@ -27,16 +28,7 @@ from renata.reporting.tables import (
     metrics_table,
 )
 from renata.reporting.text import paragraph, text_table
-from renata.reporting.words import (
-    counted,
-    heading,
-    interval,
-    level,
-    listed,
-    metric_name,
-    number,
-    scale,
-)
+from renata.reporting.words import counted, heading, interval, level, metric_name, number, scale
 
 MOST_NAMED = 5
 SPELT_OUT = {

@@ -9,8 +9,9 @@ from renata.evaluation.disparities import SMALL_GROUP, Disparity, Side
 from renata.evaluation.group_rates import ADDED_BY_GROUP, ERROR_RATES, RATIOS
 from renata.evaluation.intervals import Figure
 from renata.evaluation.metrics import TWO_CLASSES_ONLY, Key
+from renata.phrases import listed
 from renata.reporting.blocks import Cell, Row, Table, cells
-from renata.reporting.words import capitalised, counted, heading, listed, metric_name, number, scale
+from renata.reporting.words import capitalised, counted, heading, metric_name, number, scale
 
 GAPS_TITLE = "Each gap's two groups"
 RATES_NOTE = (

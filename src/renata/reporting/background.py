@@ -6,11 +6,12 @@ from typing import Any
 from renata.evaluation.aggregates import BASELINE, CONSTANT
 from renata.evaluation.record import RunRecord
 from renata.partition.counts import Cutoff, by_attribute
+from renata.phrases import listed
 from renata.reporting.blocks import Block, Bullets, Row, Table, cells
 from renata.reporting.captions import pictures
 from renata.reporting.study import StudyResults
 from renata.reporting.tables import cells_table, runs_table
-from renata.reporting.words import UNDEFINED, capitalised, listed
+from renata.reporting.words import UNDEFINED, capitalised
 
 EASILY_TOLD = 0.8  # an AUC of generated against real images
 _OTHER_ROWS = (

@@ -14,12 +14,13 @@ from typing import Any
 from renata.errors import InputError, nearest
 from renata.evaluation.aggregates import CONSTANT
 from renata.evaluation.metrics import FORECAST, MISSING_CELL
+from renata.phrases import listed
 from renata.reporting.blocks import Cell, Row, Table, cells
 from renata.reporting.contest import MEASURED_MIN, Contest, Entry
 from renata.reporting.context import FILE
 from renata.reporting.study import StudyResults
 from renata.reporting.text import one_line, paragraph, text_table
-from renata.reporting.words import heading, listed
+from renata.reporting.words import heading
 
 BEHIND = "*"
 ANY_ALPHA = [0.5]  # no figure or verdict here depends on it

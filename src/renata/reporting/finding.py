@@ -8,6 +8,7 @@ from renata.evaluation.intervals import Figure
 from renata.evaluation.metrics import FORECAST, MISSING_CELL
 from renata.evaluation.scoring import CellName, Scorecard
 from renata.evaluation.verdicts import CellMove, Verdict
+from renata.phrases import listed
 from renata.reporting.contest import MEASURED_MIN, Contest, Entry
 from renata.reporting.words import (
     capitalised,
@@ -15,7 +16,6 @@ from renata.reporting.words import (
     change,
     counted,
     level,
-    listed,
     metric_name,
     spanned,
 )

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
+from renata.phrases import listed
 from renata.reporting.advice import advice, recommended_record
 from renata.reporting.blocks import Block, Card, Cell, Page, Picture, Row, Section, Table, cells
 from renata.reporting.evidence import PAPERS, RECOMMENDED, ROLES, Evidence, evidence_of
@@ -15,7 +16,7 @@ from renata.reporting.folds import record_table
 from renata.reporting.render import write_pages
 from renata.reporting.spec import About
 from renata.reporting.study import DEVELOPMENT, FRESH, SYNTHETIC, UNNAMED, StudyResults, Supplement
-from renata.reporting.words import capitalised, counted, listed, plural
+from renata.reporting.words import capitalised, counted, plural
 
 FIGURE = "worst-cells.svg"
 _STANDINGS = {

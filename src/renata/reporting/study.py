@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Self
 
 from renata.evaluation.aggregates import BASELINE, CONSTANT, Aggregates, Candidate
+from renata.phrases import listed
 from renata.reporting.blocks import Block, Page
 from renata.reporting.contest import Contest, Entry
 from renata.reporting.context import Context, Excluded
 from renata.reporting.spec import About
-from renata.reporting.words import capitalised, counted, listed
+from renata.reporting.words import capitalised, counted
 from renata.training.recipe import TABLE_NETWORKS
 
 MAIN = "main"

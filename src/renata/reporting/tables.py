@@ -17,6 +17,7 @@ from renata.evaluation.metrics import (
     SOFT_GAPS,
 )
 from renata.evaluation.scoring import CellName, Scorecard
+from renata.phrases import listed
 from renata.reporting.blocks import Cell, Row, Table, cells
 from renata.reporting.contest import COLLAPSED, MEASURED_MIN, Contest, Entry
 from renata.reporting.finding import payers
@@ -27,7 +28,6 @@ from renata.reporting.words import (
     counted,
     heading,
     is_gain,
-    listed,
     metric_name,
     number,
 )

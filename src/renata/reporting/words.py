@@ -1,7 +1,6 @@
 """How numbers, metrics and lists read. As in the paper, accuracies are in per cent."""
 
 import math
-from collections.abc import Iterable
 
 from renata.evaluation.intervals import Figure
 
@@ -89,11 +88,6 @@ def change(figure: Figure, metric: str) -> str:
         return f"{UNDEFINED}: {figure.reason}"
     amount = number(figure.value, metric, True) + (" points" if scale(metric) == 100 else "")
     return f"{amount}, 95% interval {interval(figure, metric, True)}"
-
-
-def listed(items: Iterable[str]) -> str:
-    *first, last = items
-    return f"{', '.join(first)} and {last}" if first else last
 
 
 def cell_name(cell: tuple[str, str]) -> str:

@@ -4,11 +4,12 @@ from renata.evaluation.aggregates import Candidate
 from renata.evaluation.differences import difference
 from renata.evaluation.intervals import Figure
 from renata.evaluation.scoring import Scorecard
+from renata.phrases import listed
 from renata.reporting.blocks import Cell, Row, Table, cells
 from renata.reporting.contest import Entry
 from renata.reporting.study import MAIN, StudyResults
 from renata.reporting.tables import sample_note
-from renata.reporting.words import THREE_GAPS, THREE_SOFT_GAPS, change, listed, metric_name, number
+from renata.reporting.words import THREE_GAPS, THREE_SOFT_GAPS, change, metric_name, number
 
 
 def claimants(study: StudyResults) -> list[Entry]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from renata.phrases import listed
 from renata.reporting.blocks import Block, Bullets, Cell, Page, Row, Section, Table, cells
 from renata.reporting.contest import Contest
 from renata.reporting.glossary import meaning
@@ -13,7 +14,7 @@ from renata.reporting.papers.published import paper_tables
 from renata.reporting.papers.remarks import remarks
 from renata.reporting.papers.tables import departures, our_size, repeats, stands_in, table_size
 from renata.reporting.study import StudyResults
-from renata.reporting.words import counted, listed, number
+from renata.reporting.words import counted, number
 
 CITATIONS = {
     "RENATA": "William Paul, Armin Hadzic, Neil Joshi and Phil Burlina, “RENATA: REpreseNtation "

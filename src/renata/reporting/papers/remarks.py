@@ -1,8 +1,9 @@
 """What the papers' own figures show, with no run of ours."""
 
+from renata.phrases import listed
 from renata.reporting.blocks import Cell, Row, Table, cells
 from renata.reporting.papers.published import paper_tables
-from renata.reporting.words import listed, metric_name, number
+from renata.reporting.words import metric_name, number
 
 CHECKED, INFERRED = "checked", "inference"
 

@@ -3,13 +3,14 @@
 import math
 
 from renata.evaluation.aggregates import CONSTANT
+from renata.phrases import listed
 from renata.reporting.blocks import Block, Bullets, Cell, Row, Table, cells
 from renata.reporting.contest import Contest
 from renata.reporting.papers.claims import OURS, PaperFigure, paper_figures
 from renata.reporting.papers.published import ADULT_PLAIN_MLP, PaperTable, paper_tables
 from renata.reporting.study import MAIN, StudyResults
 from renata.reporting.tables import metric_rows, paper_metrics, remarks, sample_note
-from renata.reporting.words import cell_name, counted, heading, is_gain, listed, metric_name, number
+from renata.reporting.words import cell_name, counted, heading, is_gain, metric_name, number
 
 
 def beside_paper(study: StudyResults) -> list[Table]:
