@@ -11,7 +11,7 @@ report:
     celeba_ita: {data: CelebA at paper size, label: age, groups: skin tone}
     celeba_wavy: {data: CelebA at paper size, label: wavy hair, groups: gender}
     celeba_gender_cpu: {data: CelebA images, label: age, groups: gender}
-    celeba_ita_cpu: {data: CelebA images, label: age, groups: skin tone}
+    celeba_ita_cpu: {data: CelebA images, label: age, groups: skin tone, caveat: its edits were set after a first run}
     celeba_wavy_cpu: {data: CelebA images, label: wavy hair, groups: gender}
     aptos_cpu: {data: APTOS images, label: retinopathy, groups: pigment}
     celeba_gender_features: {data: CelebA features, label: age, groups: gender}
@@ -187,7 +187,8 @@ augment:
   celeba_ita: {change: group}  # light to dark, as in the paper's Figure 4(b)
   # The paper's edit too. `truncation` and `jitter` make up for a short GAN training, as on FairFace.
   celeba_gender_cpu: {change: label, truncation: 0.7, jitter: 1.0}
-  celeba_ita_cpu: {change: group, truncation: 0.7, jitter: 1.0}
+  # Dark faces are rare near the mean style, so this one has no truncation and goes further.
+  celeba_ita_cpu: {change: group, softmax: 0.99, jitter: 1.0}
   aptos_cpu: {change: label}
 
 runs:
