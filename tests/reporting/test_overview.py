@@ -38,11 +38,12 @@ def test_advice_is_given_for_each_kind_of_data(tmp_path):
     assert "Who pays most: " in on_features and "ahead of it: ad in faces." in on_features
 
 
-def test_made_up_data_stays_out_of_the_headline(tmp_path):
+def test_made_up_data_stays_out_of_the_advice(tmp_path):
     real = study(tmp_path / "real", ours=HURT)
-    answer, (lead, *_) = advised(real, study(tmp_path / "drawn", synthetic=True))
+    answer, (lead, for_its_kind, *_) = advised(real, study(tmp_path / "drawn", synthetic=True))
     assert answer == "For a missing cell, ours shows no clear gain here"
     assert lead.startswith("In 1 fresh test, ours")
+    assert "ours shows no clear gain here. In 1 fresh test, it takes" in for_its_kind
 
 
 def test_it_says_when_nothing_is_needed(tmp_path):

@@ -31,7 +31,7 @@ def advice(evidence: Sequence[Evidence]) -> tuple[str, list[str]] | None:
     ]
     if not (current := [each for each in measured if not each.study.earlier_release]):
         return None
-    of_people = [each for each in current if not each.study.context.synthetic] or current
+    of_people = _of_people(current)
     outcomes = Counter(map(_outcome, of_people))
     tally = listed(f"{said} in {outcomes[key]}" for key, said in _OUTCOMES.items() if outcomes[key])
     falls = [move.before - move.after for move, _ in _losses(of_people)]
@@ -46,6 +46,11 @@ def recommended_record(evidence: Sequence[Evidence]) -> Record:
     tried = (each for each in evidence if RECOMMENDED in each.runs)
     records = (record([each.study], [each.runs[RECOMMENDED].name]) for each in tried)
     return Record([check for each in records for check in each.checks])
+
+
+def _of_people(evidence: Sequence[Evidence]) -> Sequence[Evidence]:
+    """Made-up data would flatter a mean, so it counts only where there is no other."""
+    return [each for each in evidence if not each.study.context.synthetic] or evidence
 
 
 def _outcome(each: Evidence) -> str:
@@ -81,7 +86,7 @@ def _gain(evidence: Sequence[Evidence], subject: str) -> str:
 
 
 def _for_kind(kind: str, evidence: Sequence[Evidence]) -> str:
-    if not (current := [each for each in evidence if not each.study.earlier_release]):
+    if not (current := _of_people([e for e in evidence if not e.study.earlier_release])):
         return ""
     said = [f"{KINDS[kind]}, {_choice(current)}.", _gain(current, "it")]
     said += [_dearest(current), _ahead(current)]
