@@ -208,6 +208,7 @@ runs:
   fairface_gender-plus_no_synthetic: {study: fairface_gender, data: real, method: renata_plus, ablation: true}
   fairface_gender-plus_no_weights:   {study: fairface_gender, data: augmented, method: renata_plus, weigh: false, ablation: true}
   fairface_gender-plus_no_colour:    {study: fairface_gender, data: augmented, method: renata_plus, recolour: false, ablation: true}
+  fairface_gender-plus_no_alignment: {study: fairface_gender, data: augmented, method: renata_plus, align: false, ablation: true}
   fairface_gender-plus_no_threshold: {study: fairface_gender, data: augmented, method: renata_plus, move_threshold: false, ablation: true}
 
 presets:
