@@ -1,5 +1,6 @@
 import re
 import shutil
+from dataclasses import replace
 
 import pytest
 from made_up_reports import ALPHAS, Model, make_study
@@ -44,6 +45,16 @@ def test_made_up_data_stays_out_of_the_advice(tmp_path):
     assert answer == "For a missing cell, ours shows no clear gain here"
     assert lead.startswith("In 1 fresh test, ours")
     assert "ours shows no clear gain here. In 1 fresh test, it takes" in for_its_kind
+
+
+@pytest.mark.parametrize("synthetic", [False, True])
+def test_an_earlier_release_is_given_apart_unless_its_data_is_made_up(tmp_path, synthetic):
+    earlier = study(tmp_path / "earlier", ours=HURT, synthetic=synthetic)
+    earlier.aggregates.runs["baseline"].provenance["versions"] = {"renata": "0.1.0"}
+    earlier = replace(earlier, aggregates=replace(earlier.aggregates, cells_are_paired=False))
+    _, (_, for_its_kind, *_) = advised(study(tmp_path / "today"), earlier)
+    assert "use ours. In 1 fresh test, it takes" in for_its_kind
+    assert ("its version of release 0.1.0" in for_its_kind) != synthetic
 
 
 def test_it_says_when_nothing_is_needed(tmp_path):

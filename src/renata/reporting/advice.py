@@ -86,7 +86,8 @@ def _gain(evidence: Sequence[Evidence], subject: str) -> str:
 
 
 def _for_kind(kind: str, evidence: Sequence[Evidence]) -> str:
-    if not (current := _of_people([e for e in evidence if not e.study.earlier_release])):
+    evidence = _of_people(evidence)
+    if not (current := [each for each in evidence if not each.study.earlier_release]):
         return ""
     said = [f"{KINDS[kind]}, {_choice(current)}.", _gain(current, "it")]
     said += [_dearest(current), _ahead(current)]
