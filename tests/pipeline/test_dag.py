@@ -51,6 +51,7 @@ runner: {quick: [survey, eyes]}
 OFTEN = {"RENATA_CHECKPOINT_SECONDS": "0.1"}
 STUDY = "data/studies/eyes"
 GAN_CHECKPOINT = "data/checkpoints/eyes/gan-*/checkpoint.pt"
+RUN_CHECKPOINT = "data/checkpoints/eyes/slow-*/**/[!.]*/*.pt"  # a draft is in a hidden folder
 ON_RAY = ("./run", "--jobs", "3", "--ray", ADDRESS)
 needs_namespaces = pytest.mark.skipif(
     subprocess.call([*NAMESPACES, "true"]) != 0, reason="this machine allows no network namespace"
@@ -238,7 +239,7 @@ def is_alive(process):
     ("stage", "key", "checkpoint", "output"),
     [
         ("gan", "eyes", GAN_CHECKPOINT, "gan"),
-        ("train", "eyes-slow", "data/checkpoints/eyes/slow-*/**/*.pt", "runs/eyes-slow"),
+        ("train", "eyes-slow", RUN_CHECKPOINT, "runs/eyes-slow"),
     ],
 )
 def test_a_stage_killed_with_sigkill_ends_the_same(built, project, stage, key, checkpoint, output):
