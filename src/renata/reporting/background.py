@@ -227,9 +227,11 @@ def _realism(by_cell: dict[str, float | None], unedited: float | None) -> list[s
 
 
 def _gan_facts(gan: dict[str, Any]) -> str:
-    return (
+    rounded = float(f"{gan['distance']:.3g}")
+    facts = (
         "The GAN has {parameters:,} weights and saw {seen:,.0f} images of {size} px, drawn "
         "from {train_rows:,} training rows. The Fréchet distance between {distance_images:,} real "
-        "and as many generated images is {distance:.3g}. Its features are {features}, so it is "
+        "and as many generated images is {rounded:,g}. Its features are {features}, so it is "
         "not FID."
-    ).format(seen=1000 * gan["kimg"], **gan) + _OTHER_ROWS * gan.get("other_rows", False)
+    ).format(seen=1000 * gan["kimg"], rounded=rounded, **gan)
+    return facts + _OTHER_ROWS * gan.get("other_rows", False)

@@ -47,6 +47,7 @@ STANDARD = {
     "plus_no_synthetic": Look(GREY, "^"),
     "plus_no_weights": Look(GREY, "v"),
     "plus_no_colour": Look(GREY, "D"),
+    "plus_no_alignment": Look(GREY, "<"),
     "plus_no_threshold": Look(GREY, "P"),
     "groupmixnorm": Look(PURPLE, "s"),
     "groupmixnorm_ia": Look(PURPLE, "v"),
