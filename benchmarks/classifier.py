@@ -14,7 +14,7 @@ from benchmarks.measure import REPO, Result, in_fresh_process, seconds
 from renata.cells import Cells
 from renata.datasets.phantom import draw_numbered
 from renata.experiment.runs import find_method
-from renata.pipeline.params import load
+from renata.study.params import load
 from renata.training.device import best_device, claim_process
 from renata.training.examples import Examples
 from renata.training.loop import Loop, make_optimizer

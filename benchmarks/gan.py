@@ -13,7 +13,7 @@ from benchmarks.measure import REPO, Result, in_fresh_process, seconds
 from renata.datasets.phantom import draw_numbered
 from renata.generative.stylegan.networks import GAIN, ModulatedConv, activate
 from renata.generative.stylegan.train import R1_INTERVAL, Game, Trainer
-from renata.pipeline.params import load
+from renata.study.params import load
 from renata.training.device import best_device, claim_process
 
 SIZE, ROUNDS = 64, 5  # of steps from one R1 penalty to the next; the first round warms up

@@ -12,7 +12,7 @@ import psutil
 import yaml
 
 from benchmarks.measure import REPO, Result
-from renata.pipeline.reading import read_params
+from renata.study.reading import read_params
 
 STAGES = {"prepare": "phantom", "ita": "phantom", "partition": "phantom"}
 STAGES |= {"fit": "phantom"}

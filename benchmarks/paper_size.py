@@ -12,8 +12,8 @@ from benchmarks.classifier import set_up
 from benchmarks.measure import REPO, seconds
 from renata.generative.stylegan.spec import Gan
 from renata.generative.stylegan.train import R1_INTERVAL, Game, Trainer
-from renata.pipeline.hardware import device_line, why_no_gpu
-from renata.pipeline.params import Params, parse
+from renata.study.hardware import device_line, why_no_gpu
+from renata.study.params import Params, parse
 from renata.training.device import best_device, claim_process
 from renata.training.recipe import Recipe
 

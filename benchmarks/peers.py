@@ -20,7 +20,7 @@ from renata.datasets.writer import in_memory
 from renata.partition.split import build_partition
 from renata.partition.store import MAIN_TEST, TRAIN, VALIDATION
 from renata.partition.study import Study
-from renata.pipeline.reading import read_params
+from renata.study.reading import read_params
 
 STUDY, SEEDS = "adult_missing", 3
 Predict = Callable[[np.ndarray, np.ndarray], Any]  # from inputs and groups

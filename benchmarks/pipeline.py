@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.measure import Result, seconds
 from benchmarks.revisions import call, checkout
-from renata.pipeline.project import dvc_command
+from renata.study.project import dvc_command
 
 STUDIES = ("osmi_gender", "osmi_age")
 IDLE_ROUNDS = 3

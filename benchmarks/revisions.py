@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.measure import REPO
 from renata.datasets.archives import data_folder
-from renata.pipeline.project import stage_environment
+from renata.study.project import stage_environment
 
 FIRST_RELEASE = "ce50251"
 

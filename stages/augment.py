@@ -8,9 +8,9 @@ from renata.generative.editing.edit import Editor
 from renata.generative.editing.fill import fill_cells, wanted_counts
 from renata.generative.editing.spec import Augment
 from renata.generative.stylegan.networks import Generator
-from renata.pipeline.paths import study_folder
-from renata.pipeline.stage import running
-from renata.pipeline.work import data_digest, training_partition, work_folder
+from renata.study.paths import study_folder
+from renata.study.stage import running
+from renata.study.work import data_digest, training_partition, work_folder
 from renata.training.device import best_device, claim_process
 from renata.training.recipe import Recipe
 

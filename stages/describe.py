@@ -1,8 +1,8 @@
 """Collect the cell counts, curves and sheets that a study's report may share."""
 
 from renata.partition.study import Study
-from renata.pipeline.describe import write_context
-from renata.pipeline.stage import running
+from renata.study.describe import write_context
+from renata.study.stage import running
 
 
 def main() -> None:

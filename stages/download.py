@@ -6,8 +6,8 @@ from pathlib import Path
 from renata.datasets.archives import data_folder
 from renata.datasets.fetch import obtain
 from renata.datasets.reader import load_reader
-from renata.pipeline.fingerprint import listing_digest
-from renata.pipeline.stage import running
+from renata.study.fingerprint import listing_digest
+from renata.study.stage import running
 
 
 def main() -> None:

@@ -3,8 +3,8 @@
 from joblib import cpu_count
 
 from renata.datasets.store import Embed
-from renata.pipeline.embedding import embed_dataset
-from renata.pipeline.stage import running
+from renata.study.embedding import embed_dataset
+from renata.study.stage import running
 from renata.training.device import claim_process
 
 

@@ -6,8 +6,8 @@ import pandas as pd
 
 from renata.evaluation.selection import Selection
 from renata.evaluation.study import TrainedRun, evaluate_study
-from renata.pipeline.paths import STAND_INS, load_partition, study_folder
-from renata.pipeline.stage import running
+from renata.study.paths import STAND_INS, load_partition, study_folder
+from renata.study.stage import running
 
 
 def main() -> None:

@@ -1,9 +1,9 @@
 """Draw a study's figures."""
 
-from renata.pipeline.stage import running
 from renata.reporting.figures.results import write_figures
 from renata.reporting.spec import Report
 from renata.reporting.study import StudyResults
+from renata.study.stage import running
 
 
 def main() -> None:

@@ -1,9 +1,9 @@
 """Weigh held-out rows to stand in for the cells that training lacks, if a study needs that."""
 
 from renata.files import replacing
-from renata.pipeline.paths import STAND_INS, load_partition, study_folder
-from renata.pipeline.stage import running
-from renata.pipeline.work import data_digest, work_folder
+from renata.study.paths import STAND_INS, load_partition, study_folder
+from renata.study.stage import running
+from renata.study.work import data_digest, work_folder
 
 
 def main() -> None:

@@ -6,9 +6,9 @@ from renata.generative.stylegan.borrowed import borrow_gan
 from renata.generative.stylegan.spec import Gan
 from renata.generative.stylegan.train import train_gan
 from renata.partition.store import TRAIN
-from renata.pipeline.paths import study_folder
-from renata.pipeline.stage import running
-from renata.pipeline.work import checkpoint_folder, data_digest, training_partition, work_folder
+from renata.study.paths import study_folder
+from renata.study.stage import running
+from renata.study.work import checkpoint_folder, data_digest, training_partition, work_folder
 from renata.training.device import claim_process
 
 

@@ -2,8 +2,8 @@
 
 from renata.datasets.own import UserData, describe_inputs, read_user_data
 from renata.datasets.writer import summary, write_dataset
-from renata.pipeline.paths import dataset_named
-from renata.pipeline.stage import running
+from renata.study.paths import dataset_named
+from renata.study.stage import running
 
 
 def main() -> None:

@@ -5,9 +5,9 @@ from renata.generative.stylegan.realism import Features
 from renata.ita.spec import Ita
 from renata.partition.store import load_synthetic
 from renata.partition.study import Study
-from renata.pipeline.paths import load_partition, study_folder
-from renata.pipeline.stage import running
-from renata.pipeline.work import data_digest, work_folder
+from renata.study.paths import load_partition, study_folder
+from renata.study.stage import running
+from renata.study.work import data_digest, work_folder
 from renata.training.device import claim_process
 from renata.training.recipe import Recipe
 

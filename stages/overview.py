@@ -1,9 +1,9 @@
 """Write the page that lists every study that has a report."""
 
-from renata.pipeline.stage import running
 from renata.reporting.overview import write_overview
 from renata.reporting.papers.hook import Papers
 from renata.reporting.spec import Report
+from renata.study.stage import running
 
 
 def main() -> None:

@@ -3,8 +3,8 @@
 from renata.errors import InputError
 from renata.partition.split import build_partition, study_rows
 from renata.partition.study import Study
-from renata.pipeline.paths import dataset_named, ita_folder, study_folder
-from renata.pipeline.stage import running
+from renata.study.paths import dataset_named, ita_folder, study_folder
+from renata.study.stage import running
 
 
 def main() -> None:

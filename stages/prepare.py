@@ -5,8 +5,8 @@ from renata.datasets.fetch import survey
 from renata.datasets.reader import load_reader
 from renata.datasets.writer import summary, write_dataset
 from renata.errors import InputError
-from renata.pipeline.paths import dataset_named
-from renata.pipeline.stage import running
+from renata.study.paths import dataset_named
+from renata.study.stage import running
 
 
 def main() -> None:

@@ -4,12 +4,12 @@ import hashlib
 import json
 from pathlib import Path
 
-from renata.pipeline.stage import running
 from renata.reporting.page import study_page
 from renata.reporting.papers.hook import Papers
 from renata.reporting.render import write_pages
 from renata.reporting.spec import Report
 from renata.reporting.study import StudyResults
+from renata.study.stage import running
 
 
 def main() -> None:

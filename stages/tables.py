@@ -1,10 +1,10 @@
 """Write a study's results and tables, and print its headline."""
 
-from renata.pipeline.stage import running
 from renata.reporting.exports import headline_of, write_tables
 from renata.reporting.papers.hook import Papers
 from renata.reporting.spec import Report
 from renata.reporting.study import StudyResults
+from renata.study.stage import running
 
 
 def main() -> None:

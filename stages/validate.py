@@ -1,10 +1,10 @@
 """Check all of params.yaml, then write each stage's stamp."""
 
-from renata.pipeline.fingerprint import sources_digest
-from renata.pipeline.params import load
-from renata.pipeline.project import check_setup
-from renata.pipeline.stage import plain_errors
-from renata.pipeline.stamps import write_stamps
+from renata.study.fingerprint import sources_digest
+from renata.study.params import load
+from renata.study.project import check_setup
+from renata.study.stage import plain_errors
+from renata.study.stamps import write_stamps
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from benchmarks.gan import grouped_forward
 from benchmarks.measure import REPO, Result
 from benchmarks.paper_size import projected_hours
 from renata.generative.stylegan.networks import ModulatedConv
-from renata.pipeline.params import parse
+from renata.study.params import parse
 
 
 @pytest.mark.parametrize("size", [4, 8])

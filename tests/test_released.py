@@ -10,7 +10,7 @@ import pytest
 
 from renata.cli import main
 from renata.experiment.models import SavedModel
-from renata.pipeline.params import load
+from renata.study.params import load
 
 PROJECT = Path(__file__).parent / "released/v1"
 THRESHOLDS = "data/studies/whole/runs/whole-thresholds/models/default/seed0.safetensors"

@@ -2,7 +2,7 @@ import pytest
 
 from renata.errors import InputError
 from renata.partition.attributes import Attribute
-from renata.pipeline.reading import read_params
+from renata.study.reading import read_params
 from renata.training.recipe import Recipe
 
 

@@ -1,4 +1,4 @@
-"""`renata compare` on git revisions. tests/pipeline/test_dag.py has it on a real experiment."""
+"""`renata compare` on git revisions. tests/study/test_dag.py has it on a real experiment."""
 
 import hashlib
 import re
@@ -9,7 +9,7 @@ import pytest
 from made_up_reports import Model, make_study
 from scratch_project import IDENTITY
 
-from renata.pipeline.init import git
+from renata.study.init import git
 
 
 @pytest.fixture(scope="module")

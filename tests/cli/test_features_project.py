@@ -12,9 +12,9 @@ from PIL import Image
 from scratch_project import run_script
 
 from renata.errors import InputError
-from renata.pipeline import embedding
-from renata.pipeline.params import load
-from renata.pipeline.paths import CHECKPOINTS, dataset_named, ita_folder
+from renata.study import embedding
+from renata.study.params import load
+from renata.study.paths import CHECKPOINTS, dataset_named, ita_folder
 from renata.training.backbones import Embedder
 
 PARAMS = """\

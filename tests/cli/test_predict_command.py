@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from renata.datasets.phantom import draw_numbered
-from renata.pipeline.init import write_example
+from renata.study.init import write_example
 
 STAGES = Path(__file__).parents[2] / "stages"
 PARAMS = """

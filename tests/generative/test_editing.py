@@ -12,7 +12,7 @@ from renata.generative.editing.fill import fill_cells, wanted_counts
 from renata.generative.editing.judge import fit_judge, judge_edits
 from renata.generative.editing.spec import Augment
 from renata.partition.store import TRAIN, load_synthetic
-from renata.pipeline.paths import study_folder
+from renata.study.paths import study_folder
 
 RED, GREEN = 0, 1
 

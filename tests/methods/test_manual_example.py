@@ -13,7 +13,7 @@ import yaml
 import renata.methods
 from renata.errors import InputError
 from renata.experiment.models import SavedModel, model_path
-from renata.pipeline.reading import use_own_methods
+from renata.study.reading import use_own_methods
 
 MANUAL = (Path(__file__).parents[2] / "docs/adding-a-method.md").read_text("utf-8")
 MEAN_MATCH, NEAREST_CENTRE, FROM_ARRAYS = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)

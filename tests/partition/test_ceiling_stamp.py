@@ -3,8 +3,8 @@
 import pytest
 
 import renata.methods
-from renata.pipeline.params import parse
-from renata.pipeline.stamps import stamps
+from renata.study.params import parse
+from renata.study.stamps import stamps
 
 PARAMS = """
 user_data:

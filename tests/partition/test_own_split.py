@@ -10,7 +10,7 @@ from renata.datasets.store import Dataset, DatasetFacts
 from renata.datasets.writer import write_dataset
 from renata.errors import InputError
 from renata.partition.split import build_partition
-from renata.pipeline.params import parse
+from renata.study.params import parse
 
 FACTS = DatasetFacts(kind="table", digest="0", features=["sex", "age", "marker"])
 ILL_WOMEN = {"label": "yes", "group": "female"}

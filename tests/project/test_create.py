@@ -9,10 +9,10 @@ import pytest
 import renata.methods
 from renata.datasets.own import read_user_data
 from renata.errors import InputError
-from renata.pipeline import init
-from renata.pipeline.init import create_project
-from renata.pipeline.params import load
-from renata.pipeline.project import check_setup
+from renata.study import init
+from renata.study.init import create_project
+from renata.study.params import load
+from renata.study.project import check_setup
 
 
 def git(folder, *arguments):

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from renata.errors import InputError
-from renata.pipeline import upgrade
-from renata.pipeline.init import create_project, git, installed_pin, signed
-from renata.pipeline.upgrade import FIRST_RELEASE, upgrade_project
+from renata.study import upgrade
+from renata.study.init import create_project, git, installed_pin, signed
+from renata.study.upgrade import FIRST_RELEASE, upgrade_project
 
 CHECKOUT = Path(__file__).parents[2]
 COPIED = {

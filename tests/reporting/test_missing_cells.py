@@ -15,13 +15,13 @@ from renata.evaluation.study import TrainedRun, evaluate_study
 from renata.experiment.stand_ins import stand_ins
 from renata.experiment.sweep import train_sweeps
 from renata.partition.split import build_partition
-from renata.pipeline.describe import write_context
-from renata.pipeline.paths import study_folder
 from renata.reporting.build import rebuild
 from renata.reporting.exports import headline
 from renata.reporting.finding import finding
 from renata.reporting.papers.hook import Papers
 from renata.reporting.study import StudyResults
+from renata.study.describe import write_context
+from renata.study.paths import study_folder
 
 BRIEF = {"train": {"epochs": 4}}
 

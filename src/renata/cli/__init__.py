@@ -7,7 +7,7 @@ import typer
 
 from renata.cli import data, models, project
 from renata.errors import InputError
-from renata.pipeline.reading import use_own_methods
+from renata.study.reading import use_own_methods
 
 app = typer.Typer(
     help="Which debiasing method helps when a subpopulation is missing from the training data?",

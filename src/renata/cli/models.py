@@ -206,7 +206,7 @@ def predict(
     elif Path(model).is_dir() and not Path("params.yaml").exists():
         raise InputError(f"{model} holds no {MODEL_FILE}: give the --out of `renata fit`")
     else:
-        from renata.pipeline.trained import open_model
+        from renata.study.trained import open_model
 
         loaded = open_model(model, None if average else seed or 0, remark)
     if loaded.card.needs_group and not group:

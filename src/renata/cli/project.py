@@ -18,7 +18,7 @@ def init(folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty fo
     """Write a git and DVC project for studies on your own data."""
     from shlex import quote
 
-    from renata.pipeline.init import create_project
+    from renata.study.init import create_project
 
     create_project(folder)
     print(f"Wrote a project to {folder}. To run its example:\n")
@@ -28,7 +28,7 @@ def init(folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty fo
 
 def upgrade() -> None:
     """Move the project in this folder to the installed release."""
-    from renata.pipeline.upgrade import upgrade_project
+    from renata.study.upgrade import upgrade_project
 
     for change in upgrade_project(Path()):
         print(change)
@@ -48,8 +48,8 @@ def run(
     cpu: OnCpu = False,
 ) -> None:
     """Build studies: run the stages that DVC finds stale."""
-    from renata.pipeline import runner
-    from renata.pipeline.scheduler import Placement
+    from renata.study import runner
+    from renata.study.scheduler import Placement
 
     _allow_cpu(cpu)
     placement = Placement.here(jobs, ray)
@@ -67,7 +67,7 @@ def check(
     cpu: OnCpu = False,
 ) -> None:
     """Check studies' params, data, cell counts and device, and train nothing."""
-    from renata.pipeline import preflight
+    from renata.study import preflight
 
     _allow_cpu(cpu)
     preflight.check(studies or [])
@@ -75,7 +75,7 @@ def check(
 
 def _allow_cpu(is_asked: bool) -> None:
     if is_asked:
-        from renata.pipeline.hardware import ALLOW_CPU
+        from renata.study.hardware import ALLOW_CPU
 
         os.environ[ALLOW_CPU] = "1"  # the stages inherit it
 
@@ -85,7 +85,7 @@ def stage(
     key: Annotated[str | None, Argument(help="Its data set, study or run.")] = None,
 ) -> None:
     """Run one stage of the pipeline. This is the command that DVC calls."""
-    from renata.pipeline.stage import run_script
+    from renata.study.stage import run_script
 
     run_script(name, key)
 
@@ -97,11 +97,11 @@ def report(
     ] = False,
 ) -> None:
     """Rebuild tables, figures and pages from saved results, with no data."""
-    from renata.pipeline.params import described_studies
-    from renata.pipeline.reading import read_params
     from renata.reporting.build import differences, rebuild
     from renata.reporting.papers.hook import Papers
     from renata.reporting.spec import Report
+    from renata.study.params import described_studies
+    from renata.study.reading import read_params
 
     params = read_params()
     root = Path(params.get("root", "."))
@@ -132,6 +132,6 @@ def compare(
     ] = None,
 ) -> None:
     """Compare experiments: the params that differ, and each run's main figures and verdict."""
-    from renata.pipeline import experiments
+    from renata.study import experiments
 
     print(experiments.compare(names or [], studies or []))

@@ -80,7 +80,7 @@ class Transfer(Spec):
 class Study(Spec):
     dataset: str
     preset: str | None = None  # unset is the built-in one for its kind of data
-    methods: dict[str, dict[str, Any] | None] | None = None  # typed by pipeline.params
+    methods: dict[str, dict[str, Any] | None] | None = None  # typed by study.params
     label: Attribute
     protected: Intersection
     exclude: list[Exclusion] | Literal["each"] = []

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from renata.errors import InputError
-from renata.pipeline.params import load, parse
+from renata.study.params import load, parse
 
 REPO = Path(__file__).parents[2]
 VALID = """\

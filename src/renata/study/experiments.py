@@ -15,10 +15,10 @@ from dvc.utils.serialize import load_yaml
 
 from renata.errors import InputError, nearest
 from renata.phrases import listed
-from renata.pipeline.init import git
-from renata.pipeline.reading import read_params
 from renata.reporting.comparison import Experiment, comparison
 from renata.reporting.context import FILE
+from renata.study.init import git
+from renata.study.reading import read_params
 
 WORKSPACE, HEAD = "workspace", "HEAD"
 RESULTS = ("aggregates/study.json", f"context/{FILE}")

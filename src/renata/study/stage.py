@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from renata.errors import InputError, nearest
-from renata.pipeline.fingerprint import listing_digest, script, sources_digest, stage_names
-from renata.pipeline.paths import CHECKED, SOURCES_DIGEST
-from renata.pipeline.reading import read_params, use_own_methods
+from renata.study.fingerprint import listing_digest, script, sources_digest, stage_names
+from renata.study.paths import CHECKED, SOURCES_DIGEST
+from renata.study.reading import read_params, use_own_methods
 
 REVALIDATE = "dvc repro --force --single-item validate"
 
@@ -48,7 +48,7 @@ class Stage:
 
     def name_device(self, study: str = "") -> None:
         """Call it before long work. It refuses the CPU for a study that needs a GPU."""
-        from renata.pipeline.hardware import device_line, require_gpu
+        from renata.study.hardware import device_line, require_gpu
 
         require_gpu(study, (read_params().get("runner") or {}).get("needs_gpu", []))
         print(device_line(), flush=True)
@@ -56,7 +56,7 @@ class Stage:
     def refuse_unworkable(self, study: str, classes: int) -> None:
         """What `validate` would have refused, had the params shown the label's classes."""
         if classes > 2:
-            from renata.pipeline.params import parse, unworkable
+            from renata.study.params import parse, unworkable
 
             if faults := list(unworkable(parse(), study, classes)):
                 raise InputError("\n".join(faults))
@@ -75,15 +75,15 @@ class Stage:
         return stamp
 
     def _current(self) -> dict[str, Any]:
-        from renata.pipeline.params import parse
-        from renata.pipeline.stamps import stamps
+        from renata.study.params import parse
+        from renata.study.stamps import stamps
 
         return stamps(parse()).get(self._path, {})
 
     def _by_hand(self) -> dict[str, Any]:
         """The params as they are now, unless an earlier stage has yet to follow them."""
-        from renata.pipeline.params import load
-        from renata.pipeline.stamps import overtaken, stamps
+        from renata.study.params import load
+        from renata.study.stamps import overtaken, stamps
 
         params = load()
         current = stamps(params)

@@ -15,9 +15,9 @@ from pydantic import BaseModel
 from renata.datasets.archives import data_folder
 from renata.errors import InputError
 from renata.files import replacing
-from renata.pipeline.fingerprint import Code, listing_digest, sources_digest
-from renata.pipeline.params import Params, described_studies
-from renata.pipeline.paths import CHECKED, SOURCES_DIGEST
+from renata.study.fingerprint import Code, listing_digest, sources_digest
+from renata.study.params import Params, described_studies
+from renata.study.paths import CHECKED, SOURCES_DIGEST
 
 Stamp = dict[str, Any]
 _NOT_FOR_PARTITION = {"preset", "methods", "seeds", "selection", "development", "paper_tables"}

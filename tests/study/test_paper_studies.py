@@ -13,7 +13,7 @@ import yaml
 from official_layouts import build_celeba, build_eyepacs
 from scratch_project import REPO, Project, run_script
 
-from renata.pipeline.project import Dag, address, kind_of
+from renata.study.project import Dag, address, kind_of
 
 pytestmark = pytest.mark.slow
 

@@ -15,8 +15,8 @@ import renata.methods
 from renata.datasets import writer
 from renata.errors import InputError
 from renata.experiment import sweep
-from renata.pipeline.paths import CHECKPOINTS, dataset_named, study_folder
-from renata.pipeline.stage import running
+from renata.study.paths import CHECKPOINTS, dataset_named, study_folder
+from renata.study.stage import running
 
 PARAMS = """\
 user_data:

@@ -14,8 +14,8 @@ from renata.datasets.store import Dataset, Embed
 from renata.datasets.writer import write_vectors
 from renata.errors import InputError
 from renata.files import replacing, write_whole
-from renata.pipeline.fingerprint import Code, digest
-from renata.pipeline.paths import CHECKPOINTS, dataset_named, ita_folder
+from renata.study.fingerprint import Code, digest
+from renata.study.paths import CHECKPOINTS, dataset_named, ita_folder
 from renata.training.backbones import Embedder
 
 PART_ROWS = 512  # a stopped stage loses at most these

@@ -9,9 +9,9 @@ from official_layouts import build_aptos
 from scratch_project import REPO, run_script
 
 from renata.errors import InputError
-from renata.pipeline import runner
-from renata.pipeline.preflight import check, model_bytes
-from renata.pipeline.project import Pipeline, find_studies
+from renata.study import runner
+from renata.study.preflight import check, model_bytes
+from renata.study.project import Pipeline, find_studies
 
 PARAMS = """\
 root: .

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from renata.pipeline import fingerprint
-from renata.pipeline.fingerprint import Code, listing_digest, syntax_digest
+from renata.study import fingerprint
+from renata.study.fingerprint import Code, listing_digest, syntax_digest
 
 SOURCE = '''
 """About it."""

@@ -16,10 +16,10 @@ from renata.experiment.models import ModelCard, SavedModel, model_path, partitio
 from renata.experiment.runs import find_method
 from renata.partition.attributes import Attribute, band_names, key
 from renata.partition.study import Study
-from renata.pipeline.params import Params, parse
-from renata.pipeline.paths import load_partition, partitioned_study
-from renata.pipeline.reading import use_own_methods
 from renata.reporting.context import Context
+from renata.study.params import Params, parse
+from renata.study.paths import load_partition, partitioned_study
+from renata.study.reading import use_own_methods
 from renata.training.backbones import Backbone
 from renata.training.encoding import TableEncoder
 

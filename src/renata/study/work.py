@@ -11,9 +11,9 @@ import numpy as np
 
 from renata.files import write_whole
 from renata.partition.store import Partition, load_synthetic
-from renata.pipeline.fingerprint import digest
-from renata.pipeline.paths import CHECKPOINTS, load_partition, partitioned_study, study_folder
-from renata.pipeline.stage import Stage
+from renata.study.fingerprint import digest
+from renata.study.paths import CHECKPOINTS, load_partition, partitioned_study, study_folder
+from renata.study.stage import Stage
 
 RECEIPT = "receipt"  # in a fitted run's folder: what it was made from, and what it then held
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from renata.datasets.example import example_table
 from renata.errors import InputError
-from renata.pipeline.fingerprint import PACKAGE, PIPELINE, digest
-from renata.pipeline.project import REQUIREMENTS, dvc_yaml
-from renata.pipeline.reading import OWN_METHODS
+from renata.study.fingerprint import PACKAGE, PIPELINE, digest
+from renata.study.project import REQUIREMENTS, dvc_yaml
+from renata.study.reading import OWN_METHODS
 
-TEMPLATE = PACKAGE / "pipeline" / "template"
+TEMPLATE = PACKAGE / "study" / "template"
 METHODS_README = OWN_METHODS / "README.md"  # git keeps no empty folder, and DVC needs this one
 
 

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Literal
 
 from renata.errors import InputError, nearest
-from renata.pipeline.fingerprint import PACKAGE, PIPELINE
-from renata.pipeline.params import Params, parse
-from renata.pipeline.reading import OWN_METHODS, pipeline_folders
-from renata.pipeline.stamps import saved_stamps, watching_stamps
+from renata.study.fingerprint import PACKAGE, PIPELINE
+from renata.study.params import Params, parse
+from renata.study.reading import OWN_METHODS, pipeline_folders
+from renata.study.stamps import saved_stamps, watching_stamps
 
 REQUIREMENTS = Path("requirements.txt")
 

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 import yaml
 
-from renata.pipeline.project import Dag, dvc_command
-from renata.pipeline.scheduler import Placement, run_stages
+from renata.study.project import Dag, dvc_command
+from renata.study.scheduler import Placement, run_stages
 
 pytestmark = pytest.mark.slow
 

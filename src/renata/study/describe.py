@@ -12,10 +12,10 @@ from renata.files import replacing
 from renata.partition.counts import CellReport
 from renata.partition.store import PartitionFacts
 from renata.partition.study import Study
-from renata.pipeline.paths import dataset_named, ita_folder, study_folder
 from renata.reporting.context import FILE, Context
 from renata.reporting.gather import context_of
 from renata.reporting.papers.published import paper_tables
+from renata.study.paths import dataset_named, ita_folder, study_folder
 
 LARGEST_SHEET = (1200, 1200)  # pixels; this keeps a study's report near 1.5 MB
 

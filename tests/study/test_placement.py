@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from renata.errors import InputError
-from renata.pipeline import scheduler
-from renata.pipeline.remote import PASSED_ON
-from renata.pipeline.scheduler import CORES, GPU, Placement
+from renata.study import scheduler
+from renata.study.remote import PASSED_ON
+from renata.study.scheduler import CORES, GPU, Placement
 
 
 def start(placement, *uses_gpu):

@@ -9,14 +9,14 @@ from importlib.util import resolve_name
 from pathlib import Path
 
 import renata
-from renata.pipeline.reading import OWN_METHODS
+from renata.study.reading import OWN_METHODS
 
 PACKAGE = Path(renata.__file__).resolve().parent
 # A wheel carries dvc.yaml and stages/ inside the package. In a checkout they lie beside src/.
 PIPELINE = PACKAGE / "_pipeline" if (PACKAGE / "_pipeline").is_dir() else PACKAGE.parents[1]
 
 # The harness reaches all of the package, and gives a stage nothing but what is in its stamp.
-_NOT_FOLLOWED = {"renata", "renata.pipeline.stage"}
+_NOT_FOLLOWED = {"renata", "renata.study.stage"}
 # By class and name: `validate` calls these, and they compute nothing.
 _ONLY_REFUSE = {("Run", "check"), ("Run", "check_classes")}
 

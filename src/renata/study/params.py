@@ -21,10 +21,10 @@ from renata.generative.editing.spec import Augment
 from renata.generative.stylegan.spec import Gan, check_size
 from renata.ita.spec import Ita
 from renata.partition.study import Study
-from renata.pipeline.paths import study_folder
-from renata.pipeline.reading import current_studies, pipeline_folders, read_params, use_own_methods
 from renata.reporting.spec import FINDINGS, About, Report
 from renata.spec import Spec
+from renata.study.paths import study_folder
+from renata.study.reading import current_studies, pipeline_folders, read_params, use_own_methods
 from renata.training.recipe import Recipe
 
 Entry = TypeVar("Entry")

@@ -9,11 +9,11 @@ from tempfile import TemporaryDirectory
 
 from renata.errors import InputError
 from renata.files import write_whole
-from renata.pipeline.fingerprint import PACKAGE
-from renata.pipeline.init import METHODS_README, TEMPLATE, git, installed_pin, signed
-from renata.pipeline.paths import SOURCES_DIGEST
-from renata.pipeline.project import REQUIREMENTS, dvc_yaml
-from renata.pipeline.reading import OWN_METHODS
+from renata.study.fingerprint import PACKAGE
+from renata.study.init import METHODS_README, TEMPLATE, git, installed_pin, signed
+from renata.study.paths import SOURCES_DIGEST
+from renata.study.project import REQUIREMENTS, dvc_yaml
+from renata.study.reading import OWN_METHODS
 
 DVC_YAML, README, COPY, STAGES = map(Path, ("dvc.yaml", "README.md", "src/renata", "stages"))
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from renata.datasets.fetch import obtain
 from renata.errors import InputError
-from renata.pipeline.preflight import check_device, check_study, files_to_fetch
-from renata.pipeline.project import Dag, Pipeline, address, find_studies
-from renata.pipeline.scheduler import Placement, run_stages
 from renata.reporting.exports import headline
+from renata.study.preflight import check_device, check_study, files_to_fetch
+from renata.study.project import Dag, Pipeline, address, find_studies
+from renata.study.scheduler import Placement, run_stages
 
 
 def run(

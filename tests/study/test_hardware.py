@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from renata.errors import InputError
-from renata.pipeline.hardware import ALLOW_CPU, device_line, require_gpu, why_no_gpu
+from renata.study.hardware import ALLOW_CPU, device_line, require_gpu, why_no_gpu
 from renata.training.device import best_device
 
 

@@ -15,12 +15,12 @@ import renata.methods
 from renata.datasets.reader import reader_names
 from renata.errors import InputError
 from renata.experiment.runs import method_names
-from renata.pipeline import fingerprint
-from renata.pipeline.fingerprint import Code, sources_digest, stage_names
-from renata.pipeline.params import parse
-from renata.pipeline.project import Dag, Pipeline, check_setup, dvc_yaml, kind_of
-from renata.pipeline.scheduler import USE_A_GPU
-from renata.pipeline.stamps import watching_stamps, write_stamps
+from renata.study import fingerprint
+from renata.study.fingerprint import Code, sources_digest, stage_names
+from renata.study.params import parse
+from renata.study.project import Dag, Pipeline, check_setup, dvc_yaml, kind_of
+from renata.study.scheduler import USE_A_GPU
+from renata.study.stamps import watching_stamps, write_stamps
 
 PARAMS = """\
 report: {alphas: [0.5]}
@@ -133,8 +133,8 @@ def test_a_param_reaches_the_stages_that_use_it(old, new, stale):
         ("src/renata/methods/blind.py", set()),
         ("methods/mine.py", {"fit/clinic/mine"}),
         ("src/renata/datasets/osmi.py", {"download/osmi", "prepare/osmi"}),
-        ("src/renata/pipeline/params.py", set()),
-        ("src/renata/pipeline/runner.py", set()),
+        ("src/renata/study/params.py", set()),
+        ("src/renata/study/runner.py", set()),
         ("stages/gan.py", {"gan/eyes"}),
     ],
 )
@@ -272,7 +272,7 @@ for script, *by_name in json.loads(sys.argv[1]):
     found.append([name for name in sys.modules if name.startswith(("renata.", "torch"))])
 print(json.dumps(found))
 """
-HARNESS = {f"renata.pipeline.{name}" for name in ("stage", "fingerprint", "reading", "paths")}
+HARNESS = {f"renata.study.{name}" for name in ("stage", "fingerprint", "reading", "paths")}
 
 
 @pytest.mark.slow
@@ -280,7 +280,7 @@ def test_python_itself_imports_nothing_outside_a_digest_and_torch_only_to_train(
     """The digests come from reading the source. Here the interpreter has the say."""
     light = [[f"stages.{name}"] for name in stage_names() if name not in USE_A_GPU]
     light += [["stages.prepare", f"renata.datasets.{name}"] for name in reader_names()]
-    light += [["stages.fit"], ["stages.validate", "renata.pipeline.runner"]]
+    light += [["stages.fit"], ["stages.validate", "renata.study.runner"]]
     heavy = [[f"stages.{name}"] for name in USE_A_GPU]
     heavy += [["stages.train", f"renata.methods.{name}"] for name in method_names()]
     command = [sys.executable, "-c", REALLY_IMPORTED, json.dumps(light + heavy)]

@@ -10,11 +10,11 @@ from renata.datasets.fetch import Survey, survey
 from renata.datasets.own import UserData, read_user_data
 from renata.errors import InputError
 from renata.partition.split import build_partition, study_rows
-from renata.pipeline.fingerprint import Code
-from renata.pipeline.params import Params, load, unworkable
-from renata.pipeline.paths import dataset_named, ita_folder
-from renata.pipeline.project import Pipeline, find_studies
-from renata.pipeline.stamps import sees_excluded
+from renata.study.fingerprint import Code
+from renata.study.params import Params, load, unworkable
+from renata.study.paths import dataset_named, ita_folder
+from renata.study.project import Pipeline, find_studies
+from renata.study.stamps import sees_excluded
 from renata.training.recipe import Recipe
 
 COPIES = 2  # DVC keeps each output in the workspace and in its cache
@@ -67,7 +67,7 @@ def _readable(size: int) -> str:
 
 def check(studies: Sequence[str], folder: Path = Path()) -> None:
     """Check these studies, or all at the folder's root. Nothing is downloaded or trained."""
-    from renata.pipeline.hardware import device_line
+    from renata.study.hardware import device_line
 
     short = []
     names = studies or list(Pipeline.at(folder).params.studies)
@@ -96,7 +96,7 @@ def check_study(pipeline: Pipeline, study: str) -> None:
 
 def check_device(pipeline: Pipeline, study: str) -> None:
     if needing := pipeline.params.runner.needs_gpu:
-        from renata.pipeline.hardware import require_gpu  # it imports torch
+        from renata.study.hardware import require_gpu  # it imports torch
 
         require_gpu(study, needing)
 

@@ -21,7 +21,7 @@ from rich.live import Live
 from rich.text import Text
 
 from renata.errors import InputError
-from renata.pipeline.project import Dag, dvc_command, kind_of, stage_environment
+from renata.study.project import Dag, dvc_command, kind_of, stage_environment
 
 USE_A_GPU = {"embed", "gan", "augment", "judge", "fit", "fit_augmented", "forecast", "train"}
 REMOTE = "RENATA_REMOTE"  # in each stage's command
@@ -64,7 +64,7 @@ class Placement:
         if len(running) >= self.jobs:
             return None
         if uses_gpu and self.ray:
-            remote = {REMOTE: "-mrenata.pipeline.remote", "RENATA_LOG": str(log)}
+            remote = {REMOTE: "-mrenata.study.remote", "RENATA_LOG": str(log)}
             return remote | {"RAY_ADDRESS": self.ray, "RAY_USAGE_STATS_ENABLED": "0"}
         at_once = min(self.jobs, sum(REMOTE not in other for other in running) + waiting)
         share = {CORES: str(max(1, self.cores // at_once) if self.divides_cores else self.cores)}

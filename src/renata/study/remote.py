@@ -1,6 +1,6 @@
 """Run a stage script on a GPU worker of a Ray cluster that shares this file system.
 
-`python -m renata.pipeline.remote ARGUMENTS` stands in for `python ARGUMENTS`. Ray places the task,
+`python -m renata.study.remote ARGUMENTS` stands in for `python ARGUMENTS`. Ray places the task,
 starts it again if its worker dies, and ends it if this process ends.
 """
 

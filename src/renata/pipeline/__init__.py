@@ -1,1 +1,0 @@
-"""What drives the DVC pipeline: checks before a run, and the runner behind ./run."""
