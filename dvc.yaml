@@ -13,35 +13,17 @@ vars:
   - {top: ., run: PYTHONPATH=src python -P $RENATA_REMOTE -m renata stage}
   - {datasets: {}, user_data: {}, ita: {}, embed: {}, studies: {}, augment: {}, runs: {}}  # each is optional
 
+metrics: [metrics]
+plots:  # the templates are in .dvc/plots/
+  - plots/runs: {template: runs, x: x, y: y}
+  - plots/curves: {template: curves, x: epoch, y: validation}
+
 stages:
   validate:
     desc: Check params.yaml, and record each stage's settings and code
     cmd: ${run} validate
-    always_changed: true  # no dep can name $RENATA_DATA, whose files it lists
-    deps:
-      - params.yaml
-      - stages/paper/params.yaml
-      - ${top}/src
-      - ${top}/stages/augment.py
-      - ${top}/stages/describe.py
-      - ${top}/stages/download.py
-      - ${top}/stages/embed.py
-      - ${top}/stages/evaluate.py
-      - ${top}/stages/figures.py
-      - ${top}/stages/fit.py
-      - ${top}/stages/fit_augmented.py
-      - ${top}/stages/forecast.py
-      - ${top}/stages/gan.py
-      - ${top}/stages/import_data.py
-      - ${top}/stages/ita.py
-      - ${top}/stages/judge.py
-      - ${top}/stages/overview.py
-      - ${top}/stages/partition.py
-      - ${top}/stages/prepare.py
-      - ${top}/stages/report.py
-      - ${top}/stages/tables.py
-      - ${top}/stages/train.py
-      - ${top}/stages/validate.py
+    always_changed: true  # it looks at the code and the data, which no list of deps could name
+    deps: [params.yaml]
     outs: [data/checked: {persist: true}]  # so DVC never restores another release's stamps
 
   download:
@@ -66,7 +48,7 @@ stages:
       desc: The same for your own table or folder of images
       cmd: ${run} import_data ${key}
       deps: ["data/checked/import_data/${key}", "${item.path}"]
-      outs: ["data/datasets/${key}/prepared": {push: false}]
+      outs: ["data/sources/${key}.json", "data/datasets/${key}/prepared": {push: false}]
 
   ita:
     foreach: ${ita}
@@ -91,14 +73,14 @@ stages:
       cmd: ${run} partition ${key}
       params: ["studies.${key}.label", "studies.${key}.protected"]
       deps: ["data/checked/partition/${key}", "data/datasets/${item.dataset}"]
-      outs: ["data/studies/${key}/real", "data/studies/${key}/cells.json"]
+      outs: ["data/studies/${key}/real", "data/studies/${key}/cells.json", "data/studies/${key}/for_gan"]
 
   gan:
     foreach: ${augment}
     do:
       desc: Train a StyleGAN on the study's training rows
       cmd: ${run} gan ${key}
-      deps: ["data/checked/gan/${key}", "data/studies/${key}/real"]
+      deps: ["data/checked/gan/${key}", "data/studies/${key}/for_gan"]
       outs: ["data/studies/${key}/gan": {push: false}]
 
   augment:
@@ -171,7 +153,9 @@ stages:
       desc: Collect the cell counts, curves and sheets that a report may share
       cmd: ${run} describe ${key}
       deps: ["data/checked/describe/${key}", "data/datasets/${item.dataset}", "data/studies/${key}"]
-      outs: ["${top}/reports/${key}/context": {cache: false}]
+      outs:
+        - ${top}/reports/${key}/context: {cache: false}
+        - plots/curves/${key}.csv: {cache: false}
 
   tables:
     foreach: ${studies}
@@ -181,9 +165,10 @@ stages:
       deps: ["data/checked/tables/${key}", "${top}/reports/${key}/aggregates", "${top}/reports/${key}/context"]
       outs:
         - ${top}/reports/${key}/results.csv: {cache: false}
+        - ${top}/reports/${key}/metrics.json: {cache: false}
         - ${top}/reports/${key}/tables: {cache: false}
-      metrics: ["${top}/reports/${key}/metrics.json": {cache: false}]
-      plots: ["${top}/reports/${key}/plot.csv": {cache: false, template: scatter, x: gap, y: utility}]
+        - metrics/${key}: {cache: false}
+        - plots/runs/${key}.csv: {cache: false}
 
   figures:
     foreach: ${studies}
@@ -196,7 +181,7 @@ stages:
   report:
     foreach: ${studies}
     do:
-      desc: Write the study's pages
+      desc: Write the study's pages, and bring the overview up to date
       cmd: ${run} report ${key}
       deps:
         - data/checked/report/${key}
@@ -209,7 +194,7 @@ stages:
         - ${top}/reports/${key}/index.html: {cache: false}
         - data/headlines/${key}.json
 
-  # A second pipeline writes reports/README.md and reports/index.html too, so neither declares them.
+  # `report` and the other pipelines write reports/README.md and index.html too, so none declares them.
   overview:
     desc: List every study that has a report
     cmd: ${run} overview

@@ -45,7 +45,7 @@ def ad_against_baseline() -> Iterator[Result]:
 
 
 def _recipe() -> Recipe:
-    recipe = load(REPO / "params.yaml").presets["faces_cpu"].train
+    recipe = load(REPO / "stages/long/params.yaml").presets["faces_cpu"].train
     return recipe.model_copy(update={"pretrained": False})
 
 

@@ -14,7 +14,7 @@ from PIL import Image
 from benchmarks.growth import peak_heap
 from benchmarks.measure import Result, in_fresh_process, seconds
 from renata.datasets.store import DatasetFacts
-from renata.study.paths import dataset_named
+from renata.study.outputs import dataset_named
 from renata.training.backbones import Embedder
 from renata.training.device import best_device, claim_process
 

@@ -46,7 +46,7 @@ def _plain() -> float:
 
 
 def _images_per_second(device: torch.device, bfloat16: bool) -> float:
-    spec = load(REPO / "params.yaml").presets["faces_cpu"].gan
+    spec = load(REPO / "stages/long/params.yaml").presets["faces_cpu"].gan
     assert spec
     game = Game(SIZE, spec.model_copy(update={"bfloat16": bfloat16}), device)
     images = np.stack([draw_numbered(number, SIZE)[1] for number in range(64)])

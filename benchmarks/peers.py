@@ -15,12 +15,13 @@ from threadpoolctl import threadpool_limits
 from benchmarks.measure import REPO
 from renata import FairClassifier
 from renata.datasets.adult import Adult
-from renata.datasets.archives import Files, data_folder
+from renata.datasets.archives import Files
 from renata.datasets.writer import in_memory
 from renata.partition.split import build_partition
 from renata.partition.store import MAIN_TEST, TRAIN, VALIDATION
 from renata.partition.study import Study
 from renata.study.reading import read_params
+from renata.study.sources import data_folder
 
 STUDY, SEEDS = "adult_missing", 3
 Predict = Callable[[np.ndarray, np.ndarray], Any]  # from inputs and groups
@@ -64,7 +65,7 @@ PEERS = {
 def on_adult_missing() -> Iterator[str]:
     """All get the same rows and columns, and weigh the labels equally, as the test does."""
     dataset = in_memory(Adult(reader="adult").read(Files(data_folder("adult", REPO))))
-    params = read_params(REPO / "params.yaml")["studies"][STUDY]
+    params = read_params(REPO / "stages/long/params.yaml")["studies"][STUDY]
     params = {key: params[key] for key in ("dataset", "label", "protected", "exclude", "split")}
     study = Study.parse(params | {"seeds": SEEDS}, STUDY)
     partition, _ = build_partition(dataset.rows(), dataset.facts(), study)

@@ -8,8 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.measure import REPO
-from renata.datasets.archives import data_folder
 from renata.study.project import stage_environment
+from renata.study.sources import data_folder
 
 FIRST_RELEASE = "ce50251"
 

@@ -8,9 +8,9 @@ from renata.generative.editing.edit import Editor
 from renata.generative.editing.fill import fill_cells, wanted_counts
 from renata.generative.editing.spec import Augment
 from renata.generative.stylegan.networks import Generator
+from renata.study.outputs import data_digest, load_partition
 from renata.study.paths import study_folder
 from renata.study.stage import running
-from renata.study.work import data_digest, training_partition, work_folder
 from renata.training.device import best_device, claim_process
 from renata.training.recipe import Recipe
 
@@ -19,7 +19,7 @@ def main() -> None:
     with running("augment") as stage:
         where, folder = f"augment.{stage.key}", study_folder(stage.key)
         spec = Augment.parse(stage.settings["augment"], where)
-        partition = training_partition(stage, stage.key)
+        partition = load_partition(stage.key)
         stage.name_device(stage.key)
         generator = Generator.load(folder / "gan/generator.safetensors").to(best_device())
         try:
@@ -27,7 +27,7 @@ def main() -> None:
             print("Training C1 on real images", flush=True)
             recipe, data = Recipe.model_validate(stage.settings["recipe"]), data_digest(partition)
             claim_process(recipe.threads)
-            with work_folder(stage, f"{stage.key}/augment", stage.settings, data) as work:
+            with stage.work_folder(f"{stage.key}/augment", stage.settings, data) as work:
                 c1 = fit_image_classifiers(partition, recipe, spec.hold, spec.seed, work)
                 torch.manual_seed(spec.seed)
                 editor = Editor(generator, c1, spec)

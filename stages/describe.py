@@ -1,7 +1,10 @@
 """Collect the cell counts, curves and sheets that a study's report may share."""
 
+from pathlib import Path
+
 from renata.partition.study import Study
-from renata.study.describe import write_context
+from renata.study.describe import write_context, write_curves
+from renata.study.record import write_record
 from renata.study.stage import running
 
 
@@ -10,6 +13,8 @@ def main() -> None:
         study = Study.parse(stage.settings["study"], f"studies.{stage.key}")
         target = stage.root / "reports" / stage.key / "context"
         write_context(stage.key, study, target, **stage.settings["parts"])
+        write_record(target, stage.settings["record"])
+        write_curves(stage.key, {name: Path(run) for name, run in stage.settings["runs"].items()})
 
 
 if __name__ == "__main__":

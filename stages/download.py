@@ -1,12 +1,12 @@
 """Find or fetch a data set's files, and record them in data/sources/<data set>.json."""
 
 import json
-from pathlib import Path
 
-from renata.datasets.archives import data_folder
 from renata.datasets.fetch import obtain
 from renata.datasets.reader import load_reader
-from renata.study.fingerprint import listing_digest
+from renata.files import write_whole
+from renata.study.paths import source_file
+from renata.study.sources import contents_digest, data_folder
 from renata.study.stage import running
 
 
@@ -19,10 +19,10 @@ def main() -> None:
             if entry["matches_published_checksum"] is False:
                 print(f"{entry['source']} is not the published file. It is read as your own copy.")
         if any("sha256" not in entry for entry in found):  # a picture's edit may keep its size
-            found.append({"names_sizes_and_times": listing_digest(folder)})
-        record = Path("data/sources") / f"{stage.key}.json"
-        record.parent.mkdir(parents=True, exist_ok=True)
-        record.write_text(json.dumps(found, indent=1) + "\n")
+            found.append({"contents": contents_digest(folder, stage.root)})
+        if (record := source_file(stage.key)).is_dir():
+            record.rmdir()  # left by `validate`, and by hand DVC doesn't remove it
+        write_whole(record, json.dumps(found, indent=1) + "\n")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from joblib import cpu_count
 
-from renata.datasets.store import Embed
+from renata.datasets.frozen import Embed
 from renata.study.embedding import embed_dataset
 from renata.study.stage import running
 from renata.training.device import claim_process

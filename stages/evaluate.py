@@ -6,7 +6,9 @@ import pandas as pd
 
 from renata.evaluation.selection import Selection
 from renata.evaluation.study import TrainedRun, evaluate_study
-from renata.study.paths import STAND_INS, load_partition, study_folder
+from renata.study.outputs import load_partition
+from renata.study.paths import STAND_INS, study_folder
+from renata.study.record import write_record
 from renata.study.stage import running
 
 
@@ -20,7 +22,8 @@ def main() -> None:
         weights = study_folder(study) / "forecast" / STAND_INS
         stand_ins = pd.read_parquet(weights) if partition.facts.is_forecast else None
         aggregates = evaluate_study(study, partition.facts, runs, selection, stand_ins)
-        aggregates.save(stage.root / "reports" / study / "aggregates")
+        aggregates.save(target := stage.root / "reports" / study / "aggregates")
+        write_record(target, stage.settings["record"])
 
 
 if __name__ == "__main__":

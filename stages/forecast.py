@@ -1,9 +1,9 @@
 """Weigh held-out rows to stand in for the cells that training lacks, if a study needs that."""
 
 from renata.files import replacing
-from renata.study.paths import STAND_INS, load_partition, study_folder
+from renata.study.outputs import data_digest, load_partition
+from renata.study.paths import STAND_INS, study_folder
 from renata.study.stage import running
-from renata.study.work import data_digest, work_folder
 
 
 def main() -> None:
@@ -18,7 +18,7 @@ def main() -> None:
 
         claim_process(threads=1)
         recipe, data = Recipe.model_validate(stage.settings["recipe"]), data_digest(partition)
-        with work_folder(stage, f"{stage.key}/forecast", stage.settings, data) as work:
+        with stage.work_folder(f"{stage.key}/forecast", stage.settings, data) as work:
             weights = stand_ins(partition, recipe, stage.settings["seeds"], work)
             weights.to_parquet(folder / STAND_INS, index=False)
 

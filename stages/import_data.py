@@ -1,8 +1,13 @@
 """import_data: a user's table or folder of images, in the same format as the built-in data."""
 
+import json
+
 from renata.datasets.own import UserData, describe_inputs, read_user_data
 from renata.datasets.writer import summary, write_dataset
-from renata.study.paths import dataset_named
+from renata.files import write_whole
+from renata.study.outputs import dataset_named
+from renata.study.paths import source_file
+from renata.study.sources import contents_digest
 from renata.study.stage import running
 
 
@@ -13,6 +18,8 @@ def main() -> None:
         contents = read_user_data(spec, stage.settings["used"])
         dataset = dataset_named(stage.key)
         write_dataset(contents, dataset)
+        source = [{"contents": contents_digest(spec.path, stage.root)}]
+        write_whole(source_file(stage.key), json.dumps(source) + "\n")
         print(f"{stage.key}: {summary(dataset, contents.names)}")
         print(*describe_inputs(contents), sep="\n")
 

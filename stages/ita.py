@@ -5,7 +5,7 @@ from renata.ita.faces import landmarks_of
 from renata.ita.measure import measure_images
 from renata.ita.spec import Ita
 from renata.ita.summary import draw_sheet, labelled_rows, summarise
-from renata.study.paths import dataset_named
+from renata.study.outputs import dataset_named
 from renata.study.stage import running
 
 

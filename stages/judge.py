@@ -5,9 +5,9 @@ from renata.generative.stylegan.realism import Features
 from renata.ita.spec import Ita
 from renata.partition.store import load_synthetic
 from renata.partition.study import Study
-from renata.study.paths import load_partition, study_folder
+from renata.study.outputs import data_digest, load_partition
+from renata.study.paths import study_folder
 from renata.study.stage import running
-from renata.study.work import data_digest, work_folder
 from renata.training.device import claim_process
 from renata.training.recipe import Recipe
 
@@ -25,7 +25,7 @@ def main() -> None:
         print("Training the judge on real images of every cell", flush=True)
         recipe, data = Recipe.model_validate(stage.settings["recipe"]), data_digest(partition)
         claim_process(recipe.threads)
-        with work_folder(stage, f"{stage.key}/judge", stage.settings, data) as work:
+        with stage.work_folder(f"{stage.key}/judge", stage.settings, data) as work:
             judge = fit_judge(partition, recipe, work)
         synthetic = (rows[["label", "group"]].to_numpy(), images)
         judgement = judge_edits(judge, partition, synthetic, folder / "edits", measures)

@@ -1,9 +1,13 @@
 """Split a study's rows into training, validation and test sets."""
 
+import json
+
 from renata.errors import InputError
+from renata.files import write_whole
 from renata.partition.split import build_partition, study_rows
 from renata.partition.study import Study
-from renata.study.paths import dataset_named, ita_folder, study_folder
+from renata.study.outputs import dataset_named, gan_rows, inputs_digest, load_partition
+from renata.study.paths import GAN_ROWS, ita_folder, study_folder
 from renata.study.stage import running
 
 
@@ -18,10 +22,15 @@ def main() -> None:
             partition, report = build_partition(rows, dataset.facts(), study, sees_excluded)
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
-        report.study = stage.settings["study"]
-        folder = study_folder(stage.key)
+        report.study, report.data = stage.settings["study"], dataset.facts().digest
+        partition.facts.digest = inputs_digest(dataset)
+        folder, for_gan = study_folder(stage.key), {}
         partition.save(folder / "real")
         (folder / "cells.json").write_text(report.model_dump_json(indent=2), "utf-8")
+        if gan := stage.settings["gan"]:
+            stage.refuse_unworkable(stage.key, partition.facts.cells.classes)
+            for_gan = gan_rows(load_partition(stage.key), is_borrowed=gan == "borrowed")
+        write_whole(folder / GAN_ROWS, json.dumps(for_gan))
         print(report)
 
 

@@ -1,15 +1,18 @@
 """Write a study's page, in HTML and in Markdown."""
 
-import hashlib
 import json
-from pathlib import Path
+import os
 
+from renata.files import write_whole
 from renata.reporting.page import study_page
 from renata.reporting.papers.hook import Papers
 from renata.reporting.render import write_pages
 from renata.reporting.spec import Report
 from renata.reporting.study import StudyResults
-from renata.study.stage import running
+from renata.study.fingerprint import file_digest
+from renata.study.paths import headline_file
+from renata.study.reports import refresh_overview
+from renata.study.stage import AS_A_JOB, running
 
 
 def main() -> None:
@@ -21,10 +24,13 @@ def main() -> None:
         write_pages(page, study.folder)
 
         # The overview depends on this file, so it is rebuilt whenever a page changes.
-        digest = hashlib.sha256((study.folder / "README.md").read_bytes()).hexdigest()
-        headline = Path("data/headlines") / f"{stage.key}.json"
-        headline.parent.mkdir(parents=True, exist_ok=True)
-        headline.write_text(json.dumps({"finding": page.finding, "page": digest}), "utf-8")
+        digest = file_digest(study.folder / "README.md")
+        headline = json.dumps({"finding": page.finding, "page": digest})
+        write_whole(headline_file(stage.key), headline)
+
+        # One study may be asked for alone. Side by side, stages would read each other's drafts.
+        if AS_A_JOB not in os.environ:
+            refresh_overview(stage.root, stage.every_study())
 
 
 if __name__ == "__main__":

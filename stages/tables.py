@@ -1,9 +1,12 @@
 """Write a study's results and tables, and print its headline."""
 
+from pathlib import Path
+
 from renata.reporting.exports import headline_of, write_tables
 from renata.reporting.papers.hook import Papers
 from renata.reporting.spec import Report
 from renata.reporting.study import StudyResults
+from renata.study.reports import write_dvc_files
 from renata.study.stage import running
 
 
@@ -13,6 +16,7 @@ def main() -> None:
         folder = stage.root / "reports" / stage.key
         study = StudyResults.load(folder, report.alphas, report.about(stage.key))
         write_tables(study, Papers())
+        write_dvc_files(study, Path())
         print(headline_of(study))
 
 

@@ -12,6 +12,7 @@ from renata.evaluation.record import RunRecord
 from renata.evaluation.selection import Selection
 from renata.evaluation.study import TrainedRun, evaluate_study
 from renata.partition.store import PartitionFacts
+from renata.reporting.build import study_folders
 from renata.reporting.context import FILE, Context
 from renata.reporting.study import StudyResults
 
@@ -65,6 +66,10 @@ def make_study(
     excluded = [{"label": "ill", "group": groups[0], "keep": 0}]
     write_context(folder, **{"cells": counts, "excluded": excluded} | context)
     return StudyResults.load(folder, ALPHAS)
+
+
+def results_in(reports: Path, alphas=ALPHAS) -> list[StudyResults]:
+    return [StudyResults.load(folder, alphas) for folder in study_folders(reports)]
 
 
 def write_context(folder: Path, **context: Any) -> None:

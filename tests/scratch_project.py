@@ -30,10 +30,10 @@ class Project:
 
     @classmethod
     def create(cls, folder: Path, params: str) -> "Project":
-        left_out = shutil.ignore_patterns("__pycache__", "data", "dvc.lock")
+        left_out = shutil.ignore_patterns("__pycache__", "data", "dvc.lock", "long", "cache", "tmp")
         for name in ("src", "stages"):
-            shutil.copytree(REPO / name, folder / name, ignore=left_out)
-        (folder / ".dvc").mkdir()
+            shutil.copytree(REPO / name, folder / name, ignore=left_out, symlinks=True)
+        shutil.copytree(REPO / ".dvc/plots", folder / ".dvc/plots")
         for name in (*COPIED, ".gitignore"):
             shutil.copy(REPO / name, folder / name)
         (folder / "params.yaml").write_text(params, "utf-8")
@@ -54,7 +54,7 @@ class Project:
         return Path((self.folder / ".dvc/config.local").read_text().partition("dir = ")[2].strip())
 
     def copy(self, folder: Path) -> "Project":
-        shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns("tmp"))
+        shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns("tmp"), symlinks=True)
         return Project(folder)
 
     @contextmanager

@@ -13,7 +13,8 @@ from renata.experiment.runs import Run, find_method, method_names
 from renata.experiment.sweep import Sweep, train_sweeps
 from renata.partition.split import build_partition
 from renata.partition.study import Study
-from renata.study.paths import dataset_named, load_partition, study_folder
+from renata.study.outputs import dataset_named, load_partition
+from renata.study.paths import study_folder
 from renata.training.examples import Batch, Examples
 from renata.training.loop import probabilities
 from renata.training.method import Method, Task

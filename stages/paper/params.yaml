@@ -4,20 +4,37 @@
 root: ../..  # the folder that holds src/, stages/ and reports/
 
 report:
-  alphas: [0.5, 0.75]  # CAI's α. Keep it equal to the root's: both pipelines write the overview
+  # CAI's α
+  alphas:
+  - 0.5
+  - 0.75
   studies:
     eyepacs: {data: EyePACS images, label: retinopathy, groups: pigment}
     celeba_gender: {data: CelebA at paper size, label: age, groups: gender}
     celeba_ita: {data: CelebA at paper size, label: age, groups: skin tone}
     celeba_wavy: {data: CelebA at paper size, label: wavy hair, groups: gender}
     celeba_gender_cpu: {data: CelebA images, label: age, groups: gender}
-    celeba_ita_cpu: {data: CelebA images, label: age, groups: skin tone, caveat: its edits were set after a first run}
+    celeba_ita_cpu:
+      data: CelebA images
+      label: age
+      groups: skin tone
+      caveat: its edits were set after a first run
     celeba_wavy_cpu: {data: CelebA images, label: wavy hair, groups: gender}
     aptos_cpu: {data: APTOS images, label: retinopathy, groups: pigment}
     celeba_gender_features: {data: CelebA features, label: age, groups: gender}
-    celeba_blond_features: {data: CelebA features, label: blond hair, groups: gender, caveat: early trials touched its data}
-    ham_age_features: {data: HAM10000 features, label: malignancy, caveat: early trials touched its data}
-    ham_diagnosis_features: {data: HAM10000 features, label: diagnosis, caveat: early trials touched its data}
+    celeba_blond_features:
+      data: CelebA features
+      label: blond hair
+      groups: gender
+      caveat: early trials touched its data
+    ham_age_features:
+      data: HAM10000 features
+      label: malignancy
+      caveat: early trials touched its data
+    ham_diagnosis_features:
+      data: HAM10000 features
+      label: diagnosis
+      caveat: early trials touched its data
 
 datasets:
   # For RENATA's Table 4, add `own_labels: {file: clinician.csv}`, and the `transfer` below.
@@ -29,13 +46,25 @@ datasets:
   ham10000: {reader: ham10000, size: 140}
 
 embed:
-  celeba_features: {dataset: celeba_112, backbone: vit_small_patch14_dinov2.lvd142m, size: 112}
-  ham_features: {dataset: ham10000, backbone: vit_small_patch14_dinov2.lvd142m, size: 140}
+  celeba_features:
+    dataset: celeba_112
+    backbone: vit_small_patch14_dinov2.lvd142m
+    size: 112
+  ham_features:
+    dataset: ham10000
+    backbone: vit_small_patch14_dinov2.lvd142m
+    size: 140
 
 ita:
   eyepacs: {kind: fundus}
-  celeba: {kind: face, alignment: celeba, compare: {column: Pale_Skin, light: 1, dark: 0}}
-  celeba_64: {kind: face, alignment: celeba, compare: {column: Pale_Skin, light: 1, dark: 0}}
+  celeba:
+    kind: face
+    alignment: celeba
+    compare: {column: Pale_Skin, light: 1, dark: 0}
+  celeba_64:
+    kind: face
+    alignment: celeba
+    compare: {column: Pale_Skin, light: 1, dark: 0}
   aptos: {kind: fundus}
 
 studies:
@@ -44,11 +73,18 @@ studies:
     dataset: eyepacs
     preset: paper
     seeds: 3
-    paper_tables: [3]
+    paper_tables:
+    - 3
     label: {column: grade, cutoff: 2, names: [non-referable, referable]}
     protected: {ita: lab8, cutoff: 19}
-    exclude: [{label: referable, group: dark}]
-    split: {train_rows: 20692, shrink: true, validation_share: 0.1, test_per_cell: 600}
+    exclude:
+    - label: referable
+      group: dark
+    split:
+      train_rows: 20692
+      shrink: true
+      validation_share: 0.1
+      test_per_cell: 600
     # With your own labels, and `paper_tables: [3, 4]`:
     # transfer:
     #   race: {protected: {column: race, values: [black, white]}, test_per_cell: 100}
@@ -57,32 +93,44 @@ studies:
     dataset: celeba
     preset: paper
     seeds: 3
-    paper_tables: [5]
+    paper_tables:
+    - 5
     label: {column: Young, positive: [0], names: [younger, older]}
     protected: {column: Male, positive: [1], names: [female, male]}
-    exclude: [{label: older, group: female}]
+    exclude:
+    - label: older
+      group: female
     split:
       train_rows: 48000
       shrink: true
       validation_share: 0.1
       test_per_cell: 1000
-      balance_on: [{ita: lab8, cutoff: 28}]
-
+      balance_on:
+      - ita: lab8
+        cutoff: 28
   celeba_ita:
     dataset: celeba
     preset: paper
     seeds: 3
-    paper_tables: [6]
+    paper_tables:
+    - 6
     label: {column: Young, positive: [0], names: [younger, older]}
     protected: {ita: lab8, cutoff: 28}
-    exclude: [{label: older, group: dark}]
+    exclude:
+    - label: older
+      group: dark
     split:
       train_rows: 48000
       shrink: true
       validation_share: 0.1
       test_per_cell: 1000
-      balance_on: [{column: Male, positive: [1], names: [female, male]}]
-
+      balance_on:
+      - column: Male
+        positive:
+        - 1
+        names:
+        - female
+        - male
   celeba_wavy:
     dataset: celeba
     preset: paper_mixup
@@ -99,30 +147,42 @@ studies:
     preset: faces_cpu
     development: true  # its results led to renata_plus's threshold for the worst cell
     seeds: 3
-    paper_tables: [5]
+    paper_tables:
+    - 5
     label: {column: Young, positive: [0], names: [younger, older]}
     protected: {column: Male, positive: [1], names: [female, male]}
-    exclude: [{label: older, group: female}]
+    exclude:
+    - label: older
+      group: female
     split:
       train_rows: 10000
       validation_share: 0.1
       test_per_cell: 250
-      balance_on: [{ita: lab8, cutoff: 28}]
-
+      balance_on:
+      - ita: lab8
+        cutoff: 28
   celeba_ita_cpu:
     dataset: celeba_64
     preset: faces_cpu
     seeds: 3
-    paper_tables: [6]
+    paper_tables:
+    - 6
     label: {column: Young, positive: [0], names: [younger, older]}
     protected: {ita: lab8, cutoff: 28}
-    exclude: [{label: older, group: dark}]
+    exclude:
+    - label: older
+      group: dark
     split:
       train_rows: 7200
       validation_share: 0.1
       test_per_cell: 250
-      balance_on: [{column: Male, positive: [1], names: [female, male]}]
-
+      balance_on:
+      - column: Male
+        positive:
+        - 1
+        names:
+        - female
+        - male
   celeba_wavy_cpu:
     dataset: celeba_64
     preset: mixup_cpu
@@ -140,8 +200,14 @@ studies:
     seeds: 3
     label: {column: grade, cutoff: 2, names: [non-referable, referable]}
     protected: {ita: lab8, quantile: 0.5}  # EyePACS's cutoff doesn't carry to other cameras
-    exclude: [{label: referable, group: dark}]
-    split: {train_rows: 800, shrink: true, validation_share: 0.1, test_per_cell: 150}
+    exclude:
+    - label: referable
+      group: dark
+    split:
+      train_rows: 800
+      shrink: true
+      validation_share: 0.1
+      test_per_cell: 150
 
   # On frozen features, with every cell missing in turn: docs/missing-cells.md.
   celeba_gender_features:
@@ -152,7 +218,16 @@ studies:
     protected: {column: Male, positive: [1], names: [female, male]}
     exclude: each
     split: {train_per_cell: 1500, test_per_cell: 500, validation_share: 0.2}
-    methods: {crm: {}, renata_plus: {}, logit_adjust: {}, erase: {}, complete_only: {}, balanced: {}, ad: {}, groupmixnorm: {}, ceiling: {}}
+    methods:
+      crm: {}
+      renata_plus: {}
+      logit_adjust: {}
+      erase: {}
+      complete_only: {}
+      balanced: {}
+      ad: {}
+      groupmixnorm: {}
+      ceiling: {}
 
   celeba_blond_features:
     dataset: celeba_features
@@ -161,7 +236,16 @@ studies:
     protected: {column: Male, positive: [1], names: [female, male]}
     exclude: each
     split: {train_per_cell: 1500, test_per_cell: auto, validation_share: 0.2}
-    methods: {crm: {}, renata_plus: {}, logit_adjust: {}, erase: {}, complete_only: {}, balanced: {}, ad: {}, groupmixnorm: {}, ceiling: {}}
+    methods:
+      crm: {}
+      renata_plus: {}
+      logit_adjust: {}
+      erase: {}
+      complete_only: {}
+      balanced: {}
+      ad: {}
+      groupmixnorm: {}
+      ceiling: {}
 
   ham_age_features:
     dataset: ham_features
@@ -170,7 +254,16 @@ studies:
     protected: {column: age, cutoff: 60, names: [under 60, 60 or over]}
     exclude: each
     split: {train_per_cell: 1500, test_per_cell: 250, validation_share: 0.2}
-    methods: {crm: {}, renata_plus: {}, logit_adjust: {}, erase: {}, complete_only: {}, balanced: {}, ad: {}, groupmixnorm: {}, ceiling: {}}
+    methods:
+      crm: {}
+      renata_plus: {}
+      logit_adjust: {}
+      erase: {}
+      complete_only: {}
+      balanced: {}
+      ad: {}
+      groupmixnorm: {}
+      ceiling: {}
 
   ham_diagnosis_features:
     dataset: ham_features
@@ -179,7 +272,16 @@ studies:
     protected: {column: sex, values: [female, male]}
     exclude: each
     split: {train_per_cell: 1500, test_per_cell: 80, validation_share: 0.2}
-    methods: {crm: {}, renata_plus: {}, logit_adjust: {}, erase: {}, complete_only: {}, balanced: {}, ad: {}, groupmixnorm: {}, ceiling: {}}
+    methods:
+      crm: {}
+      renata_plus: {}
+      logit_adjust: {}
+      erase: {}
+      complete_only: {}
+      balanced: {}
+      ad: {}
+      groupmixnorm: {}
+      ceiling: {}
 
 augment:
   eyepacs: {change: label}
@@ -192,90 +294,302 @@ augment:
   aptos_cpu: {change: label}
 
 runs:
-  eyepacs-baseline:      {study: eyepacs, data: real, method: baseline}
-  eyepacs-ad:            {study: eyepacs, data: real, method: ad, beta: [0.5, 1.0]}
-  eyepacs-ia:            {study: eyepacs, data: augmented, method: baseline}
-  eyepacs-renata:        {study: eyepacs, data: augmented, method: ad, beta: [0.5, 1.0]}
-  eyepacs-renata_filter: {study: eyepacs, data: augmented, method: ad, beta: [0.5, 1.0], filtered: true}
-  eyepacs-renata_plus:   {study: eyepacs, data: augmented, method: renata_plus}
-  eyepacs-ceiling:       {study: eyepacs, data: real, method: ceiling}
-  eyepacs-relabel:       {study: eyepacs, data: real, method: relabel}
-  eyepacs-crm:           {study: eyepacs, data: real, method: crm}
-  eyepacs-logit_adjust:  {study: eyepacs, data: real, method: logit_adjust}
+  eyepacs-baseline: {study: eyepacs, data: real, method: baseline}
+  eyepacs-ad: {study: eyepacs, data: real, method: ad, beta: [0.5, 1.0]}
+  eyepacs-ia: {study: eyepacs, data: augmented, method: ia}
+  eyepacs-renata:
+    study: eyepacs
+    data: augmented
+    method: renata
+    beta:
+    - 0.5
+    - 1.0
+  eyepacs-renata_filter:
+    study: eyepacs
+    data: augmented
+    method: renata_filter
+    beta:
+    - 0.5
+    - 1.0
+  eyepacs-renata_plus: {study: eyepacs, data: augmented, method: renata_plus}
+  eyepacs-ceiling: {study: eyepacs, data: real, method: ceiling}
+  eyepacs-relabel: {study: eyepacs, data: real, method: relabel}
+  eyepacs-crm: {study: eyepacs, data: real, method: crm}
+  eyepacs-logit_adjust: {study: eyepacs, data: real, method: logit_adjust}
 
-  celeba_gender-baseline:      {study: celeba_gender, data: real, method: baseline}
-  celeba_gender-ad:            {study: celeba_gender, data: real, method: ad, beta: [0.5, 1.0]}
-  celeba_gender-ia:            {study: celeba_gender, data: augmented, method: baseline}
-  celeba_gender-renata:        {study: celeba_gender, data: augmented, method: ad, beta: [0.5, 1.0]}
-  celeba_gender-renata_filter: {study: celeba_gender, data: augmented, method: ad, beta: [0.5, 1.0], filtered: true}
-  celeba_gender-renata_plus:   {study: celeba_gender, data: augmented, method: renata_plus}
-  celeba_gender-ceiling:       {study: celeba_gender, data: real, method: ceiling}
-  celeba_gender-relabel:       {study: celeba_gender, data: real, method: relabel}
-  celeba_gender-crm:           {study: celeba_gender, data: real, method: crm}
-  celeba_gender-logit_adjust:  {study: celeba_gender, data: real, method: logit_adjust}
+  celeba_gender-baseline: {study: celeba_gender, data: real, method: baseline}
+  celeba_gender-ad:
+    study: celeba_gender
+    data: real
+    method: ad
+    beta:
+    - 0.5
+    - 1.0
+  celeba_gender-ia: {study: celeba_gender, data: augmented, method: ia}
+  celeba_gender-renata:
+    study: celeba_gender
+    data: augmented
+    method: renata
+    beta:
+    - 0.5
+    - 1.0
+  celeba_gender-renata_filter:
+    study: celeba_gender
+    data: augmented
+    method: renata_filter
+    beta:
+    - 0.5
+    - 1.0
+  celeba_gender-renata_plus:
+    study: celeba_gender
+    data: augmented
+    method: renata_plus
+  celeba_gender-ceiling: {study: celeba_gender, data: real, method: ceiling}
+  celeba_gender-relabel: {study: celeba_gender, data: real, method: relabel}
+  celeba_gender-crm: {study: celeba_gender, data: real, method: crm}
+  celeba_gender-logit_adjust:
+    study: celeba_gender
+    data: real
+    method: logit_adjust
 
-  celeba_ita-baseline:      {study: celeba_ita, data: real, method: baseline}
-  celeba_ita-ad:            {study: celeba_ita, data: real, method: ad, beta: [0.5, 1.0]}
-  celeba_ita-ia:            {study: celeba_ita, data: augmented, method: baseline}
-  celeba_ita-renata:        {study: celeba_ita, data: augmented, method: ad, beta: [0.5, 1.0]}
-  celeba_ita-renata_filter: {study: celeba_ita, data: augmented, method: ad, beta: [0.5, 1.0], filtered: true}
-  celeba_ita-renata_plus:   {study: celeba_ita, data: augmented, method: renata_plus}
-  celeba_ita-ceiling:       {study: celeba_ita, data: real, method: ceiling}
-  celeba_ita-relabel:       {study: celeba_ita, data: real, method: relabel}
-  celeba_ita-crm:           {study: celeba_ita, data: real, method: crm}
-  celeba_ita-logit_adjust:  {study: celeba_ita, data: real, method: logit_adjust}
+  celeba_ita-baseline: {study: celeba_ita, data: real, method: baseline}
+  celeba_ita-ad: {study: celeba_ita, data: real, method: ad, beta: [0.5, 1.0]}
+  celeba_ita-ia: {study: celeba_ita, data: augmented, method: ia}
+  celeba_ita-renata:
+    study: celeba_ita
+    data: augmented
+    method: renata
+    beta:
+    - 0.5
+    - 1.0
+  celeba_ita-renata_filter:
+    study: celeba_ita
+    data: augmented
+    method: renata_filter
+    beta:
+    - 0.5
+    - 1.0
+  celeba_ita-renata_plus:
+    study: celeba_ita
+    data: augmented
+    method: renata_plus
+  celeba_ita-ceiling: {study: celeba_ita, data: real, method: ceiling}
+  celeba_ita-relabel: {study: celeba_ita, data: real, method: relabel}
+  celeba_ita-crm: {study: celeba_ita, data: real, method: crm}
+  celeba_ita-logit_adjust:
+    study: celeba_ita
+    data: real
+    method: logit_adjust
 
-  celeba_wavy-baseline:               {study: celeba_wavy, data: real, method: baseline}
-  celeba_wavy-groupmixnorm:           {study: celeba_wavy, data: real, method: groupmixnorm, alpha: 0.1, placement: [dense]}
-  celeba_wavy-fair_mixup_dp_manifold: {study: celeba_wavy, data: real, method: fair_mixup, criterion: dp, space: manifold, strength: [25, 50]}
-  celeba_wavy-fair_mixup_eo_manifold: {study: celeba_wavy, data: real, method: fair_mixup, criterion: eo, space: manifold, strength: [1, 10, 50], train: {sampling: cells}}
-  celeba_wavy-rnf:                    {study: celeba_wavy, data: real, method: rnf, alpha: [0.1, 0.5, 1, 5, 10]}
+  celeba_wavy-baseline: {study: celeba_wavy, data: real, method: baseline}
+  celeba_wavy-groupmixnorm:
+    study: celeba_wavy
+    data: real
+    method: groupmixnorm
+    alpha: 0.1
+    placement:
+    - dense
+  celeba_wavy-fair_mixup_dp_manifold:
+    study: celeba_wavy
+    data: real
+    method: fair_mixup
+    criterion: dp
+    space: manifold
+    strength:
+    - 25
+    - 50
+  celeba_wavy-fair_mixup_eo_manifold:
+    study: celeba_wavy
+    data: real
+    method: fair_mixup
+    criterion: eo
+    space: manifold
+    strength:
+    - 1
+    - 10
+    - 50
+    train: {sampling: cells}
+  celeba_wavy-rnf:
+    study: celeba_wavy
+    data: real
+    method: rnf
+    alpha:
+    - 0.1
+    - 0.5
+    - 1
+    - 5
+    - 10
+  celeba_gender_cpu-baseline:
+    study: celeba_gender_cpu
+    data: real
+    method: baseline
+  celeba_gender_cpu-ad:
+    study: celeba_gender_cpu
+    data: real
+    method: ad
+    beta: 0.5
+  celeba_gender_cpu-ia: {study: celeba_gender_cpu, data: augmented, method: ia}
+  celeba_gender_cpu-renata:
+    study: celeba_gender_cpu
+    data: augmented
+    method: renata
+    beta: 0.5
+  celeba_gender_cpu-renata_filter:
+    study: celeba_gender_cpu
+    data: augmented
+    method: renata_filter
+    beta: 0.5
+  celeba_gender_cpu-renata_plus:
+    study: celeba_gender_cpu
+    data: augmented
+    method: renata_plus
+  celeba_gender_cpu-ceiling:
+    study: celeba_gender_cpu
+    data: real
+    method: ceiling
+  celeba_gender_cpu-relabel:
+    study: celeba_gender_cpu
+    data: real
+    method: relabel
+  celeba_gender_cpu-crm: {study: celeba_gender_cpu, data: real, method: crm}
+  celeba_gender_cpu-logit_adjust:
+    study: celeba_gender_cpu
+    data: real
+    method: logit_adjust
+  celeba_gender_cpu-groupmixnorm:
+    study: celeba_gender_cpu
+    data: real
+    method: groupmixnorm
+    alpha: 0.1
+  celeba_gender_cpu-groupmixnorm_ia:
+    study: celeba_gender_cpu
+    data: augmented
+    method: groupmixnorm
+    alpha: 0.1
+  celeba_gender_cpu-groupmixnorm_filter:
+    study: celeba_gender_cpu
+    data: augmented
+    method: groupmixnorm
+    alpha: 0.1
+    filtered: true
 
-  celeba_gender_cpu-baseline:            {study: celeba_gender_cpu, data: real, method: baseline}
-  celeba_gender_cpu-ad:                  {study: celeba_gender_cpu, data: real, method: ad, beta: 0.5}
-  celeba_gender_cpu-ia:                  {study: celeba_gender_cpu, data: augmented, method: baseline}
-  celeba_gender_cpu-renata:              {study: celeba_gender_cpu, data: augmented, method: ad, beta: 0.5}
-  celeba_gender_cpu-renata_filter:       {study: celeba_gender_cpu, data: augmented, method: ad, beta: 0.5, filtered: true}
-  celeba_gender_cpu-renata_plus:         {study: celeba_gender_cpu, data: augmented, method: renata_plus}
-  celeba_gender_cpu-ceiling:             {study: celeba_gender_cpu, data: real, method: ceiling}
-  celeba_gender_cpu-relabel:             {study: celeba_gender_cpu, data: real, method: relabel}
-  celeba_gender_cpu-crm:                 {study: celeba_gender_cpu, data: real, method: crm}
-  celeba_gender_cpu-logit_adjust:        {study: celeba_gender_cpu, data: real, method: logit_adjust}
-  celeba_gender_cpu-groupmixnorm:        {study: celeba_gender_cpu, data: real, method: groupmixnorm, alpha: 0.1}
-  celeba_gender_cpu-groupmixnorm_ia:     {study: celeba_gender_cpu, data: augmented, method: groupmixnorm, alpha: 0.1}
-  celeba_gender_cpu-groupmixnorm_filter: {study: celeba_gender_cpu, data: augmented, method: groupmixnorm, alpha: 0.1, filtered: true}
+  celeba_ita_cpu-baseline:
+    study: celeba_ita_cpu
+    data: real
+    method: baseline
+  celeba_ita_cpu-ad: {study: celeba_ita_cpu, data: real, method: ad, beta: 0.5}
+  celeba_ita_cpu-ia: {study: celeba_ita_cpu, data: augmented, method: ia}
+  celeba_ita_cpu-renata:
+    study: celeba_ita_cpu
+    data: augmented
+    method: renata
+    beta: 0.5
+  celeba_ita_cpu-renata_filter:
+    study: celeba_ita_cpu
+    data: augmented
+    method: renata_filter
+    beta: 0.5
+  celeba_ita_cpu-renata_plus:
+    study: celeba_ita_cpu
+    data: augmented
+    method: renata_plus
+  celeba_ita_cpu-ceiling: {study: celeba_ita_cpu, data: real, method: ceiling}
+  celeba_ita_cpu-relabel: {study: celeba_ita_cpu, data: real, method: relabel}
+  celeba_ita_cpu-crm: {study: celeba_ita_cpu, data: real, method: crm}
+  celeba_ita_cpu-logit_adjust:
+    study: celeba_ita_cpu
+    data: real
+    method: logit_adjust
 
-  celeba_ita_cpu-baseline:      {study: celeba_ita_cpu, data: real, method: baseline}
-  celeba_ita_cpu-ad:            {study: celeba_ita_cpu, data: real, method: ad, beta: 0.5}
-  celeba_ita_cpu-ia:            {study: celeba_ita_cpu, data: augmented, method: baseline}
-  celeba_ita_cpu-renata:        {study: celeba_ita_cpu, data: augmented, method: ad, beta: 0.5}
-  celeba_ita_cpu-renata_filter: {study: celeba_ita_cpu, data: augmented, method: ad, beta: 0.5, filtered: true}
-  celeba_ita_cpu-renata_plus:   {study: celeba_ita_cpu, data: augmented, method: renata_plus}
-  celeba_ita_cpu-ceiling:       {study: celeba_ita_cpu, data: real, method: ceiling}
-  celeba_ita_cpu-relabel:       {study: celeba_ita_cpu, data: real, method: relabel}
-  celeba_ita_cpu-crm:           {study: celeba_ita_cpu, data: real, method: crm}
-  celeba_ita_cpu-logit_adjust:  {study: celeba_ita_cpu, data: real, method: logit_adjust}
-
-  celeba_wavy_cpu-baseline:               {study: celeba_wavy_cpu, data: real, method: baseline}
-  celeba_wavy_cpu-groupmixnorm:           {study: celeba_wavy_cpu, data: real, method: groupmixnorm, alpha: 0.1, placement: [dense]}
-  celeba_wavy_cpu-fair_mixup_dp_manifold: {study: celeba_wavy_cpu, data: real, method: fair_mixup, criterion: dp, space: manifold, strength: [25, 50]}
-  celeba_wavy_cpu-fair_mixup_eo_manifold: {study: celeba_wavy_cpu, data: real, method: fair_mixup, criterion: eo, space: manifold, strength: [1, 10, 50], train: {sampling: cells}}
-  celeba_wavy_cpu-rnf:                    {study: celeba_wavy_cpu, data: real, method: rnf, alpha: [0.1, 0.5, 1, 5, 10]}
-  # Not in the paper: at its strengths, these three rivals learn little or nothing here.
-  celeba_wavy_cpu-fair_mixup_dp_weak:     {study: celeba_wavy_cpu, data: real, method: fair_mixup, criterion: dp, space: manifold, strength: [0.1, 0.3]}
-  celeba_wavy_cpu-fair_mixup_eo_weak:     {study: celeba_wavy_cpu, data: real, method: fair_mixup, criterion: eo, space: manifold, strength: [0.1, 0.3], train: {sampling: cells}}
-  celeba_wavy_cpu-rnf_weak:               {study: celeba_wavy_cpu, data: real, method: rnf, alpha: [0.0001, 0.0005]}
-
-  aptos_cpu-baseline:      {study: aptos_cpu, data: real, method: baseline}
-  aptos_cpu-ad:            {study: aptos_cpu, data: real, method: ad, beta: 0.5}
-  aptos_cpu-ia:            {study: aptos_cpu, data: augmented, method: baseline}
-  aptos_cpu-renata:        {study: aptos_cpu, data: augmented, method: ad, beta: 0.5}
-  aptos_cpu-renata_filter: {study: aptos_cpu, data: augmented, method: ad, beta: 0.5, filtered: true}
-  aptos_cpu-renata_plus:   {study: aptos_cpu, data: augmented, method: renata_plus}
-  aptos_cpu-ceiling:       {study: aptos_cpu, data: real, method: ceiling}
-  aptos_cpu-relabel:       {study: aptos_cpu, data: real, method: relabel}
-  aptos_cpu-crm:           {study: aptos_cpu, data: real, method: crm}
-  aptos_cpu-logit_adjust:  {study: aptos_cpu, data: real, method: logit_adjust}
+  celeba_wavy_cpu-baseline:
+    study: celeba_wavy_cpu
+    data: real
+    method: baseline
+  celeba_wavy_cpu-groupmixnorm:
+    study: celeba_wavy_cpu
+    data: real
+    method: groupmixnorm
+    alpha: 0.1
+    placement:
+    - dense
+  celeba_wavy_cpu-fair_mixup_dp_manifold:
+    study: celeba_wavy_cpu
+    data: real
+    method: fair_mixup
+    criterion: dp
+    space: manifold
+    strength:
+    - 25
+    - 50
+  celeba_wavy_cpu-fair_mixup_eo_manifold:
+    study: celeba_wavy_cpu
+    data: real
+    method: fair_mixup
+    criterion: eo
+    space: manifold
+    strength:
+    - 1
+    - 10
+    - 50
+    train: {sampling: cells}
+  celeba_wavy_cpu-rnf:
+    study: celeba_wavy_cpu
+    data: real
+    method: rnf
+    alpha:
+    - 0.1
+    - 0.5
+    - 1
+    - 5
+    - 10
+  celeba_wavy_cpu-fair_mixup_dp_weak:
+    # Not in the paper: at its strengths, these three `_weak` rivals learn little or nothing here.
+    study: celeba_wavy_cpu
+    data: real
+    method: fair_mixup
+    criterion: dp
+    space: manifold
+    strength:
+    - 0.1
+    - 0.3
+  celeba_wavy_cpu-fair_mixup_eo_weak:
+    study: celeba_wavy_cpu
+    data: real
+    method: fair_mixup
+    criterion: eo
+    space: manifold
+    strength:
+    - 0.1
+    - 0.3
+    train: {sampling: cells}
+  celeba_wavy_cpu-rnf_weak:
+    study: celeba_wavy_cpu
+    data: real
+    method: rnf
+    alpha:
+    - 0.0001
+    - 0.0005
+  aptos_cpu-baseline: {study: aptos_cpu, data: real, method: baseline}
+  aptos_cpu-ad: {study: aptos_cpu, data: real, method: ad, beta: 0.5}
+  aptos_cpu-ia: {study: aptos_cpu, data: augmented, method: ia}
+  aptos_cpu-renata:
+    study: aptos_cpu
+    data: augmented
+    method: renata
+    beta: 0.5
+  aptos_cpu-renata_filter:
+    study: aptos_cpu
+    data: augmented
+    method: renata_filter
+    beta: 0.5
+  aptos_cpu-renata_plus:
+    study: aptos_cpu
+    data: augmented
+    method: renata_plus
+  aptos_cpu-ceiling: {study: aptos_cpu, data: real, method: ceiling}
+  aptos_cpu-relabel: {study: aptos_cpu, data: real, method: relabel}
+  aptos_cpu-crm: {study: aptos_cpu, data: real, method: crm}
+  aptos_cpu-logit_adjust: {study: aptos_cpu, data: real, method: logit_adjust}
 
 presets:
   paper:  # RENATA's protocol for images
@@ -289,7 +603,15 @@ presets:
       batch_size: 64
       epochs: 100
       patience: 5
-      adversary: {reads: features, hidden: [512, 512, 512, 512], optimizer: adamw, lr: 0.005}
+      adversary:
+        reads: features
+        hidden:
+        - 512
+        - 512
+        - 512
+        - 512
+        optimizer: adamw
+        lr: 0.005
     gan:  # at the packed size: 128 px for CelebA and 256 px for EyePACS
       channels: 64
       max_channels: 512
@@ -306,7 +628,8 @@ presets:
     train:
       network: resnet18.a1_in1k
       equal_priors: false
-      hidden: [512]
+      hidden:
+      - 512
       image_size: 224
       lr: 0.001
       batch_size: 128
@@ -323,8 +646,21 @@ presets:
       schedule: one_cycle
       epochs: 2
       steps_per_epoch: 150  # the same for every run, with synthetic rows or without
-      adversary: {reads: features, hidden: [512, 512, 512], optimizer: adamw, lr: 0.005, burn_in: 1}
-    gan: {total_kimg: 150, learning_rate: 0.008, mirror: true, features: vit_small_patch14_dinov2.lvd142m, features_size: 112}
+      adversary:
+        reads: features
+        hidden:
+        - 512
+        - 512
+        - 512
+        optimizer: adamw
+        lr: 0.005
+        burn_in: 1
+    gan:
+      total_kimg: 150
+      learning_rate: 0.008
+      mirror: true
+      features: vit_small_patch14_dinov2.lvd142m
+      features_size: 112
 
   fundi_cpu:
     train:
@@ -334,13 +670,27 @@ presets:
       weight_decay: 0.01
       schedule: one_cycle
       epochs: 30
-      adversary: {reads: features, hidden: [512, 512, 512], optimizer: adamw, lr: 0.005, burn_in: 15}
-    gan: {total_kimg: 150, learning_rate: 0.008, mirror: true, features: vit_small_patch14_dinov2.lvd142m, features_size: 112}
+      adversary:
+        reads: features
+        hidden:
+        - 512
+        - 512
+        - 512
+        optimizer: adamw
+        lr: 0.005
+        burn_in: 15
+    gan:
+      total_kimg: 150
+      learning_rate: 0.008
+      mirror: true
+      features: vit_small_patch14_dinov2.lvd142m
+      features_size: 112
 
   mixup_cpu:
     train:
       network: resnet18.a1_in1k
-      hidden: [512]
+      hidden:
+      - 512
       image_size: 64
       lr: 0.001
       schedule: one_cycle
@@ -349,4 +699,9 @@ presets:
       steps_per_epoch: 70
 
 runner:
-  needs_gpu: [eyepacs, celeba_gender, celeba_ita, celeba_wavy]  # `./run gpu` projects their hours
+  # `./run gpu` projects their hours
+  needs_gpu:
+  - eyepacs
+  - celeba_gender
+  - celeba_ita
+  - celeba_wavy

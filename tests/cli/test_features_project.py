@@ -13,8 +13,9 @@ from scratch_project import run_script
 
 from renata.errors import InputError
 from renata.study import embedding
+from renata.study.outputs import dataset_named
 from renata.study.params import load
-from renata.study.paths import CHECKPOINTS, dataset_named, ita_folder
+from renata.study.paths import CHECKPOINTS, ita_folder
 from renata.training.backbones import Embedder
 
 PARAMS = """\

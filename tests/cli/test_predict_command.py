@@ -205,6 +205,20 @@ def test_a_change_counts_until_the_model_is_one_that_params_would_give(renata):
     assert "its label, rows." in said()
 
 
+def test_an_edited_table_is_named_until_the_model_follows_it(renata):
+    def warns():
+        return "these have changed: its " in renata("predict clinic-ad in/clinic.csv").err
+
+    table = Path("in/clinic.csv")
+    table.write_bytes(table.read_bytes())
+    assert not warns()
+    pd.read_csv(table).eval("age = age + 1").to_csv(table, index=False)
+    for stage, key in (("import_data", "clinic"), ("partition", "clinic"), ("train", "clinic-ad")):
+        assert warns()
+        run_stage(stage, key)
+    assert not warns()
+
+
 def test_inputs_far_outside_the_training_range_are_named(renata):
     write("new.csv", "sex,age,glucose,smoker\nmale,50,6,yes\nmale,50,108,yes\n")
     said = renata("predict clinic-ad new.csv").err

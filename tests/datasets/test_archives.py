@@ -1,15 +1,13 @@
 import io
-import os
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
 from official_layouts import split, write, zipped
 
 from renata.datasets import archives
-from renata.datasets.archives import BadFile, Files, data_folder
+from renata.datasets.archives import BadFile, Files
 from renata.errors import InputError
 
 RNG = np.random.default_rng(0)
@@ -166,14 +164,3 @@ def test_links_are_followed_but_not_in_circles(tmp_path):
     (tmp_path / "elsewhere/back").symlink_to(tmp_path / "data")
     names = [file.name for file in Files(tmp_path / "data").matching(r"\d\.jpg")]
     assert names == ["2.jpg", "linked/1.jpg"]
-
-
-def test_a_read_only_data_folder_serves_what_it_has(tmp_path, monkeypatch):
-    monkeypatch.delenv("RENATA_DATA", raising=False)
-    assert data_folder("osmi", Path("..")) == Path("../data/external/osmi")
-    monkeypatch.setenv("RENATA_DATA", str(tmp_path))
-    assert data_folder("adult", Path()) == tmp_path / "adult"
-    (tmp_path / "osmi").mkdir()
-    monkeypatch.setattr(os, "access", lambda *_: False)  # permissions would not bind root
-    assert data_folder("osmi", Path()) == tmp_path / "osmi"
-    assert data_folder("adult", Path()) == Path("data/external/adult")

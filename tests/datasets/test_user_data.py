@@ -8,7 +8,7 @@ from PIL import Image
 from renata.datasets.own import UserData, describe_inputs, read_user_data
 from renata.datasets.writer import summary, write_dataset
 from renata.errors import InputError
-from renata.study.paths import dataset_named
+from renata.study.outputs import dataset_named
 
 TABLE = """Patient,Age,zip,region,ward,sick
 007,34.5,02139,NA,1,yes

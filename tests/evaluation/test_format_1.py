@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from made_up_reports import results_in
 
 from renata.errors import InputError
 from renata.evaluation.aggregates import Aggregates
@@ -20,7 +21,8 @@ NAMES = ["study", "test_set", "run", "method", "setting", "selected", "metric", 
 
 def test_every_saved_result_comes_out_the_same(tmp_path):
     reports = Path(shutil.copytree(RELEASED / "reports", tmp_path / "reports"))
-    for study in rebuild(reports, [0.5, 0.75], Supplement()):
+    rebuild(reports, results_in(reports, [0.5, 0.75]), Supplement())
+    for study in ("example", "eyes", "whole"):
         old, new = (
             pd.read_csv(folder / study / "results.csv", dtype=str, keep_default_na=False)
             for folder in (RELEASED / "reports", reports)

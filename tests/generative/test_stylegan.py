@@ -188,8 +188,8 @@ def test_a_borrowed_gan_must_have_seen_the_same_rows_or_be_marked(tmp_path):
         (tmp_path, 32, "a", "has no generator"),
     ]:
         with pytest.raises(InputError, match=message):
-            borrow_gan(folder, out, size, data, any_rows=False)
+            borrow_gan(folder, out, size, [data], any_rows=False)
     for data in "ab":
-        borrow_gan(source, out, 32, data, any_rows=True)
+        borrow_gan(source, out, 32, [data], any_rows=True)
         assert json.loads((out / "about.json").read_bytes())["other_rows"] == (data == "b")
     assert Generator.load(out / "generator.safetensors").sizes[-1] == 32

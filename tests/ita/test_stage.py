@@ -12,7 +12,7 @@ from renata.datasets.writer import Pictures, TableContents, write_dataset
 from renata.ita.faces import LANDMARKS, TEMPLATES, landmarks_of
 from renata.ita.measure import BLUE, GREY, measure_images, measure_ita
 from renata.ita.summary import sheet_rows
-from renata.study.paths import dataset_named
+from renata.study.outputs import dataset_named
 
 SCRIPT = Path(__file__).parents[2] / "stages/ita.py"
 OUTPUT = Path("data/datasets/skin/ita")

@@ -25,7 +25,8 @@ def test_a_project_is_one_commit_of_valid_params_and_no_source(tmp_path, monkeyp
     create_project(Path())
     assert git(tmp_path, "status", "--porcelain", "--ignored") == ""
     assert git(tmp_path, "ls-files").split() == [
-        ".dvc/.gitignore", ".dvc/config", ".dvcignore", ".gitignore", "README.md", "dvc.yaml",
+        ".dvc/.gitignore", ".dvc/config", ".dvc/plots/curves.json", ".dvc/plots/runs.json",
+        ".dvcignore", ".github/workflows/reports.yml", ".gitignore", "README.md", "dvc.yaml",
         "inputs/example.csv", "methods/README.md", "params.yaml", "requirements.txt",
     ]  # fmt: skip
     params = load()

@@ -73,7 +73,7 @@ def test_init_writes_a_project_that_runs(repository, tmp_path, source):
 
     if source == "wheel":
         readme = (CHECKOUT / "README.md").read_text(encoding="utf-8")
-        code, shown = re.findall(r"^```\w+\n(.*?)^```$", readme, re.DOTALL | re.MULTILINE)[:2]
+        code, shown = re.search(r"(?s)```python\n(.*?)```\s+```text\n(.*?)```", readme).groups()
         printed = run(python, "-I", "-c", code, cwd=tmp_path)
         shown, printed = (pd.read_csv(StringIO(text), sep=r"\s+") for text in (shown, printed))
         pd.testing.assert_frame_equal(printed, shown, atol=0.03)

@@ -7,7 +7,8 @@ import pytest
 
 from renata.errors import InputError
 from renata.study import upgrade
-from renata.study.init import create_project, git, installed_pin, signed
+from renata.study.git import git
+from renata.study.init import PLOT_TEMPLATES, create_project, installed_pin, signed
 from renata.study.upgrade import FIRST_RELEASE, upgrade_project
 
 CHECKOUT = Path(__file__).parents[2]
@@ -56,13 +57,11 @@ def test_an_upgrade_replaces_the_pipeline_and_the_pin_alone(tmp_path):
     older = {
         "dvc.yaml": signed("stages: {}\n"),
         "requirements.txt": "numpy\nrenata[ray] @ file:///old.whl  # 0.0\nrenata-extras\n",
-        "data/checked/sources": "abc",
     }
     write(tmp_path, older)
     assert upgrade_project(tmp_path) == ["Wrote requirements.txt", "Wrote dvc.yaml"]
     assert contents(tmp_path) == fresh | {
         "requirements.txt": f"numpy\n{installed_pin('[ray]')}renata-extras\n".encode(),
-        "data/checked/sources": b"",
     }
 
 
@@ -82,7 +81,12 @@ def test_the_copied_source_goes_and_the_users_files_stay(copying):
     upgrade_project(copying)
     after = contents(copying)
     kept = {*mine, "params.yaml", ".dvc/config"}
-    assert after.keys() == kept | {"dvc.yaml", "requirements.txt", "methods/README.md"}
+    assert after.keys() == kept | {
+        "dvc.yaml",
+        "requirements.txt",
+        "methods/README.md",
+        *PLOT_TEMPLATES,
+    }
     assert all(after[name].decode() == text for name, text in mine.items())
     assert after["requirements.txt"].decode() == installed_pin() + "numpy"
     assert not (copying / "src/renata").exists()

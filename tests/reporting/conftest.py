@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from made_up_reports import ALPHAS, AWKWARD_NAMES, Model, make_study
+from made_up_reports import ALPHAS, AWKWARD_NAMES, Model, make_study, results_in
 
 from renata.reporting.build import rebuild
 from renata.reporting.papers.hook import Papers
@@ -15,7 +15,7 @@ def reports(tmp_path_factory: pytest.TempPathFactory) -> Path:
     _eyes(folder / "eyes")
     _adult(folder / "adult")
     _awkward(folder / "awkward")
-    rebuild(folder, ALPHAS, Papers())
+    rebuild(folder, results_in(folder), Papers())
     return folder
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from renata.reporting.exports import headline
+from renata.reporting.exports import headline, plotted_settings
 from renata.reporting.papers.tables import beside_paper, beside_published_mlp
 from renata.reporting.study import StudyResults
 from renata.reporting.tables import settings_table
@@ -40,8 +40,8 @@ def test_dvcs_metrics_are_few_and_obey_the_formula(eyes: StudyResults, adult: St
     ]
     cai = 0.75 * (baseline["acc_gap"] - ad["acc_gap"]) + 0.25 * (ad["acc"] - baseline["acc"])
     assert ad["cai_0.75"] == pytest.approx(cai, abs=2e-4)
-    plot = (eyes.folder / "plot.csv").read_text("utf-8").splitlines()
-    assert f"ad,beta=0.5,{ad['acc']:.4f},{ad['acc_gap']:.4f},false" in plot
+    plot = plotted_settings(eyes).splitlines()
+    assert f"ad,beta=0.5,{ad['acc']:.4f},{ad['acc_gap']:.4f},false,Accuracy,Accuracy gap" in plot
 
     runs = json.loads((adult.folder / "metrics.json").read_bytes())["adult"]
     gains = ["gain_0.5", "gain_0.75"]

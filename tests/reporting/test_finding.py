@@ -3,7 +3,7 @@ import json
 
 import numpy as np
 import pandas as pd
-from made_up_reports import Model, make_study, write_context
+from made_up_reports import Model, make_study, results_in, write_context
 from scipy.special import softmax
 
 from renata.cells import Cells
@@ -12,7 +12,7 @@ from renata.evaluation.selection import Selection
 from renata.evaluation.study import TrainedRun, evaluate_study
 from renata.partition.store import PartitionFacts
 from renata.reporting.build import rebuild
-from renata.reporting.exports import headline
+from renata.reporting.exports import headline, plotted_settings
 from renata.reporting.finding import finding
 from renata.reporting.papers.hook import Papers
 
@@ -74,7 +74,7 @@ def test_a_collapsed_setting_is_marked_wherever_it_is_listed(tmp_path):
     models = {"baseline": Model(1, 2.5), "flat": Model(0, 0)}
     models["ad"] = {"weak": Model(1, 2), "strong": Model(0, 0)}
     folder = make_study(tmp_path / "s", models, per_cell=50, seeds=1).folder
-    rebuild(tmp_path, [0.5], Papers())
+    rebuild(tmp_path, results_in(tmp_path, [0.5]), Papers())
     for table in ("headline", "metrics", "differences", "groups", "cell_accuracy"):
         assert "flat<br><sub>collapsed" in (folder / f"tables/{table}.md").read_text("utf-8")
     assert "*strong*<br><sub>collapsed" in (folder / "tables/settings.md").read_text("utf-8")
@@ -83,7 +83,7 @@ def test_a_collapsed_setting_is_marked_wherever_it_is_listed(tmp_path):
         (r["run"], r["setting"]) for r in rows if r["metric"] == "collapsed" and float(r["value"])
     }
     assert marked == {("flat", ""), ("ad", "strong"), ("constant", "")}
-    assert "ad,strong,0.5000,0.0000,true" in (folder / "plot.csv").read_text("utf-8")
+    assert "ad,strong,0.5000,0.0000,true" in plotted_settings(*results_in(tmp_path))
     assert json.loads((folder / "metrics.json").read_bytes())["s"]["flat"]["collapsed"]
     assert "Collapsed: flat." in headline(folder, [0.5])
 
@@ -114,7 +114,7 @@ def test_a_study_of_many_classes_is_reported(tmp_path):
         runs[name] = TrainedRun(about, scored.assign(decision=scores.argmax(axis=1)))
     evaluate_study("s", facts, runs, Selection()).save(tmp_path / "s/aggregates")
     write_context(tmp_path / "s", excluded=[{"label": "class 5", "group": "b", "keep": 0}])
-    rebuild(tmp_path, [0.5], Papers())
+    rebuild(tmp_path, results_in(tmp_path, [0.5]), Papers())
 
     page = (tmp_path / "s/README.md").read_text("utf-8")
     assert "mine is better than baseline" in page and "Who gains: class 5 / b" in page

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import toy
-from made_up_reports import Model, make_study
+from made_up_reports import Model, make_study, results_in
 
 from renata.evaluation.selection import Selection
 from renata.evaluation.study import TrainedRun, evaluate_study
@@ -60,7 +60,7 @@ def reported(rows, methods=("baseline", "crm"), **keys):
     (study_folder("toy") / "cells.json").write_text(counts.model_dump_json())
     parts = {"has_ita": False, "is_augmented": False, "is_built_in": False}
     write_context("toy", study, Path("r/toy/context"), **parts)
-    rebuild(Path("r"), [0.5], Papers())
+    rebuild(Path("r"), results_in(Path("r"), [0.5]), Papers())
     results = pd.read_csv("r/toy/results.csv", dtype={"fold": str}).fillna(
         {"fold": "", "group": ""}
     )

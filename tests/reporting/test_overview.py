@@ -3,7 +3,7 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from made_up_reports import ALPHAS, Model, make_study
+from made_up_reports import Model, make_study, results_in
 
 from renata.errors import InputError
 from renata.reporting.advice import advice
@@ -84,14 +84,14 @@ def project(tmp_path):
 def test_the_manuals_figures_follow_the_results(project):
     reports, page = project / "reports", project / "docs/results.md"
     page.write_text("Mine.\n<!-- generated: worst-cells ours -->\n<!-- /generated -->\nMine too.\n")
-    rebuild(reports, ALPHAS, Papers())
+    rebuild(reports, results_in(reports), Papers())
     assert "](../reports/clinic/README.md)" in page.read_text()
 
     shutil.rmtree(reports / "clinic")
     changed = study(reports / "clinic", ours=Model(1, 0.5))
-    assert "../docs/results.md" in differences(reports, ALPHAS, Papers())
+    assert page in differences(reports, results_in(reports), Papers())
     assert f"| {100 * worst(changed, 'ours'):.1f}<" not in page.read_text()
-    rebuild(reports, ALPHAS, Papers())
+    rebuild(reports, results_in(reports), Papers())
     text = page.read_text()
     assert f"| {100 * worst(changed, 'ours'):.1f}<" in text
     assert text.startswith("Mine.\n") and text.endswith("-->\nMine too.\n")
@@ -110,5 +110,5 @@ def test_the_manuals_figures_follow_the_results(project):
 def test_a_wrong_marker_loses_no_text(project, text, message):
     (project / "README.md").write_text(text)
     with pytest.raises(InputError, match=message):
-        rebuild(project / "reports", ALPHAS, Papers())
+        rebuild(project / "reports", results_in(project / "reports"), Papers())
     assert (project / "README.md").read_text() == text

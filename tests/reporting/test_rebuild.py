@@ -3,12 +3,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from made_up_reports import ALPHAS
+from made_up_reports import ALPHAS, results_in
 
-from renata.errors import InputError
 from renata.reporting.build import SOURCES, differences, rebuild
 from renata.reporting.papers.hook import Papers
-from renata.reporting.spec import About
+from renata.study.reports import current_results
 
 
 def files(folder: Path) -> dict[Path, bytes]:
@@ -18,13 +17,13 @@ def files(folder: Path) -> dict[Path, bytes]:
 def test_aggregates_and_context_give_the_same_bytes_again(reports: Path, tmp_path: Path) -> None:
     for source in SOURCES:
         shutil.copytree(reports / "eyes" / source, tmp_path / "eyes" / source)
-    assert rebuild(tmp_path, ALPHAS, Papers()) == ["eyes"]
+    rebuild(tmp_path, results_in(tmp_path), Papers())
     assert files(tmp_path / "eyes") == files(reports / "eyes")
 
 
 def test_another_alpha_and_the_check(reports: Path, tmp_path: Path) -> None:
     study = Path(shutil.copytree(reports / "awkward", tmp_path / "awkward"))
-    rebuild(tmp_path, [1], Papers())
+    rebuild(tmp_path, results_in(tmp_path, [1]), Papers())
     runs = json.loads((study / "metrics.json").read_bytes())["awkward"]
     fall = runs["baseline"]["acc_gap"] - runs["mine"]["acc_gap"]
     assert runs["mine"]["cai_1"] == pytest.approx(fall, abs=2e-4)
@@ -35,25 +34,19 @@ def test_another_alpha_and_the_check(reports: Path, tmp_path: Path) -> None:
     (study / "figures/cells.svg").unlink()
     before = files(tmp_path)
     changed = ["awkward/figures/cells.svg", "awkward/results.csv", "awkward/tables/stale.md"]
-    assert differences(tmp_path, [1], Papers()) == changed
+    assert differences(tmp_path, results_in(tmp_path, [1]), Papers()) == [
+        tmp_path / c for c in changed
+    ]
     assert files(tmp_path) == before
-
-
-def test_nothing_to_rebuild(tmp_path: Path) -> None:
-    with pytest.raises(InputError, match="build a study first"):
-        differences(tmp_path, ALPHAS, Papers())
-
-
-def test_an_alpha_out_of_range(reports: Path) -> None:
-    with pytest.raises(InputError, match="between 0 and 1"):
-        rebuild(reports, [1.5], Papers())
 
 
 def test_a_renamed_study_is_listed_once(reports: Path, tmp_path: Path) -> None:
     for name in ("old", "new"):
-        shutil.copytree(reports / "awkward", tmp_path / name)
+        shutil.copytree(reports / "awkward", tmp_path / "reports" / name)
+    root, tmp_path = tmp_path, tmp_path / "reports"
     shutil.copytree(reports / "paper-findings", tmp_path / "paper-findings")
-    assert rebuild(tmp_path, ALPHAS, Papers(), {"new": About()}) == ["new"]
+    listed = {"new": {"about": {}, "alphas": ALPHAS, "params": {}}}
+    rebuild(tmp_path, current_results(root, listed), Papers())
     overview = (tmp_path / "README.md").read_text("utf-8")
     assert "(new/README.md)" in overview and "(old/README.md)" not in overview
     assert [path.name for path in sorted(tmp_path.glob("*/"))] == ["new", "old"]

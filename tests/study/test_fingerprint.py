@@ -69,11 +69,10 @@ def test_a_listing_sees_an_edit_of_the_same_size_and_follows_links(tmp_path):
     for place in (folder, elsewhere):
         place.mkdir()
         (place / "labels.csv").write_text("0")
-    assert listing_digest(folder, linked_only=True) == ""
     (folder / "more").symlink_to(elsewhere)
     (elsewhere / "back").symlink_to(folder)
-    whole, linked = listing_digest(folder), listing_digest(folder, linked_only=True)
-    os.utime(folder / "labels.csv", (1, 1))
-    assert (listing_digest(folder) != whole) and listing_digest(folder, True) == linked
-    os.utime(elsewhere / "labels.csv", (1, 1))
-    assert listing_digest(folder, linked_only=True) != linked
+    seen = [listing_digest(folder)]
+    for place in (folder, elsewhere):
+        os.utime(place / "labels.csv", (1, 1))
+        seen.append(listing_digest(folder))
+    assert len(set(seen)) == 3

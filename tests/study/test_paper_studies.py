@@ -13,7 +13,7 @@ import yaml
 from official_layouts import build_celeba, build_eyepacs
 from scratch_project import REPO, Project, run_script
 
-from renata.study.project import Dag, address, kind_of
+from renata.study.project import Dag, kind_of
 
 pytestmark = pytest.mark.slow
 
@@ -98,11 +98,11 @@ def test_a_renata_study_passes_every_stage(project, monkeypatch, study, test_row
     monkeypatch.delenv("RENATA_DATA", raising=False)
     monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(project.folder.parent / "dvc-state"))
     monkeypatch.setenv("DVC_STAGE", "as DVC sets it")
-    dag = Dag(project.folder, [Path()])
-    stages = dag.upstream([address(Path(), f"report@{study}", project.folder)])
+    dag = Dag({"": Path()})
+    stages = dag.upstream([f"report@{study}"])
     for stage in stages:
         if stage not in DONE:
-            run_script(*stage.rpartition(":")[2].split("@"))
+            run_script(*stage.split("@"))
             DONE.add(stage)
 
     every_stage = yaml.safe_load(Path("dvc.yaml").read_bytes())["stages"].keys()

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from dvc.utils.hydra import apply_overrides
 
 from renata.errors import InputError
 from renata.study.params import load, parse
@@ -198,18 +199,69 @@ def test_faults_in_several_sections_are_listed_together(tmp_path):
     assert len(str(caught.value).splitlines()) == 2
 
 
-def test_both_pipelines_are_valid_and_hold_the_documented_studies():
-    root, paper = load(REPO / "params.yaml"), load(REPO / "stages/paper/params.yaml")
-    assert set(root.runner.quick) == {"phantom", "osmi_gender", "osmi_age"}
+@pytest.mark.parametrize(
+    ("run", "meant"),
+    [
+        ("ia: {}", ("baseline", False, {})),
+        ("renata: {beta: 0.5}", ("ad", False, {"beta": "0.5"})),
+        ("renata_filter: {beta: 0.5}", ("ad", True, {"beta": "0.5"})),
+        ("mine: {method: renata_filter}", ("ad", True, {})),
+        ("renata: {method: ad, data: augmented, filtered: true}", ("ad", True, {})),
+    ],
+)
+def test_renata_runs_by_name(tmp_path, run, meant):
+    line = "  eyes-renata: {study: eyes, data: augmented, method: ad, beta: [0.5, 1.0]}\n"
+    methods = ("preset: images", f"preset: images\n    methods: {{{run}}}")
+    found = load(written(tmp_path, methods, (line, ""))).runs[f"eyes-{run.partition(':')[0]}"]
+    assert (found.method, found.filtered, found.model_extra, found.data) == (*meant, "augmented")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("augmented, method: ad", "real, method: renata", "give it `data: augmented`"),
+        ("method: ad", "method: renata_filter, filtered: false", "sets `filtered` itself"),
+        ("method: ad", "method: renata_filtr", "did you mean 'renata_filter'"),
+        ("real, method: baseline}\npresets", "augmented, method: ia}\npresets", "under `augment`"),
+    ],
+)
+def test_a_name_of_renatas_that_cannot_work_is_refused(tmp_path, old, new, message):
+    with pytest.raises(InputError, match=message):
+        load(written(tmp_path, (old, new)))
+
+
+@pytest.mark.parametrize(
+    ("folder", "override"),
+    [
+        (".", "studies.osmi_gender.methods.ad.beta=0.5"),
+        (".", "studies.phantom.methods.renata_filter.beta=[0.25,1.0]"),
+        (".", "studies.osmi_age.protected.cutoff=45"),
+        ("stages/long", "runs.fairface_ita-ad.beta=1.0"),
+        ("stages/paper", "studies.eyepacs.exclude.0.group=light"),
+        ("src/renata/study/template", "studies.example.methods.ad.beta=2.0"),
+    ],
+)
+def test_one_override_changes_one_line(tmp_path, folder, override):
+    before = (REPO / folder / "params.yaml").read_text("utf-8")
+    (tmp_path / "params.yaml").write_text(before, "utf-8")
+    apply_overrides(tmp_path / "params.yaml", [override])
+    after = (tmp_path / "params.yaml").read_text("utf-8")
+    assert sum(a != b for a, b in zip(before.splitlines(), after.splitlines(), strict=True)) == 1
+
+
+def test_the_pipelines_are_valid_and_hold_the_documented_studies():
+    folders = (".", "stages/long", "stages/paper")
+    root, long, paper = (load(REPO / folder / "params.yaml") for folder in folders)
+    assert set(root.runner.quick) == root.studies.keys() == {"phantom", "osmi_gender", "osmi_age"}
     assert root.runner.quick[0].startswith("osmi")
-    assert {"adult", "fairface_gender", "fairface_ita"} <= root.studies.keys()
+    assert {"adult", "fairface_gender", "fairface_ita"} <= long.studies.keys()
     paper_size = {"eyepacs", "celeba_gender", "celeba_ita", "celeba_wavy"}
     cpu_size = {"celeba_gender_cpu", "celeba_ita_cpu", "celeba_wavy_cpu", "aptos_cpu"}
     rotating = {
         f"{n}_features" for n in ("celeba_gender", "celeba_blond", "ham_age", "ham_diagnosis")
     }
     assert paper.studies.keys() == paper_size | cpu_size | rotating
-    assert not root.studies.keys() & paper.studies.keys()  # they share reports/
+    assert not long.studies.keys() & paper.studies.keys()  # they share reports/
 
 
 def test_a_study_on_boosting_gets_methods_that_work_and_refuses_the_others(tmp_path):

@@ -11,7 +11,7 @@ from scratch_project import REPO, run_script
 from renata.errors import InputError
 from renata.study import runner
 from renata.study.preflight import check, model_bytes
-from renata.study.project import Pipeline, find_studies
+from renata.study.project import Pipeline, find_studies, open_studies, quick_studies
 
 PARAMS = """\
 root: .
@@ -73,9 +73,14 @@ def test_a_study_is_found_in_either_pipeline():
     found = find_studies(["aptos_cpu", "adult"], REPO)
     assert {study: pipeline.folder for study, pipeline in found.items()} == {
         "aptos_cpu": REPO / "stages/paper",
-        "adult": REPO,
+        "adult": REPO / "stages/long",
     }
     assert found["aptos_cpu"].reports == found["adult"].reports == REPO.resolve() / "reports"
+
+
+def test_all_is_every_study_on_open_data_with_the_quick_ones_first():
+    studies = list(open_studies(REPO))
+    assert studies[:3] == list(quick_studies(REPO)) and len(studies) == 9 and "adult" in studies
 
 
 def test_a_misspelt_study_names_the_nearest():

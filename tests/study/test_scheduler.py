@@ -34,7 +34,7 @@ def build(tmp_path, monkeypatch):
         (tmp_path / "dvc.yaml").write_text(yaml.safe_dump({"stages": listed}))
         for marker in tmp_path.glob("*.began"):
             marker.unlink()
-        failed = run_stages(Dag(tmp_path, [tmp_path]), targets, Placement(jobs=2, cores=2), print)
+        failed = run_stages(Dag({"": tmp_path}), targets, Placement(jobs=2, cores=2), print)
         return {marker.stem for marker in tmp_path.glob("*.began")}, failed
 
     return build
@@ -82,7 +82,7 @@ def test_a_param_edited_after_a_first_look_makes_its_stage_stale(build, tmp_path
     (tmp_path / "params.yaml").write_text("beta: 1\n")
     (tmp_path / "dvc.yaml").write_text("stages: {train: {cmd: echo, params: [beta]}}")
     subprocess.run(dvc_command("repro", "-q"), cwd=tmp_path, check=True)
-    dag = Dag(tmp_path, [tmp_path])
+    dag = Dag({"": tmp_path})
     assert not dag.is_stale("train")
     (tmp_path / "params.yaml").write_text("beta: 2\n")
     assert dag.is_stale("train")

@@ -1,6 +1,7 @@
 """The stage scripts, in this process: what they refuse, what they keep, and what they leave out."""
 
 import json
+import resource
 import shutil
 import sys
 from pathlib import Path
@@ -15,7 +16,10 @@ import renata.methods
 from renata.datasets import writer
 from renata.errors import InputError
 from renata.experiment import sweep
-from renata.study.paths import CHECKPOINTS, dataset_named, study_folder
+from renata.study.describe import write_context
+from renata.study.outputs import data_digest, dataset_named, load_partition
+from renata.study.params import parse
+from renata.study.paths import CHECKPOINTS, GAN_ROWS, study_folder
 from renata.study.stage import running
 
 PARAMS = """\
@@ -133,6 +137,7 @@ def test_checkpoints_are_found_by_the_same_settings_code_and_data_alone(monkeypa
     assert folders() == 3
     edit("\n0,", "\n500,", "visits.csv")
     run_script("import_data", "visits")
+    run_script("partition", "clinic")
     assert folders() == 4
 
 
@@ -217,45 +222,117 @@ def described(*edits):
     """The sheets and the context of the image study, with a GAN's files made up."""
     for old, new in edits:
         edit(old, new)
-    for stage in (["validate"], ["import_data", "eyes"], ["partition", "eyes"]):
-        run_script(*stage)
+    for_gan()
     run_script("describe", "eyes")
     context = Path("reports/eyes/context")
     sheets = {path.stem for path in context.glob("*.jpg")}
     return sheets, json.loads((context / "context.json").read_text())
 
 
-def test_a_report_shows_no_private_picture_and_nothing_of_an_earlier_configuration():
+def for_gan():
+    """All that DVC gives the stage `gan` to depend on, and what the study's runs depend on."""
+    for stage in (["validate"], ["import_data", "eyes"], ["partition", "eyes"]):
+        run_script(*stage)
+    files = (Path("data/checked/gan/eyes"), study_folder("eyes") / GAN_ROWS)
+    return [file.read_text() for file in files if file.exists()], data_digest(
+        load_partition("eyes")
+    )
+
+
+@pytest.fixture
+def pictures():
     Path("eyes").mkdir()
     shutil.copy("visits.csv", "eyes/labels.csv")
     for number in range(96):
-        pixels = np.random.default_rng(number).integers(0, 40, (32, 32, 3)) + np.array(
-            [150, 90, 40]
+        noise = np.random.default_rng(number).integers(0, 40, (32, 32, 3))
+        Image.fromarray((noise + np.array([150, 90, 40])).astype("uint8")).save(
+            f"eyes/{number}.png"
         )
-        Image.fromarray(pixels.astype("uint8")).save(f"eyes/{number}.png")
+
+
+SECOND = "studies:\n  two: {dataset: eyes, label: {column: grade}, protected: {column: sex}}\n"
+
+
+def test_a_gan_depends_on_its_own_rows_and_pixels_alone(pictures):
+    first = for_gan()
+    edit("studies:\n", SECOND)
+    edit("shareable: false", "shareable: true")
+    assert for_gan() == first and "grade" in dataset_named("eyes").rows()
+
+    def darken(part):
+        row = load_partition("eyes").part(part)["row"][0]
+        Image.open(f"eyes/{row}.png").point(lambda level: level - 1).save(f"eyes/{row}.png")
+        return for_gan()
+
+    gan, runs = darken("main")
+    assert gan == first[0] and runs != first[1]
+    assert darken("train")[0] != first[0]
+
+
+def test_a_gans_copy_is_taken_after_a_second_study_and_from_release_0_2(pictures):
+    tiny = "{channels: 4, max_channels: 4, total_kimg: 0.004, batch: 4, snapshots: 1}"
+    edit("presets:\n", f"presets:\n  images: {{train: {{network: small_cnn}}, gan: {tiny}}}\n")
+    for_gan()
+    run_script("gan", "eyes")
+    about = Path(shutil.copytree(study_folder("eyes") / "gan", "mine"), "about.json")
+    saved = json.loads(about.read_text())
+    assert {"torch", "numpy"} <= saved["versions"].keys()
+    edit("augment: {eyes: {}}", "augment: {eyes: {generator: mine}}")
+
+    def taken(data):
+        about.write_text(json.dumps(saved | {"data": data}))
+        for_gan()
+        run_script("gan", "eyes")
+        return json.loads((study_folder("eyes") / "gan/about.json").read_text())
+
+    assert taken("996180ce932214c4")["data"] == saved["data"]  # as that release named these rows
+    edit("studies:\n", SECOND)
+    assert not taken(saved["data"])["other_rows"]
+    with pytest.raises(SystemExit, match="not trained on this study's training rows"):
+        taken("another")
+
+
+@pytest.mark.parametrize("write", [lambda f, a: np.save(f, a), lambda f, a: f.write_bytes(a)])
+def test_a_limit_on_a_files_size_is_named(monkeypatch, write):
+    monkeypatch.setattr(sys, "argv", ["augment.py", "eyes"])
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(SystemExit, match="limit on a file's size"), running("augment"):
+        try:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+            write(Path("images.npy"), np.zeros(100_000))
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_a_report_shows_no_private_picture_and_nothing_of_an_earlier_configuration(pictures):
     for stage, sheet in (("gan", "samples"), ("edits", "pairs"), ("judged", "unused")):
         folder = study_folder("eyes") / stage
-        folder.mkdir(parents=True)
+        folder.mkdir(parents=True, exist_ok=True)
         (folder / "about.json").write_text('{"made": "up"}')
         (folder / "curve.csv").write_text("kimg,distance\n1,2\n")
         Image.new("RGB", (8, 8)).save(folder / f"{sheet}.jpg")
+    (run := study_folder("eyes") / "runs/fit/eyes-baseline").mkdir(parents=True)
+    (run / "history.csv").write_text("setting,seed,fold\n")  # a learner with no epochs
     run_script("import_data", "eyes")
     run_script("ita", "eyes")
 
     sheets, context = described()
     assert sheets == set() and context["ita"] and context["gan"]
     assert described(("false", "true"))[0] == {"masks", "samples", "pairs"}
+    parts = {"has_ita": True, "is_augmented": True, "is_built_in": True}  # as FairFace is
+    write_context("eyes", parse().studies["eyes"], Path("published"), **parts)
+    assert {path.stem for path in Path("published").glob("*.jpg")} == {"samples", "pairs"}
     sheets, context = described(("{eyes: {kind: patch}}", "{}"), ("{eyes: {}}", "{}"))
     assert sheets == set() and not context["ita"] and not context["gan"]
 
 
 def test_the_overview_lists_the_studies_of_every_pipeline_and_none_that_was_renamed():
-    shutil.copytree(REPO / "tests/released/v1/reports", "reports")
+    shutil.copytree(REPO / "tests/released/v1/reports", "reports", dirs_exist_ok=True)
     for study in Path("reports").iterdir():
         (study / "index.html").touch()
     Path("stages/other").mkdir(parents=True)
     Path("stages/other/dvc.yaml").touch()
-    Path("stages/other/params.yaml").write_text("studies: {example: {}}")
+    Path("stages/other/params.yaml").write_text(PARAMS.replace("clinic", "example"))
     run_script("overview")
     page = Path("reports/index.html").read_text("utf-8")
     assert "eyes/index.html" in page and "example/index.html" in page

@@ -56,13 +56,15 @@ presets:
 """
 EYES = {"fit/eyes/baseline", "fit_augmented/eyes/renata", "train/eyes-noise/noise"}
 PAGES = {f"{stage}/{s}" for stage in ("tables", "figures", "report") for s in ("eyes", "clinic")}
+CLINIC = {"evaluate/clinic", "describe/clinic", "overview"}  # they record the study's params
+OF_EYES = {"evaluate/eyes", "describe/eyes", "overview"}
 CODE = "\nEDITED = True\n"
 
 
 @pytest.fixture(scope="module")
 def checkout(tmp_path_factory):
     folder = tmp_path_factory.mktemp("checkout")
-    left_out = shutil.ignore_patterns("__pycache__", "paper")
+    left_out = shutil.ignore_patterns("__pycache__", "paper", "long")
     for name in ("src", "stages"):
         shutil.copytree(REPO / name, folder / name, ignore=left_out)
     (folder / "params.yaml").write_text(PARAMS)
@@ -111,15 +113,18 @@ def changed_by(file, new, old=None):
         ("5e-1", "0.5", set()),
         ("    seeds: 3\n", "", set()),
         ("alphas: [0.5]", "alphas: [0.25]", PAGES | {"overview"}),
-        ("5e-1", "4", {"fit/clinic/ad"}),
-        ("sigma: 1.0", "sigma: 2.0", {"train/eyes-noise/noise"}),
-        ("mine: {}", "mine: {}, blind: {}", {"fit/clinic/blind", "evaluate/clinic"}),
-        ("quantile: 0.5", "quantile: 0.4", {"partition/eyes", "judge/eyes", "describe/eyes"}),
-        ("[]", "[{label: yes, group: f}]", {"partition/clinic", "describe/clinic"}),
-        ("seeds: 3", "seeds: 4", EYES | {"describe/eyes", "forecast/eyes"}),
-        ("1e-6", "1e-5", EYES | {"augment/eyes", "judge/eyes", "forecast/eyes"}),
-        ("total_kimg: 2", "total_kimg: 3", {"gan/eyes"}),
-        ("sex", "site", {"import_data/visits", "partition/clinic", "describe/clinic"}),
+        ("5e-1", "4", CLINIC | {"fit/clinic/ad"}),
+        ("{method: ad, data: augmented}", "{}", set()),
+        ("sigma: 1.0", "sigma: 1", set()),
+        ("sigma: 1.0", "sigma: 2.0", OF_EYES | {"train/eyes-noise/noise"}),
+        ("mine: {}", "mine: {}, blind: {}", CLINIC | {"fit/clinic/blind"}),
+        ("quantile: 0.5", "quantile: 0.4", OF_EYES | {"partition/eyes", "judge/eyes"}),
+        ("[]", "[{label: yes, group: f}]", CLINIC | {"partition/clinic"}),
+        ("seeds: 3", "seeds: 4", EYES | OF_EYES | {"forecast/eyes"}),
+        ("seeds: 3", "development: true", {"describe/eyes", "overview"}),
+        ("1e-6", "1e-5", EYES | OF_EYES | {"augment/eyes", "judge/eyes", "forecast/eyes"}),
+        ("total_kimg: 2", "total_kimg: 3", OF_EYES | {"gan/eyes"}),
+        ("sex", "site", CLINIC | {"import_data/visits", "partition/clinic"}),
     ],
 )
 def test_a_param_reaches_the_stages_that_use_it(old, new, stale):
@@ -140,6 +145,41 @@ def test_a_param_reaches_the_stages_that_use_it(old, new, stale):
 )
 def test_code_reaches_the_stages_that_run_it(file, stale):
     assert changed_by(file, CODE) == stale
+
+
+@pytest.mark.parametrize(
+    "module",
+    [
+        *("methods/ad", "methods/renata", "training/estimator", "training/clones", "training/loop"),
+        *("experiment/models", "reporting/page", "partition/split", "pictures", "versions"),
+        *("study/training", "study/fingerprint", "generative/editing/edit"),
+    ],
+)
+def test_code_that_a_gan_does_not_run_leaves_it_current(module):
+    assert "gan/eyes" not in changed_by(f"src/renata/{module}.py", CODE)
+
+
+@pytest.mark.parametrize("module", ["generative/stylegan/networks", "training/device"])
+def test_code_that_a_gan_runs_makes_it_stale(module):
+    assert "gan/eyes" in changed_by(f"src/renata/{module}.py", CODE)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "stage", "file"),
+    [
+        ("change: label", "generator: mine", "gan/eyes", "mine/generator.safetensors"),
+        ("path: visits.csv", "path: mine", "import_data/visits", "mine/clinic/0.png"),
+    ],
+)
+def test_a_file_that_dvc_does_not_see_reaches_its_stage(tmp_path, old, new, stage, file):
+    (tmp_path / "params.yaml").write_text(PARAMS.replace(old, new).replace(", mine: {}", ""))
+    (tmp_path / file).with_name(".git").mkdir(parents=True)  # a repository of its own
+    seen = []
+    for content in ("0", "1", None):
+        (tmp_path / file).write_text(content) if content else (tmp_path / file).unlink()
+        seen.append(watching_stamps(parse(tmp_path / "params.yaml"))[stage]["files"])
+    assert len(set(seen)) == 3
+    assert yaml.safe_load(dvc_yaml("project"))["stages"]["validate"]["always_changed"]
 
 
 def test_the_training_loop_reaches_every_training_and_a_comment_none():
@@ -171,6 +211,8 @@ def test_a_change_in_the_data_folder_reaches_the_download_and_its_removal_does_n
     survey.write_text("0")
     first = files()
     os.utime(survey, (1, 1))
+    assert files() == first
+    survey.write_text("1")
     assert (second := files()) != first
     write_stamps(parse(), sources_digest())
     survey.unlink()
@@ -198,14 +240,15 @@ def dag_of(checkout, monkeypatch):
     Path(".dvc").mkdir(exist_ok=True)
     Path(".dvc/config").write_text("[core]\nno_scm = true\nanalytics = false\n")
     shutil.copy(REPO / "dvc.yaml", checkout)
-    return Dag(checkout, [checkout])
+    return Dag({"": checkout})
 
 
 def test_dvc_makes_a_stage_for_each_stamp_and_real_rows_wait_for_no_gan(checkout, monkeypatch):
     dag = dag_of(checkout, monkeypatch)
     stamped = [name.replace("/", "@") for name in watching_stamps(parse())]
-    assert set(dag.upstream(["overview", "prepare@osmi"])) == {"validate", *stamped}
-    assert all("validate" in dag.parents(stage) for stage in stamped)
+    ends = ["overview", "report@eyes", "report@clinic", "prepare@osmi"]
+    assert set(dag.upstream(ends)) == {"validate", *stamped}
+    assert all("validate" in dag.parents(stage) for stage in stamped if stage != "overview")
     assert "gan@eyes" not in dag.upstream(["fit@eyes", "train@eyes-noise"])
     assert "gan@eyes" in dag.upstream(["fit_augmented@eyes"])
     assert "judge@eyes" not in dag.upstream(["evaluate@eyes"])
@@ -221,28 +264,33 @@ def test_features_wait_for_their_images_and_ita(checkout, monkeypatch):
         dag = dag_of(checkout, monkeypatch)
     finally:
         Path("params.yaml").write_text(PARAMS)
-    assert stale == {"embed/seen"}
+    assert stale == {"embed/seen", "evaluate/flat", "describe/flat", "overview"}
     assert "embed/seen" not in loop
     assert dag.parents("embed@seen") == ["ita@phantom", "prepare@phantom", "validate"]
     assert dag.parents("partition@flat") == ["embed@seen", "validate"]
 
 
-def test_the_copies_of_dvc_yaml_differ_in_their_vars_and_in_validate_alone(monkeypatch):
+def test_the_copies_of_dvc_yaml_differ_in_their_vars_alone(monkeypatch):
     monkeypatch.setattr(fingerprint, "PIPELINE", REPO)
-    copy = REPO / "stages/paper/dvc.yaml"
-    assert not copy.is_symlink()
-    assert copy.read_text("utf-8") == dvc_yaml("paper")
-    root, paper, project = (yaml.safe_load(dvc_yaml(p)) for p in ("root", "paper", "project"))
-    deps = [pipeline["stages"]["validate"].pop("deps") for pipeline in (root, paper, project)]
-    assert root["stages"] == paper["stages"]
-    assert root["stages"]["validate"].pop("always_changed")
-    assert root["stages"] == project["stages"]
+    for folder in (REPO / "stages/long", REPO / "stages/paper"):
+        assert not (folder / "dvc.yaml").is_symlink()
+        assert (folder / "dvc.yaml").read_text("utf-8") == dvc_yaml("nested")
+        for name in (".dvc/config", ".dvc/.gitignore", ".dvc/plots/runs.json"):
+            assert (folder / name).read_bytes() == (REPO / name).read_bytes()
+    texts = (REPO / "dvc.yaml").read_text("utf-8"), dvc_yaml("nested"), dvc_yaml("project")
+    root, nested, project = map(yaml.safe_load, texts)
+    assert root["stages"] == nested["stages"] == project["stages"]
     assert sorted(root["stages"]) == stage_names()
-    assert deps[0][2:] == ["${top}/src", *(f"${{top}}/stages/{name}.py" for name in stage_names())]
-    assert deps[1] == ["params.yaml", "../../params.yaml", *deps[0][2:]]
-    assert deps[2] == ["params.yaml", "requirements.txt", "methods"]
-    assert paper["vars"][0]["top"] == "../.."
+    assert nested["vars"][0]["top"] == "../.."
     assert "PYTHONPATH" not in project["vars"][0]["run"]
+
+
+def test_data_on_another_disk_is_named_as_the_cause(tmp_path):
+    for name in ("project", "disk"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "project/data").symlink_to(tmp_path / "disk")
+    with pytest.raises(InputError, match=r"data is a link to .*disk, and DVC keeps no output"):
+        check_setup(tmp_path / "project")
 
 
 @pytest.mark.parametrize(
@@ -250,7 +298,7 @@ def test_the_copies_of_dvc_yaml_differ_in_their_vars_and_in_validate_alone(monke
     [
         ({"requirements.txt": "renata[ray]==0.0.1\n"}, "pins renata 0.0.1"),
         ({"methods/ad.py": ""}, "one of renata's own methods"),
-        ({"methods/mine.py": "", "dvc.yaml": "stages: {}"}, "DVC would miss an edit"),
+        ({"methods/ia.py": ""}, "one of renata's own methods"),
     ],
 )
 def test_code_that_dvc_would_not_see_is_refused(tmp_path, files, message):
@@ -273,6 +321,7 @@ for script, *by_name in json.loads(sys.argv[1]):
 print(json.dumps(found))
 """
 HARNESS = {f"renata.study.{name}" for name in ("stage", "fingerprint", "reading", "paths")}
+HARNESS |= {"renata.versions"}
 
 
 @pytest.mark.slow

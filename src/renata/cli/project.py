@@ -1,16 +1,22 @@
-"""renata init, upgrade, run, check, stage, report and compare: the commands for a whole project."""
+"""The commands for a whole project: making it, building its studies, and reading their results."""
 
 import os
 import signal
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from renata.cli.options import Alphas
-from renata.errors import InputError
 
+Jobs = Annotated[
+    int | None, Option("--jobs", "-j", min=1, help="Divide the cores among this many stages.")
+]
+Ray = Annotated[
+    str | None, Option(metavar="HOST:PORT", help="Send GPU stages to this Ray cluster.")
+]
 OnCpu = Annotated[bool, Option("--cpu", help="Allow the CPU for a study that needs a GPU.")]
 
 
@@ -39,27 +45,64 @@ def run(
     studies: Annotated[
         list[str] | None, Argument(help="Or `all`. By default, those under runner.quick.")
     ] = None,
-    jobs: Annotated[
-        int | None, Option("--jobs", "-j", min=1, help="Divide the cores among this many stages.")
+    overrides: Annotated[
+        list[str] | None,
+        Option(
+            "--set-param",
+            "-S",
+            metavar="KEY=A,B,C",
+            help="Make a DVC experiment of each value, and compare them. Repeat it for a grid.",
+        ),
     ] = None,
-    ray: Annotated[
-        str | None, Option(metavar="HOST:PORT", help="Send GPU stages to this Ray cluster.")
-    ] = None,
+    jobs: Jobs = None,
+    ray: Ray = None,
     cpu: OnCpu = False,
 ) -> None:
-    """Build studies: run the stages that DVC finds stale."""
-    from renata.study import runner
+    """Build studies: run the stages that DVC finds stale. With -S, sweep a param."""
     from renata.study.scheduler import Placement
 
     _allow_cpu(cpu)
     placement = Placement.here(jobs, ray)
+    if overrides:
+        from renata.study.sweep import sweep
+
+        _exit_after(lambda: sweep(studies or [], overrides, placement))
+    else:
+        from renata.study import runner
+
+        _exit_after(lambda: runner.run(studies or [], placement=placement))
+
+
+def regenerate(
+    base: Annotated[str, Argument(help="The git revision to compare with.")] = "HEAD",
+    jobs: Jobs = None,
+    ray: Ray = None,
+) -> None:
+    """Build the quick studies, rewrite every report, and compare the results with a revision."""
+    from renata.study.regenerate import regenerate
+    from renata.study.scheduler import Placement
+
+    _exit_after(lambda: regenerate(base, Placement.here(jobs, ray)))
+
+
+def _exit_after(work: Callable[[], bool]) -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):  # these would not reach the jobs' own groups
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
     try:
-        sys.exit(0 if runner.run(studies or [], placement=placement) else 1)
+        sys.exit(0 if work() else 1)
     except KeyboardInterrupt:
         sys.exit("\nStopped. Run it again to go on from the last checkpoints.")
+
+
+def clean() -> None:
+    """Remove the reports, data and lock entries of whatever params.yaml no longer names."""
+    from renata.study import tidy
+    from renata.study.listing import project_params
+    from renata.study.params import parse
+
+    removed = [name for params in list(project_params(parse())) for name in tidy.clean(params)]
+    print("\n".join(f"Removed {name}" for name in removed) or "There is nothing to remove.")
 
 
 def check(
@@ -97,25 +140,16 @@ def report(
     ] = False,
 ) -> None:
     """Rebuild tables, figures and pages from saved results, with no data."""
-    from renata.reporting.build import differences, rebuild
-    from renata.reporting.papers.hook import Papers
-    from renata.reporting.spec import Report
-    from renata.study.params import described_studies
-    from renata.study.reading import read_params
+    from renata.study.rebuild import check_reports, rebuild_reports
 
-    params = read_params()
-    root = Path(params.get("root", "."))
-    reports, studies = root / "reports", described_studies(root)
-    section = params.get("report") or {}
-    spec = Report.parse(section | {"alphas": alphas} if alphas else section, "report")
-    if not only_check:
-        rebuilt = rebuild(reports, spec.alphas, Papers(), studies)
-        print(f"Rebuilt {', '.join(rebuilt)}: see {reports / 'index.html'}")
-    elif changed := differences(reports, spec.alphas, Papers(), studies):
-        listed = "".join(f"\n  {name}" for name in changed)
-        raise InputError(f"`renata report` would change these files:{listed}")
-    else:
+    studies = (check_reports if only_check else rebuild_reports)(alphas or ())
+    reports = studies[0].folder.parent
+    if only_check:
         print(f"Every number in {reports} follows from the saved results.")
+    else:
+        print(f"Rebuilt {', '.join(s.folder.name for s in studies)}: see {reports / 'index.html'}")
+    for sentence in (sentence for study in studies for sentence in study.staleness):
+        print(sentence, "Its pages say so.")
 
 
 def compare(
@@ -130,8 +164,20 @@ def compare(
         list[str] | None,
         Option("--study", help="By default, each study whose results differ. Repeatable."),
     ] = None,
+    metrics: Annotated[
+        list[str] | None,
+        Option("--metric", help="As in results.csv, such as auc, cai or cai_0.3. Repeatable."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="PATH", help="Write a page too: an .html file, an .md file or a folder."),
+    ] = None,
 ) -> None:
     """Compare experiments: the params that differ, and each run's main figures and verdict."""
     from renata.study import experiments
 
-    print(experiments.compare(names or [], studies or []))
+    comparison = experiments.compare(names or [], studies or [], metrics or [])
+    print(comparison.text())
+    if out:
+        comparison.write(out)
+        print(f"Wrote {out}")

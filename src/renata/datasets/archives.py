@@ -199,14 +199,6 @@ def members(archive: File) -> list[File]:
     return [Member(archive, info) for name, info in entries.items() if not name.endswith("/")]
 
 
-def data_folder(reader: str, root: Path) -> Path:
-    """$RENATA_DATA/<reader>, unless it neither exists nor can be made."""
-    default = root / "data" / "external"
-    chosen = Path(os.environ.get("RENATA_DATA") or default).expanduser()
-    read_only = chosen.exists() and not os.access(chosen, os.W_OK)
-    return (default if read_only and not (chosen / reader).exists() else chosen) / reader
-
-
 def files_under(folder: Path, _above: tuple[Path, ...] = ()) -> Iterator[Path]:
     """The files at any depth that are not hidden. Links are followed, but not in a circle."""
     real = folder.resolve()

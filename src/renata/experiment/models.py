@@ -15,7 +15,7 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
-from renata.datasets.store import Embedding
+from renata.datasets.frozen import Embedding
 from renata.errors import InputError
 from renata.experiment.runs import method_names
 from renata.files import write_whole

@@ -3,7 +3,6 @@
 import platform
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from renata.datasets.store import Embedding
+from renata.datasets.frozen import Embedding
 from renata.errors import InputError
 from renata.evaluation.record import RunRecord
 from renata.experiment.models import (
@@ -35,6 +34,7 @@ from renata.training.learner import Learner, Rows, Task
 from renata.training.method import Method
 from renata.training.networks import timm_backbone
 from renata.training.recipe import Recipe
+from renata.versions import library_versions
 
 COLOUR_SAMPLE = 2000  # images
 
@@ -209,9 +209,6 @@ def _colour_spans(rows: Rows) -> list[Span]:
     return [Span.of(channel) for channel in colours.T]
 
 
-LIBRARIES = ("renata", "torch", "timm", "numpy", "pandas", "scikit-learn", "fairlearn")
-
-
 def provenance(recipe: Recipe, embedding: Embedding | None = None) -> dict[str, Any]:
     device = best_device()
     is_deep = recipe.kind == "images" or (recipe.network == "mlp" and bool(recipe.hidden))
@@ -224,5 +221,5 @@ def provenance(recipe: Recipe, embedding: Embedding | None = None) -> dict[str, 
         "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else cpu,
         "threads": recipe.threads,
         "precision": "bfloat16 mixed" if is_mixed else "float32",
-        "versions": {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES},
+        "versions": library_versions(),
     }

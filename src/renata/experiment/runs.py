@@ -16,7 +16,9 @@ from renata.training.recipe import Recipe
 
 
 def method_names() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(renata.methods.__path__)]
+    """Those that have a learner. renata.py only names runs of others."""
+    modules = pkgutil.iter_modules(renata.methods.__path__)
+    return [module.name for module in modules if module.name != "renata"]
 
 
 def find_method(name: str) -> type[Learner]:

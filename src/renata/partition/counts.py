@@ -48,6 +48,7 @@ class CellReport(BaseModel):
     left_out: dict[str, int] = {}
     warnings: list[str] = []
     study: dict[str, Any] = {}  # the params that it was drawn from
+    data: str = ""  # and the digest of that data set
 
     def add_cells(self, part: str, sizes: np.ndarray, cells: Cells) -> None:
         self.cells += [

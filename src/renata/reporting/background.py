@@ -25,6 +25,8 @@ def limits_section(study: StudyResults) -> list[Block]:
     aware = [name for name, run in runs.items() if run.needs_group_at_inference]
     has_rivals = len(study.main.ranked) > 1
     limits = [
+        study.changed is None
+        and "These results don't record their params, so they may be those of earlier ones.",
         context.synthetic
         and "The data is synthetic, so the results say nothing about real people.",
         context.development
@@ -116,11 +118,17 @@ def provenance_section(study: StudyResults) -> list[Block]:
         f"{'All runs' if len(machines) == 1 else listed(names)}: {machine}."
         for machine, names in machines.items()
     ]
+    if versions := study.context.gan.get("versions"):
+        lines += [f"The GAN: {_versions(versions)}."]
     return [runs_table(study), Bullets(lines), _recipe_table(trained)]
 
 
+def _versions(versions: dict[str, str]) -> str:
+    return ", ".join(f"{name} {version}" for name, version in versions.items())
+
+
 def _machine(provenance: dict[str, Any]) -> str:
-    versions = ", ".join(f"{name} {version}" for name, version in provenance["versions"].items())
+    versions = _versions(provenance["versions"])
     if weights := provenance.get("weights"):
         versions += f"; pretrained weights: {weights}"
     return "{hardware}; threads: {threads}; {precision}; ".format(**provenance) + versions

@@ -1,82 +1,63 @@
 """Writing reports from their aggregates and context, at any α and with no data."""
 
 import shutil
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tqdm import tqdm
 
-from renata.errors import InputError
-from renata.files import write_whole
+from renata.reporting.context import FILE
 from renata.reporting.evidence import Evidence
-from renata.reporting.excerpts import outdated_pages
+from renata.reporting.excerpts import outdated_pages, write_excerpts
 from renata.reporting.exports import write_tables
 from renata.reporting.figures.results import write_figures
-from renata.reporting.overview import load_studies, study_folders, write_overview
+from renata.reporting.overview import write_overview
 from renata.reporting.page import study_page
 from renata.reporting.render import unpacked, write_pages
-from renata.reporting.spec import About
-from renata.reporting.study import Supplement
+from renata.reporting.study import StudyResults, Supplement
 
 SOURCES = ("aggregates", "context")
 
 
-def rebuild(
-    reports: Path,
-    alphas: Sequence[float],
-    supplement: Supplement,
-    studies: Mapping[str, About] | None = None,
-) -> list[str]:
-    """Rewrite the tables, figures and pages in `reports` and the manual, and name the studies."""
-    evidence = _write(reports, alphas, supplement, studies)
-    for page, text in outdated_pages(reports, evidence).items():
-        write_whole(page, text)
-    return [folder.name for folder in _folders(reports, studies)]
+def study_folders(reports: Path) -> list[Path]:
+    """Those that have been both evaluated and described."""
+    folders = sorted(path.parents[1] for path in reports.glob("*/aggregates/study.json"))
+    return [folder for folder in folders if (folder / "context" / FILE).is_file()]
+
+
+def rebuild(reports: Path, studies: Sequence[StudyResults], supplement: Supplement) -> None:
+    """Rewrite the tables, figures and pages in `reports`, and the manual's excerpts."""
+    write_excerpts(reports, _write(reports, studies, supplement))
 
 
 def differences(
-    reports: Path,
-    alphas: Sequence[float],
-    supplement: Supplement,
-    studies: Mapping[str, About] | None = None,
-) -> list[str]:
-    """The files that a rebuild would add, remove or change, as seen from `reports`."""
+    reports: Path, studies: Sequence[StudyResults], supplement: Supplement
+) -> list[Path]:
+    """The files that a rebuild would add, remove or change."""
     with TemporaryDirectory() as scratch:
         fresh = Path(scratch)
-        for folder in _folders(reports, studies):
-            for source in SOURCES:
-                shutil.copytree(folder / source, fresh / folder.name / source)
-        pages = outdated_pages(reports, _write(fresh, alphas, supplement, studies))
+        copies = [replace(study, folder=fresh / study.folder.name) for study in studies]
+        for (study, copy), source in product(zip(studies, copies, strict=True), SOURCES):
+            shutil.copytree(study.folder / source, copy.folder / source)
+        pages = outdated_pages(reports, _write(fresh, copies, supplement))
         paths = {path.relative_to(fresh) for path in fresh.rglob("*") if path.is_file()}
-        for folder, part in product(_folders(reports, studies), ("tables", "figures")):
-            paths |= {path.relative_to(reports) for path in folder.glob(f"{part}/*")}
-        changed = [path for path in paths if not _agree(reports / path, fresh / path)]
-    changed += [".." / page.relative_to(reports.parent) for page in pages]
-    return sorted(path.as_posix() for path in changed)
+        for study, part in product(studies, ("tables", "figures")):
+            paths |= {path.relative_to(reports) for path in study.folder.glob(f"{part}/*")}
+        changed = [reports / path for path in paths if not _agree(reports / path, fresh / path)]
+    return sorted([*changed, *pages])
 
 
 def _write(
-    reports: Path,
-    alphas: Sequence[float],
-    supplement: Supplement,
-    studies: Mapping[str, About] | None,
+    reports: Path, studies: Sequence[StudyResults], supplement: Supplement
 ) -> list[Evidence]:
-    if not alphas or not all(0 <= alpha <= 1 for alpha in alphas):
-        raise InputError(f"alphas are {list(alphas)}: give one or more weights between 0 and 1")
-    results = load_studies(_folders(reports, studies), alphas, studies)
-    for study in tqdm(results, desc="reports", unit="study", disable=None, leave=False):
+    for study in tqdm(studies, desc="reports", unit="study", disable=None, leave=False):
         write_tables(study, supplement)
         write_figures(study)
         write_pages(study_page(study, supplement), study.folder)
-    return write_overview(reports, alphas, supplement, studies)
-
-
-def _folders(reports: Path, studies: Collection[str] | None) -> list[Path]:
-    if folders := study_folders(reports, studies):
-        return folders
-    raise InputError(f"{reports} holds no study's aggregates and context: build a study first")
+    return write_overview(reports, studies, supplement)
 
 
 def _agree(kept: Path, fresh: Path) -> bool:

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from renata.errors import InputError
+from renata.files import write_whole
 from renata.reporting.advice import advice
 from renata.reporting.blocks import Cell, Row, Table, cells
 from renata.reporting.evidence import Evidence
@@ -33,6 +34,11 @@ def outdated_pages(reports: Path, evidence: Sequence[Evidence]) -> dict[Path, st
     return found
 
 
+def write_excerpts(reports: Path, evidence: Sequence[Evidence]) -> None:
+    for page, text in outdated_pages(reports, evidence).items():
+        write_whole(page, text)
+
+
 def _filled(page: Path, evidence: Sequence[Evidence], to_reports: str, asked: re.Match[str]) -> str:
     name, *words = asked[2].split()
     if name not in EXCERPTS:
@@ -45,7 +51,8 @@ def _filled(page: Path, evidence: Sequence[Evidence], to_reports: str, asked: re
 def _advice(evidence: Sequence[Evidence], *_: object) -> str:
     if not (found := advice(evidence)):
         return "No study has measured the recommended method."
-    return f"**{markdown(found[0])}.** {markdown_finding(found[1])}"
+    stale = [sentence for each in evidence for sentence in each.study.staleness]
+    return f"**{markdown(found[0])}.** {markdown_finding([*found[1], *stale])}"
 
 
 def _forecasts(evidence: Sequence[Evidence], to_reports: str, _: list[str]) -> str:

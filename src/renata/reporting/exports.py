@@ -35,6 +35,7 @@ from renata.reporting.text import (
     spreadsheet,
     text_table,
 )
+from renata.reporting.words import capitalised, metric_name
 
 RESULT_DECIMALS, GLANCE_DECIMALS = 6, 4
 
@@ -49,14 +50,15 @@ COLUMNS = (
 def write_tables(study: StudyResults, supplement: Supplement) -> None:
     with replacing(study.folder / "tables") as folder:
         for table in all_tables(study, supplement):
+            table = replace(table, notes=[*table.notes, *study.staleness])
             text = f"# {markdown(table.title)}\n\n{markdown_table(table)}\n"
             write_whole(folder / f"{table.name}.md", text)
             write_whole(
                 folder / f"{table.name}.tex", latex_table(table, f"{study.name}-{table.name}")
             )
     write_whole(study.folder / "results.csv", _csv(results_table(study), RESULT_DECIMALS))
-    write_whole(study.folder / "plot.csv", _csv(_points(study), GLANCE_DECIMALS))
-    write_whole(study.folder / "metrics.json", json.dumps(_metrics(study), indent=2) + "\n")
+    metrics = json.dumps({study.name: main_figures(study)}, indent=2)
+    write_whole(study.folder / "metrics.json", metrics + "\n")
 
 
 def all_tables(study: StudyResults, supplement: Supplement) -> list[Table]:
@@ -106,8 +108,8 @@ def _result_rows(
         )
 
 
-def _metrics(study: StudyResults) -> dict[str, dict[str, dict[str, float]]]:
-    """Keyed by study, so that `dvc exp show` has no need to head each column with a path."""
+def main_figures(study: StudyResults) -> dict[str, dict[str, float]]:
+    """A few for each run, rounded."""
     main, runs = study.main, {}
     names = [*leading_metrics(main), *map(main.measure, main.alphas)]
     for entry in (entry for entry in main.entries if entry.name != CONSTANT):
@@ -117,10 +119,11 @@ def _metrics(study: StudyResults) -> dict[str, dict[str, dict[str, float]]]:
             for metric in names
             if metric in figures and figures[metric].defined
         } | ({COLLAPSED: True} if entry.has_collapsed else {})
-    return {study.name: runs}
+    return runs
 
 
-def _points(study: StudyResults) -> pd.DataFrame:
+def plotted_settings(study: StudyResults) -> str:
+    """As CSV: each setting's place in the study's trade-off, and what its two axes measure."""
     metrics = (study.main.quality, study.main.gap)
     cards = {(e.run, e.setting): e.tests[MAIN] for e in study.aggregates.candidates}
     rows = [
@@ -128,7 +131,9 @@ def _points(study: StudyResults) -> pd.DataFrame:
         for (run, setting), card in cards.items()
         if run != CONSTANT
     ]
-    return pd.DataFrame(rows, columns=["run", "setting", "utility", "gap", COLLAPSED]).dropna()
+    points = pd.DataFrame(rows, columns=["run", "setting", "y", "x", COLLAPSED]).dropna()
+    y_axis, x_axis = (capitalised(metric_name(metric)) for metric in metrics)
+    return _csv(points.assign(y_axis=y_axis, x_axis=x_axis), GLANCE_DECIMALS)
 
 
 def _csv(table: pd.DataFrame, decimals: int) -> str:

@@ -1,7 +1,7 @@
 """The page that gives advice from every study, and lists them."""
 
 import shutil
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -14,8 +14,7 @@ from renata.reporting.figures.worst_cells import worst_cells
 from renata.reporting.finding import answer, finding, needs_nothing, payers
 from renata.reporting.folds import record_table
 from renata.reporting.render import write_pages
-from renata.reporting.spec import About
-from renata.reporting.study import DEVELOPMENT, FRESH, SYNTHETIC, UNNAMED, StudyResults, Supplement
+from renata.reporting.study import DEVELOPMENT, FRESH, SYNTHETIC, StudyResults, Supplement
 from renata.reporting.words import capitalised, counted, plural
 
 FIGURE = "worst-cells.svg"
@@ -30,32 +29,16 @@ _CAPTION = (
 )
 
 
-def study_folders(reports: Path, names: Collection[str] | None) -> list[Path]:
-    """Those of the named studies, or of all, that have been both evaluated and described."""
-    folders = sorted(path.parent for path in reports.glob("*/aggregates"))
-    current = (folder for folder in folders if names is None or folder.name in names)
-    return [folder for folder in current if (folder / "context").is_dir()]
-
-
-def load_studies(
-    folders: list[Path], alphas: Sequence[float], studies: Mapping[str, About] | None
-) -> list[StudyResults]:
-    return [StudyResults.load(f, alphas, studies[f.name] if studies else UNNAMED) for f in folders]
-
-
 def write_overview(
-    reports: Path,
-    alphas: Sequence[float],
-    supplement: Supplement,
-    studies: Mapping[str, About] | None = None,
+    reports: Path, results: Sequence[StudyResults], supplement: Supplement
 ) -> list[Evidence]:
-    """`studies` are the current ones. A renamed study's old folder stays, and is not listed."""
-    folders = [f for f in study_folders(reports, studies) if (f / "index.html").is_file()]
-    results = load_studies(folders, alphas, studies)
+    stale = [sentence for study in results for sentence in study.staleness]
     evidence = evidence_of(results, supplement)
     page = _page(results, evidence)
+    page.finding[1:1] = stale
     for name, added in supplement.pages(results).items():
         if added:
+            added.finding[1:1] = stale
             write_pages(added, reports / name)
             link = Card(added.answer, added.subtitle, [], added.finding[0], name)
             page.sections.append(Section(added.title, [link]))
@@ -70,7 +53,7 @@ def write_overview(
     return evidence
 
 
-def _page(studies: list[StudyResults], evidence: list[Evidence]) -> Page:
+def _page(studies: Sequence[StudyResults], evidence: list[Evidence]) -> Page:
     by_standing = groupby(evidence, key=lambda each: each.study.standing)
     sections: dict[str, list[Block]] = {
         "When training lacks a cell": [_table(key, [*alike]) for key, alike in by_standing],
@@ -94,7 +77,7 @@ def _page(studies: list[StudyResults], evidence: list[Evidence]) -> Page:
     )
 
 
-def _study_by_study(studies: list[StudyResults]) -> tuple[str, list[str]]:
+def _study_by_study(studies: Sequence[StudyResults]) -> tuple[str, list[str]]:
     if len(studies) == 1:
         return answer(studies[0].main), finding(studies[0].main)
     winners = [
@@ -113,6 +96,7 @@ def study_cell(study: StudyResults, to_reports: str = "") -> Cell:
     lacks = [f"{cell.label} / {cell.group}" for cell in study.context.excluded]
     lacks += [f"each of {len(study.folds)} cells in turn"] * study.main.rotates
     notes = [f"without {listed(lacks)}", study.earlier_release, study.about.caveat]
+    notes += ["out of date"] * bool(study.changed)
     return Cell(study.title, "; ".join(filter(None, notes)), link=to_reports + study.folder.name)
 
 

@@ -59,7 +59,7 @@ def study_page(study: StudyResults, supplement: Supplement) -> Page:
     return Page(
         title=study.title,
         subtitle=study.question,
-        finding=[*finding(main), *supplement.finding(study)],
+        finding=[*study.staleness, *finding(main), *supplement.finding(study)],
         sections=[
             Section(title, blocks, folded=title not in OPEN)
             for title, blocks in sections.items()

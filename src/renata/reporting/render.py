@@ -61,9 +61,9 @@ def unpacked(html: bytes) -> bytes:
     return _PACKED.sub(lambda found: gzip.decompress(base64.b64decode(found[0])), html)
 
 
-def markdown_page(page: Page) -> str:
+def markdown_page(page: Page, has_twin: bool = True) -> str:
     links = {"All studies": "../README.md"} if page.has_overview else {}
-    links |= {"This page in a browser": "index.html"}
+    links |= {"This page in a browser": "index.html"} if has_twin else {}
     links |= {path: path for path in page.files if "/" not in path}
     links |= {"Tables in Markdown and LaTeX": "tables"} if page.files.keys() - links else {}
     block = partial(markdown_block, methods=page.methods)

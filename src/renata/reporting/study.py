@@ -30,6 +30,8 @@ class StudyResults:
     context: Context
     alphas: Sequence[float]
     about: About = UNNAMED
+    # The params that have changed since the results were made. None if those were not recorded.
+    changed: Sequence[str] | None = ()
 
     @classmethod
     def load(cls, folder: Path, alphas: Sequence[float], about: About = UNNAMED) -> Self:
@@ -150,6 +152,7 @@ class StudyResults:
     @property
     def tags(self) -> list[str]:
         applies = {
+            "Out of date": self.changed,
             "Synthetic data": self.context.synthetic,
             "Development study": self.context.development,
             capitalised(self.about.caveat): self.about.caveat,
@@ -159,6 +162,16 @@ class StudyResults:
             "One seed": self.main.baseline.card.seeds == 1,
         }
         return [tag for tag, is_so in applies.items() if is_so]
+
+    @property
+    def staleness(self) -> list[str]:
+        """A sentence for every page that shows its figures, if they are out of date."""
+        if not self.changed:
+            return []
+        return [
+            f"Out of date: since the results of {self.folder.name} were made, params.yaml has "
+            f"changed in {listed(self.changed)}."
+        ]
 
     def _entry(self, name: str, test: str) -> Entry:
         run, chosen = self.aggregates.runs[name], self.aggregates.selected(name)

@@ -8,16 +8,18 @@ import pandas as pd
 from PIL import Image
 
 from renata.errors import InputError
-from renata.files import replacing
+from renata.files import replacing, write_whole
 from renata.partition.counts import CellReport
 from renata.partition.store import PartitionFacts
 from renata.partition.study import Study
 from renata.reporting.context import FILE, Context
 from renata.reporting.gather import context_of
 from renata.reporting.papers.published import paper_tables
-from renata.study.paths import dataset_named, ita_folder, study_folder
+from renata.study.outputs import dataset_named
+from renata.study.paths import ita_folder, plot_file, study_folder
 
 LARGEST_SHEET = (1200, 1200)  # pixels; this keeps a study's report near 1.5 MB
+LOSSES = {"train_loss": "training", "validation_loss": "validation"}
 
 
 def write_context(
@@ -26,7 +28,9 @@ def write_context(
     """The outputs of stages that params no longer give stay on disk, so params say what to read."""
     dataset, folder = dataset_named(study.dataset), study_folder(name)
     context, sheets = _context(name, study), {}
-    is_shareable = dataset.facts().shareable
+    facts = dataset.facts()
+    # Reports are committed, and a repository passes on no picture of a published data set.
+    is_shareable = facts.shareable and (facts.synthetic or not is_built_in)
     if has_ita:
         context = context.model_copy(update={"ita": _about(ita_folder(study.dataset))})
         if is_shareable:  # only this sheet shows real images
@@ -42,6 +46,20 @@ def write_context(
             with Image.open(source) as picture:
                 picture.thumbnail(LARGEST_SHEET)
                 picture.save(draft / sheet, quality=85, optimize=True)
+
+
+def write_curves(study: str, runs: dict[str, Path]) -> None:
+    """For `dvc plots`: each setting's losses, as means over the models that reach an epoch."""
+    histories = []
+    for name, folder in runs.items():
+        history = pd.read_csv(folder / "history.csv", dtype={"setting": str, "fold": str})
+        # A method may train twice, and count its epochs from 1 each time.
+        epoch = history.groupby(["setting", "fold", "seed"], dropna=False).cumcount() + 1
+        run = (f"{name} " + history["setting"].fillna("")).str.strip()
+        histories.append(history.reindex(columns=[*LOSSES]).assign(run=run, epoch=epoch))
+    curves = pd.concat(histories).groupby(["run", "epoch"], sort=False).mean()
+    text = curves.rename(columns=LOSSES).to_csv(float_format="%.4f", lineterminator="\n")
+    write_whole(plot_file("curves", study), text)
 
 
 def _context(name: str, study: Study) -> Context:

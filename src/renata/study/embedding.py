@@ -10,12 +10,14 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from renata.datasets.store import Dataset, Embed
+from renata.datasets.frozen import Embed
+from renata.datasets.store import Dataset
 from renata.datasets.writer import write_vectors
 from renata.errors import InputError
 from renata.files import replacing, write_whole
-from renata.study.fingerprint import Code, digest
-from renata.study.paths import CHECKPOINTS, dataset_named, ita_folder
+from renata.study.fingerprint import Code, digest, file_digest
+from renata.study.outputs import dataset_named
+from renata.study.paths import CHECKPOINTS, ita_folder
 from renata.training.backbones import Embedder
 
 PART_ROWS = 512  # a stopped stage loses at most these
@@ -28,7 +30,7 @@ def embed_dataset(name: str, spec: Embed, has_ita: bool) -> Dataset:
     images, embedder = source.images(), Embedder(spec.backbone, spec.size, spec.bfloat16)
     embedding = embedder.embedding(packed_size=images.shape[1])
     key = digest(
-        _file_digest(source.folder / "images.npy"),
+        file_digest(source.folder / "images.npy"),
         embedding.model_dump(),
         Code().digest(Embedder.__module__),
         str(torch.__version__),
@@ -49,7 +51,7 @@ def embed_dataset(name: str, spec: Embed, has_ita: bool) -> Dataset:
         shutil.copyfile(source.folder / "rows.parquet", folder / "rows.parquet")
         if has_ita:
             shutil.copytree(ita_folder(spec.dataset), draft / ita_folder(name).name)
-        facts, held = source.facts(), _file_digest(folder / "vectors.npy")
+        facts, held = source.facts(), file_digest(folder / "vectors.npy")
         facts.kind, facts.embedding = "features", embedding
         facts.digest = hashlib.sha256((facts.digest + held).encode()).hexdigest()
         (folder / "about.json").write_text(facts.model_dump_json(indent=1), "utf-8")
@@ -82,9 +84,4 @@ def _is_made_from(dataset: Dataset, key: str) -> bool:
     receipt, vectors = dataset.folder.parent / RECEIPT, dataset.folder / "vectors.npy"
     if not (receipt.is_file() and vectors.is_file()):
         return False
-    return receipt.read_text("utf-8") == digest(key, _file_digest(vectors))
-
-
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+    return receipt.read_text("utf-8") == digest(key, file_digest(vectors))

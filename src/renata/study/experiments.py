@@ -1,55 +1,69 @@
 """The params and results of DVC experiments, git revisions and the workspace, read from git."""
 
-import hashlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 from zipfile import ZipFile
 
 from dvc.api import exp_show
 from dvc.exceptions import DvcException
-from dvc.utils.serialize import load_yaml
 
 from renata.errors import InputError, nearest
 from renata.phrases import listed
-from renata.reporting.comparison import Experiment, comparison
+from renata.reporting.build import study_folders
+from renata.reporting.comparison import ALPHAS, Comparison, Outcome
 from renata.reporting.context import FILE
-from renata.study.init import git
-from renata.study.reading import read_params
+from renata.reporting.spec import Report
+from renata.reporting.study import StudyResults
+from renata.study.fingerprint import digest
+from renata.study.git import git
+from renata.study.listing import recorded_params
+from renata.study.params import Params, parse
+from renata.study.reading import OWN_METHODS, pipeline_folders, read_params
+from renata.study.record import RECORD, changes_since, dotted, made_with, of_figures, shown
 
 WORKSPACE, HEAD = "workspace", "HEAD"
-RESULTS = ("aggregates/study.json", f"context/{FILE}")
-# In dvc.lock, those from a study's rows to its figures.
-STAGES = ("partition", "fit", "train", "fit_augmented", "forecast", "evaluate", "tables")
 
 
-def compare(names: Sequence[str], studies: Sequence[str]) -> str:
-    """For the pipeline in the working directory. One name is compared with the workspace."""
-    root = Path(read_params().get("root") or ".").resolve()
-    pipeline = Path.cwd().resolve().relative_to(root)
+def compare(
+    names: Sequence[str],
+    studies: Sequence[str] = (),
+    metrics: Sequence[str] = (),
+    notes: Sequence[str] = (),
+    project: Path = Path(),
+) -> Comparison:
+    """Of the studies of all of the project's pipelines. One name is compared with the workspace."""
+    root = (project / (read_params(project / "params.yaml").get("root") or ".")).resolve()
     names = [*dict.fromkeys(names)]
     try:
-        commits, notes = ({n: _commit_of(n) for n in names}, []) if names else _of_head()
-        if len(names) < 2:
-            commits[WORKSPACE] = WORKSPACE
-        with TemporaryDirectory() as scratch:
-            experiments = []
-            for number, (name, commit) in enumerate(commits.items()):
-                top = root if commit == WORKSPACE else Path(scratch, str(number))
-                if commit != WORKSPACE:
-                    _extract(root, commit, pipeline, top)
-                experiments.append(_Checkout(top, top / pipeline).experiment(name))
-            return comparison(experiments, studies, notes)
+        commits, unfinished = ({n: commit_of(root, n) for n in names}, []) if names else _of_head()
     except DvcException as error:
         raise InputError(str(error)) from None
+    if len(names) < 2:
+        commits[WORKSPACE] = WORKSPACE
+    experiments = {}
+    with TemporaryDirectory() as scratch:
+        for number, (name, commit) in enumerate(commits.items()):
+            top = root if commit == WORKSPACE else Path(scratch, str(number))
+            if commit != WORKSPACE:
+                _extract(root, commit, studies, top)
+            try:
+                experiments[name] = _outcomes(top, studies)
+            except InputError as error:
+                raise InputError(f"{name}: {error}") from None
+    for study in (s for s in studies if not any(s in found for found in experiments.values())):
+        hint = nearest(study, (folder.name for folder in study_folders(root / "reports")))
+        raise InputError(
+            f"no study '{study}' has results" + f": did you mean '{hint}'?" * bool(hint)
+        )
+    return Comparison(experiments, bool(studies), metrics, [*unfinished, *notes])
 
 
 def _of_head() -> tuple[dict[str, str], list[str]]:
     """HEAD and its finished experiments, oldest first, and a note on the others."""
-    commits, unfinished = {HEAD: _commit_of(HEAD)}, []
+    commits, unfinished = {HEAD: commit_of(Path(), HEAD)}, []
     for row in reversed([row for row in exp_show() if row["typ"] != "baseline"]):
         name, state = row["Experiment"] or row["rev"], row.get("State") or "Success"
         if state == "Success":
@@ -59,11 +73,11 @@ def _of_head() -> tuple[dict[str, str], list[str]]:
     return commits, [f"Not finished: {listed(unfinished)}."] if unfinished else []
 
 
-def _commit_of(name: str) -> str:
+def commit_of(here: Path, name: str) -> str:
     """An experiment of HEAD, a git revision, or an experiment of another commit, in that order."""
     if name == WORKSPACE:
         return WORKSPACE
-    here, head = Path(), git(Path(), "rev-parse", HEAD).strip()
+    head = git(here, "rev-parse", HEAD).strip()
     # DVC keeps an experiment at refs/exps/<its commit, as 2 digits/the rest>/<name>.
     refs = git(here, "for-each-ref", "--format=%(refname)", "refs/exps/??/*/*").split()
     own = [ref for ref in refs if ref.rpartition("/")[2] == name]
@@ -84,82 +98,45 @@ def _commit_of(name: str) -> str:
     )
 
 
-def _extract(root: Path, commit: str, pipeline: Path, target: Path) -> None:
+def _extract(root: Path, commit: str, studies: Sequence[str], target: Path) -> None:
     """Only what a comparison reads. A revision may have none of it."""
-    wanted = [(pipeline / name).as_posix() for name in ("params.yaml", "dvc.lock")]
-    files = git(root, "ls-tree", "-r", "-z", "--name-only", commit, "--", "reports", *wanted)
-    for file in files.split("\0"):
-        if Path(file).match(f"reports/*/context/{FILE}"):
-            wanted.append(file)
-        elif Path(file).match("reports/*/aggregates/study.json"):
-            wanted.append(Path(file).parent.as_posix())
-    if present := [path for path in wanted if path in files]:
+    patterns = ["params.yaml", "dvc.yaml", f"{OWN_METHODS}/*.py"]
+    for study in studies or "*":
+        patterns += [f"reports/{study}/context/{name}" for name in (FILE, RECORD)]
+        patterns += [f"reports/{study}/aggregates/{name}" for name in ("*", "*/*")]
+    files = git(root, "ls-tree", "-r", "-z", "--name-only", commit).split("\0")[:-1]
+    if wanted := [file for file in files if any(map(Path(file).match, patterns))]:
         archive = target.with_suffix(".zip")
-        git(root, "archive", "-0", f"--output={archive}", commit, "--", *present)
+        git(root, "archive", "-0", f"--output={archive}", commit, "--", *wanted)
         with ZipFile(archive) as opened:
             opened.extractall(target)
 
 
-@dataclass(frozen=True)
-class _Checkout:
-    top: Path  # holds reports/
-    pipeline: Path  # holds params.yaml and dvc.lock
-
-    @cached_property
-    def params(self) -> dict[str, Any]:
-        """As DVC reads them, so that they equal those in its lock file."""
-        return self._loaded("params.yaml")
-
-    @cached_property
-    def stages(self) -> dict[str, Any]:
-        return self._loaded("dvc.lock").get("stages", {})
-
-    def experiment(self, name: str) -> Experiment:
-        folders = {str(s): self.top / "reports" / str(s) for s in self.params.get("studies") or {}}
-        reports = {
-            study: folder
-            for study, folder in folders.items()
-            if all((folder / file).is_file() for file in RESULTS)
-        }
-        is_edited = name == WORKSPACE and self._is_edited()
-        behind = {study for study in reports if is_edited or self._is_behind(study)}
-        return Experiment(name, dict(_flattened(self.params)), reports, behind)
-
-    def _is_edited(self) -> bool:
-        """Since the pipeline last ran. An experiment's own params have always been validated."""
-        deps = self.stages.get("validate", {}).get("deps", [])
-        now = hashlib.md5((self.pipeline / "params.yaml").read_bytes(), usedforsecurity=False)
-        return any(dep["path"] == "params.yaml" and dep["md5"] != now.hexdigest() for dep in deps)
-
-    def _is_behind(self, study: str) -> bool:
-        """Whether one of its stages last ran on other params, or on another's earlier output."""
-        runs = self.params.get("runs") or {}
-        keys = [study, *(key for key, run in runs.items() if (run or {}).get("study") == study)]
-        stages = [self.stages.get(f"{stage}@{key}", {}) for stage in STAGES for key in keys]
-        made = {out["path"]: out["md5"] for stage in stages for out in stage.get("outs", [])}
-        for stage in stages:
-            recorded = stage.get("params", {}).get("params.yaml", {})
-            if any(self._param(dotted) != value for dotted, value in recorded.items()):
-                return True
-            if any(made.get(d["path"], d["md5"]) != d["md5"] for d in stage.get("deps", [])):
-                return True
-        return False
-
-    def _param(self, dotted: str) -> Any:
-        found: Any = self.params
-        for key in dotted.split("."):
-            found = (found or {}).get(key)
-        return found
-
-    def _loaded(self, name: str) -> dict[str, Any]:
-        file = self.pipeline / name
-        return load_yaml(file) if file.is_file() else {}
+def _outcomes(top: Path, studies: Sequence[str]) -> dict[str, Outcome]:
+    homes: dict[str, Params | None] = {}
+    for file in filter(Path.is_file, (f / "params.yaml" for f in pipeline_folders(top))):
+        params = None
+        with suppress(InputError):  # results can be read whatever has become of their params
+            params = parse(file)
+        homes = dict.fromkeys(read_params(file).get("studies") or {}, params) | homes
+    folders = (f for f in study_folders(top / "reports") if f.name in (studies or homes))
+    return {f.name: _outcome(f, homes[f.name]) for f in folders if f.name in homes}
 
 
-def _flattened(section: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """By the dotted keys that `dvc exp run -S` takes."""
-    for key, value in section.items():
-        if isinstance(value, dict) and value:
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
+def _outcome(folder: Path, params: Params | None) -> Outcome:
+    study, report = folder.name, params.report if params else Report()
+    made = made_with(folder)
+    now = recorded_params(params, study) if params else made or {}
+    results = StudyResults.load(folder, report.alphas, report.about(study))
+    results = replace(results, changed=changes_since(folder, now))
+    values = (made or of_figures(now, study)) | {ALPHAS: report.alphas}
+    # A record leaves out a value that is the default, which a sweep may well pass through.
+    spelt = {} if results.changed or not params else read_params(params.folder / "params.yaml")
+    return Outcome(
+        results,
+        {key: shown(value) for key, value in values.items()},
+        {key: shown(value) for key, value in dotted(spelt)},
+        digest(
+            *((folder / f).read_bytes() for f in ("aggregates/figures.jsonl", f"context/{FILE}"))
+        ),
+    )

@@ -16,7 +16,8 @@ PACKAGE = Path(renata.__file__).resolve().parent
 PIPELINE = PACKAGE / "_pipeline" if (PACKAGE / "_pipeline").is_dir() else PACKAGE.parents[1]
 
 # The harness reaches all of the package, and gives a stage nothing but what is in its stamp.
-_NOT_FOLLOWED = {"renata", "renata.study.stage"}
+# The others only label a result.
+_NOT_FOLLOWED = {"renata", "renata.study.stage", "renata.study.fingerprint", "renata.versions"}
 # By class and name: `validate` calls these, and they compute nothing.
 _ONLY_REFUSE = {("Run", "check"), ("Run", "check_classes")}
 
@@ -91,24 +92,21 @@ def sources_digest(folder: Path = Path()) -> str:
     """Of every byte that stamps are made from. While it holds, they need no second look."""
     files = [folder / "params.yaml", *map(script, stage_names())]
     files += [*sorted(PACKAGE.rglob("*")), *sorted((folder / OWN_METHODS).rglob("*"))]
-    hashes = [(f.name, hashlib.sha256(f.read_bytes()).hexdigest()) for f in files if _is_source(f)]
+    hashes = [(f.name, file_digest(f)) for f in files if _is_source(f)]
     return digest(*hashes)
 
 
-def listing_digest(path: Path, linked_only: bool = False) -> str:
+def listing_digest(path: Path) -> str:
     """Of the names, sizes and times of a file or of a folder's files. Empty if there are none."""
-    entries = [
-        (name, (found := file.stat()).st_size, found.st_mtime_ns)
-        for name, file, is_linked in _walk(path)
-        if is_linked or not linked_only
-    ]
+    found = ((name, file.stat()) for name, file in named_files(path))
+    entries = [(name, about.st_size, about.st_mtime_ns) for name, about in found]
     return digest(*sorted(entries)) if entries else ""
 
 
-def _walk(path: Path) -> Iterator[tuple[str, Path, bool]]:
-    """Each file's name under the path, the file, and whether a linked folder leads to it."""
+def named_files(path: Path) -> Iterator[tuple[str, Path]]:
+    """Each file that is not hidden, with its name under the path. Links are followed."""
     if path.is_file():
-        yield "", path, False
+        yield "", path
     visited = set()  # links can lead in a circle
     for parent, folders, names in os.walk(path, followlinks=True):
         here, inside = Path(parent), Path(parent).relative_to(path)
@@ -116,10 +114,14 @@ def _walk(path: Path) -> Iterator[tuple[str, Path, bool]]:
         folders[:] = sorted(
             f for f in folders if f[0] != "." and (here / f).resolve() not in visited
         )
-        is_linked = here.resolve() != path.resolve() / inside
         for name in names:
             if name[0] != "." and (here / name).is_file():
-                yield (inside / name).as_posix(), here / name, is_linked
+                yield (inside / name).as_posix(), here / name
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _is_source(file: Path) -> bool:

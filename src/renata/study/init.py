@@ -2,18 +2,21 @@
 
 import json
 import shutil
-import subprocess
 from importlib.metadata import distribution, version
 from pathlib import Path
 
 from renata.datasets.example import example_table
 from renata.errors import InputError
 from renata.study.fingerprint import PACKAGE, PIPELINE, digest
+from renata.study.git import AS_RENATA, git
 from renata.study.project import REQUIREMENTS, dvc_yaml
 from renata.study.reading import OWN_METHODS
 
 TEMPLATE = PACKAGE / "study" / "template"
-METHODS_README = OWN_METHODS / "README.md"  # git keeps no empty folder, and DVC needs this one
+METHODS_README = OWN_METHODS / "README.md"
+DVC_SETUP = (".dvc/config", ".dvc/.gitignore", ".dvcignore")
+PLOT_TEMPLATES = (".dvc/plots/runs.json", ".dvc/plots/curves.json")
+WORKFLOW = ".github/workflows/reports.yml"
 
 
 def create_project(folder: Path) -> None:
@@ -36,7 +39,7 @@ def create_project(folder: Path) -> None:
 
 
 def _write_files(project: Path) -> None:
-    copied = {name: PIPELINE / name for name in (".dvc/config", ".dvc/.gitignore", ".dvcignore")}
+    copied = {name: PIPELINE / name for name in (*DVC_SETUP, *PLOT_TEMPLATES, WORKFLOW)}
     copied |= {name: TEMPLATE / name for name in ("params.yaml", "README.md", str(METHODS_README))}
     copied[".gitignore"] = TEMPLATE / "gitignore"
     texts = {name: source.read_text("utf-8") for name, source in copied.items()}
@@ -49,9 +52,8 @@ def _write_files(project: Path) -> None:
 
 def _commit(project: Path) -> None:
     """`dvc exp` and a result's provenance both need a first commit."""
-    author = ["-c", "user.name=renata init", "-c", "user.email=", "-c", "commit.gpgsign=false"]
     message = f"Start from renata {version('renata')}"
-    for step in (["init"], ["add", "--force", "."], [*author, "commit", "--message", message]):
+    for step in (["init"], ["add", "--force", "."], [*AS_RENATA, "commit", "--message", message]):
         git(project, *step)
 
 
@@ -63,15 +65,6 @@ def _undo(project: Path, created: list[Path]) -> None:
             path.unlink()
     for folder in filter(Path.is_dir, created):
         folder.rmdir()
-
-
-def git(project: Path, *arguments: str) -> str:
-    if not shutil.which("git"):
-        raise InputError("a DVC project needs git, which is not installed")
-    done = subprocess.run(["git", *arguments], cwd=project, capture_output=True, text=True)
-    if done.returncode:
-        raise InputError(f"git failed in {project}: {done.stderr.strip()}")
-    return done.stdout
 
 
 def signed(pipeline: str) -> str:

@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 import yaml
 
+from renata.datasets.frozen import Embed
 from renata.datasets.own import UserData
 from renata.datasets.reader import Reader, load_reader
-from renata.datasets.store import Embed
 from renata.errors import InputError, nearest
 from renata.evaluation.selection import Selection
 from renata.experiment.presets import BUILT_IN_PRESETS, RECOMMENDED, RECOMMENDED_AROUND_BOOSTING
@@ -20,11 +20,12 @@ from renata.experiment.runs import Run, method_names
 from renata.generative.editing.spec import Augment
 from renata.generative.stylegan.spec import Gan, check_size
 from renata.ita.spec import Ita
+from renata.methods.renata import RUNS as RENATA_RUNS
 from renata.partition.study import Study
-from renata.reporting.spec import FINDINGS, About, Report
+from renata.reporting.spec import FINDINGS, Report
 from renata.spec import Spec
 from renata.study.paths import study_folder
-from renata.study.reading import current_studies, pipeline_folders, read_params, use_own_methods
+from renata.study.reading import read_params, use_own_methods
 from renata.training.recipe import Recipe
 
 Entry = TypeVar("Entry")
@@ -99,6 +100,11 @@ class Params:
         compare = self.ita[dataset].compare if dataset in self.ita else None
         return sorted(columns | {compare.column} if compare else columns)
 
+    def own_files(self) -> dict[str, Path]:
+        """The user's files and folders, by the stamp of the stage that reads each."""
+        tables = {f"import_data/{name}": data.path for name, data in self.user_data.items()}
+        return tables | {f"gan/{n}": a.generator for n, a in self.augment.items() if a.generator}
+
     def name_of(self, key: str) -> str:
         return key.removeprefix(f"{self.runs[key].study}-")
 
@@ -123,37 +129,29 @@ class Params:
         return runs / self.stage_of(key) / key if key in self.fitted else runs / key
 
 
-def described_studies(root: Path) -> dict[str, About]:
-    """Those of all of a project's pipelines, each with the words that its pages use."""
-    described: dict[str, About] = {}
-    for file in filter(Path.is_file, (f / "params.yaml" for f in pipeline_folders(root))):
-        described |= Report.parse(read_params(file).get("report") or {}, "report").studies
-    return {name: described.get(name, About()) for name in current_studies(root)}
-
-
-def load(path: Path = Path("params.yaml")) -> Params:
-    """Raises one InputError that lists every fault found."""
+def load(path: Path = Path("params.yaml"), folder: Path | None = None) -> Params:
+    """Raises one InputError that lists every fault found. `folder` is the pipeline's."""
     from dvc.utils.serialize import load_yaml  # `./run gpu` only parses, and needs no DVC
 
-    params = parse(path)
+    params = parse(path, folder)
     _refuse(list(_misread_names(load_yaml(path))))
     _refuse_at(*_backbone_faults(params))
     _refuse([fault for study in params.studies for fault in unworkable(params, study)])
     return params
 
 
-def parse(path: Path = Path("params.yaml")) -> Params:
+def parse(path: Path = Path("params.yaml"), folder: Path | None = None) -> Params:
     """As `load`, less what the methods themselves refuse. It imports none of them, nor torch."""
-    values = read_params(path)
+    values, folder = read_params(path), folder or path.parent
     _refuse(list(_repeated_keys(yaml.compose(path.read_bytes(), yaml.BaseLoader))))
-    use_own_methods(path.parent)
+    use_own_methods(folder)
     sections = _Sections.parse(values, "")
     sections = sections.model_copy(update={"presets": BUILT_IN_PRESETS | sections.presets})
     faults: list[str] = []
     parsed = partial(_parse_entries, sections, faults)
     params = Params(
-        folder=path.parent,
-        root=path.parent / sections.root,
+        folder=folder,
+        root=folder / sections.root,
         report=sections.report,
         runner=sections.runner,
         datasets=parsed("datasets", load_reader),
@@ -162,7 +160,7 @@ def parse(path: Path = Path("params.yaml")) -> Params:
         embed=parsed("embed", Embed.parse),
         studies=parsed("studies", _parse_study),
         augment=parsed("augment", Augment.parse),
-        runs=parsed("runs", Run.parse),
+        runs=parsed("runs", _parse_run),
         presets=parsed("presets", Preset.parse),
     )
     _refuse(faults)
@@ -188,7 +186,7 @@ def _with_methods(params: Params) -> Params:
                 _refuse_at((where, f"there is another run called '{key}': remove or rename one"))
             if "study" in values:
                 _refuse_at((where, "remove `study`, which only a line of `runs` needs"))
-            fitted[key] = Run.parse({"study": name, "data": "real", "method": run} | values, where)
+            fitted[key] = _parse_run({"study": name, "method": run} | values, where, is_line=False)
     return replace(params, runs=fitted | params.runs, fitted=frozenset(fitted))
 
 
@@ -209,6 +207,24 @@ def _parse_entries(
         except InputError as error:
             faults.append(str(error))
     return parsed
+
+
+def _parse_run(values: Any, where: str, is_line: bool = True) -> Run:
+    """One of RENATA's names stands for a method and its data. DVC reads a line's own `data`."""
+    if not isinstance(values, dict):
+        return Run.parse(values, where)
+    name = str(values.get("method"))
+    meant = RENATA_RUNS.get(name, {})
+    if is_line and meant and values.get("data") != meant["data"]:
+        _refuse_at((where, f"'{name}' trains on edited images too: give it `data: augmented`"))
+    defaults = ({} if is_line else {"data": "real"}) | meant
+    run = Run.parse(
+        defaults | values | {"method": meant.get("method", values.get("method"))}, where
+    )
+    for key in meant.keys() - {"method"}:
+        if getattr(run, key) != meant[key]:
+            _refuse_at((where, f"'{name}' sets `{key}` itself: remove it"))
+    return run
 
 
 def _parse_study(values: Any, where: str) -> Study:
@@ -368,7 +384,7 @@ def _augment_faults(params: Params) -> Iterator[Fault]:
 
 
 def _run_faults(params: Params) -> Iterator[Fault]:
-    methods = method_names()
+    methods = [*method_names(), *RENATA_RUNS]
     for key, run in params.runs.items():
         where, name = params.place_of(key), params.name_of(key)
         yield from _unknown(f"{where}.method", "method", run.method, methods)
@@ -377,7 +393,7 @@ def _run_faults(params: Params) -> Iterator[Fault]:
         if name == "constant":
             yield where, "reports use the name 'constant' for their reference: choose another"
         if run.data == "augmented" and run.study not in params.augment:
-            yield where, f"`data: augmented` needs an entry for '{run.study}' under `augment`"
+            yield where, f"it trains on edited images: add `{run.study}: {{}}` under `augment`"
 
 
 def unworkable(params: Params, name: str, classes: int | None = None) -> Iterator[str]:

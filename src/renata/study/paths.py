@@ -1,20 +1,22 @@
 """Where a pipeline keeps things, relative to the folder that holds its params.yaml."""
 
-import json
 from pathlib import Path
-from typing import Any
-
-from renata.datasets.store import Dataset
-from renata.partition.store import Partition, PartitionFacts
 
 CHECKED = Path("data/checked")  # the stamps
 SOURCES_DIGEST = CHECKED / "sources"
-CHECKPOINTS = Path("data/checkpoints")
+CHECKPOINTS, LOGS, SWEEPS = Path("data/checkpoints"), Path("data/logs"), Path("data/sweeps")
+METRICS, PLOTS = Path("metrics"), Path("plots")  # DVC reads none from outside its own root
 STAND_INS = "weights.parquet"  # in a study's forecast/
+GAN_ROWS = "for_gan/rows.json"  # in a study's folder
 
 
-def dataset_named(name: str) -> Dataset:
-    return Dataset(Path("data/datasets") / name / "prepared")
+def source_file(dataset: str) -> Path:
+    """What the data set was read from."""
+    return Path("data/sources") / f"{dataset}.json"
+
+
+def prepared_folder(dataset: str) -> Path:
+    return Path("data/datasets") / dataset / "prepared"
 
 
 def ita_folder(dataset: str) -> Path:
@@ -25,12 +27,9 @@ def study_folder(study: str) -> Path:
     return Path("data/studies") / study
 
 
-def partitioned_study(study: str) -> dict[str, Any]:
-    """The params that the partition on disk was drawn from."""
-    file = study_folder(study) / "cells.json"
-    return json.loads(file.read_bytes()).get("study", {}) if file.is_file() else {}
+def headline_file(study: str) -> Path:
+    return Path("data/headlines") / f"{study}.json"
 
 
-def load_partition(study: str) -> Partition:
-    folder = study_folder(study) / "real"
-    return Partition.load(folder, dataset_named(PartitionFacts.load(folder).dataset))
+def plot_file(kind: str, study: str) -> Path:
+    return PLOTS / kind / f"{study}.csv"

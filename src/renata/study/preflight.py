@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from contextlib import chdir
 from pathlib import Path
 
-from renata.datasets.archives import Files, data_folder
+from renata.datasets.archives import Files
 from renata.datasets.fetch import Survey, survey
 from renata.datasets.own import UserData, read_user_data
 from renata.errors import InputError
 from renata.partition.split import build_partition, study_rows
 from renata.study.fingerprint import Code
+from renata.study.outputs import dataset_named
 from renata.study.params import Params, load, unworkable
-from renata.study.paths import dataset_named, ita_folder
-from renata.study.project import Pipeline, find_studies
+from renata.study.paths import ita_folder, prepared_folder
+from renata.study.project import Pipeline, find_studies, open_studies
+from renata.study.sources import data_folder
 from renata.study.stamps import sees_excluded
 from renata.training.recipe import Recipe
 
@@ -66,12 +68,11 @@ def _readable(size: int) -> str:
 
 
 def check(studies: Sequence[str], folder: Path = Path()) -> None:
-    """Check these studies, or all at the folder's root. Nothing is downloaded or trained."""
+    """Check these studies, or all but the papers' own. Nothing is downloaded or trained."""
     from renata.study.hardware import device_line
 
     short = []
-    names = studies or list(Pipeline.at(folder).params.studies)
-    studies_found = find_studies(names, folder)
+    studies_found = find_studies(studies, folder) if studies else open_studies(folder)
     for pipeline in dict.fromkeys(studies_found.values()):
         load(pipeline.folder / "params.yaml")
     print(device_line())
@@ -85,7 +86,7 @@ def check(studies: Sequence[str], folder: Path = Path()) -> None:
             short.append(study)
     if short:
         raise InputError(f"not ready: {', '.join(short)}. What each lacks is above.")
-    print(f"\nReady: {', '.join(names)}")
+    print(f"\nReady: {', '.join(studies_found)}")
 
 
 def check_study(pipeline: Pipeline, study: str) -> None:
@@ -119,7 +120,7 @@ def _survey(pipeline: Pipeline, study: str) -> Survey | None:
 
 
 def _is_prepared(pipeline: Pipeline, study: str) -> bool:
-    return (pipeline.folder / dataset_named(pipeline.params.source_name(study)).folder).exists()
+    return any((pipeline.folder / prepared_folder(pipeline.params.source_name(study))).glob("*"))
 
 
 def _check_data(pipeline: Pipeline, study: str) -> None:

@@ -5,38 +5,32 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stderr
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from renata.errors import InputError, nearest
+from renata.methods.renata import RUNS as RENATA_RUNS
 from renata.study.fingerprint import PACKAGE, PIPELINE
 from renata.study.params import Params, parse
 from renata.study.reading import OWN_METHODS, pipeline_folders
 from renata.study.stamps import saved_stamps, watching_stamps
 
-REQUIREMENTS = Path("requirements.txt")
+REQUIREMENTS, LONG = Path("requirements.txt"), Path("stages/long")
 
 
-def dvc_yaml(place: Literal["root", "paper", "project"]) -> str:
-    """The checkout's dvc.yaml, as it reads in stages/paper/ or in a project of `renata init`."""
-    text = (PIPELINE / "dvc.yaml").read_text("utf-8")
-    if place == "paper":
-        text = text.replace("top: ., run: PYTHONPATH=src", "top: ../.., run: PYTHONPATH=../../src")
-        return text.replace("- stages/paper/params.yaml", "- ../../params.yaml")
-    if place == "project":
-        text = text.replace("run: PYTHONPATH=src ", "run: ")
-        text = re.sub(r" +always_changed: .*\n", "", text)  # DVC itself sees a user's own data
-        deps = "".join(f"      - {path}\n" for path in (REQUIREMENTS, OWN_METHODS))
-        return re.sub(r"(?<=      - params\.yaml\n)(      - .*\n)+", deps, text)
-    return text
+def dvc_yaml(place: Literal["nested", "project"]) -> str:
+    """The checkout's dvc.yaml, as it reads in a folder of stages/ or in a `renata init` project."""
+    here = "top: ., run: PYTHONPATH=src "
+    there = {"nested": "top: ../.., run: PYTHONPATH=../../src ", "project": "top: ., run: "}
+    return (PIPELINE / "dvc.yaml").read_text("utf-8").replace(here, there[place])
 
 
 def check_setup(folder: Path = Path()) -> None:
-    """Refuse code that DVC would not see change: another release, or methods that are no dep."""
+    """Refuse another release than the pinned one, a method's name twice, or a linked data/."""
     if (folder / REQUIREMENTS).is_file():
         listed = (folder / REQUIREMENTS).read_text("utf-8-sig")
         pin = re.search(r"^renata(?:\[.*\])? *(?:==|@ \S+ +#) *(\d[\w.+!-]*)", listed, re.MULTILINE)
@@ -45,16 +39,16 @@ def check_setup(folder: Path = Path()) -> None:
                 f"{REQUIREMENTS} pins renata {pin[1]}, and {version('renata')} is installed. Run "
                 f"`renata upgrade` to move the project on, or `pip install -r {REQUIREMENTS}`."
             )
-    own = sorted((folder / OWN_METHODS).glob("*.py"))
-    for file in own:
-        if (PACKAGE / "methods" / file.name).exists():
+    for file in sorted((folder / OWN_METHODS).glob("*.py")):
+        if (PACKAGE / "methods" / file.name).exists() or file.stem in RENATA_RUNS:
             raise InputError(f"{file} has the name of one of renata's own methods: rename it")
-    pipeline = folder / "dvc.yaml"
-    if own and pipeline.is_file() and f"- {OWN_METHODS}\n" not in pipeline.read_text("utf-8"):
-        raise InputError(
-            f"DVC would miss an edit to {own[0]}: add `{OWN_METHODS}` to the deps of `validate` in "
-            "dvc.yaml. In a checkout of renata, put the method in src/renata/methods/ instead."
-        )
+    for path in (folder / "data" / part for part in ("", "datasets", "studies")):
+        if path.is_symlink() and not path.resolve().is_relative_to(folder.resolve()):
+            raise InputError(
+                f"{path} is a link to {path.resolve()}, and DVC keeps no output outside the "
+                "repository. Move the project to that disk, or mount the folder here. RENATA_DATA "
+                "and `dvc cache dir` move the downloads and the cache."
+            )
 
 
 def dvc_command(*arguments: str) -> list[str]:
@@ -85,6 +79,11 @@ class Pipeline:
     def reports(self) -> Path:
         return self.root / "reports"
 
+    @property
+    def label(self) -> str:
+        """Such as `stages/paper`. Empty for the project's root."""
+        return "/".join(self.folder.resolve().relative_to(self.root).parts)
+
     def repro(self, *arguments: str) -> None:
         """Name each stage in full: DVC takes a pattern that matches nothing to mean everything."""
         command = dvc_command("repro", *arguments)
@@ -93,7 +92,7 @@ class Pipeline:
             raise InputError(f"`dvc repro {' '.join(arguments)}` failed. The reason is above.")
 
     def validate(self) -> None:
-        """If any stamp would change. DVC sees neither the data folder nor an installed package."""
+        """If any stamp would change. That is quicker than asking DVC, which would always run it."""
         check_setup(self.folder)
         if watching_stamps(self.params) != saved_stamps(self.folder):
             self.repro("--quiet", "--force", "--single-item", "validate")
@@ -114,23 +113,38 @@ def find_studies(names: Sequence[str], project: Path) -> dict[str, Pipeline]:
     )
 
 
-class Dag:
-    """Stages are named as DVC names them from the project's root, such as `gan@phantom`."""
+def quick_studies(project: Path) -> dict[str, Pipeline]:
+    pipeline = Pipeline.at(project)
+    return dict.fromkeys(pipeline.params.runner.quick or pipeline.params.studies, pipeline)
 
-    def __init__(self, root: Path, folders: Iterable[Path]) -> None:
-        """Of the pipelines in these folders alone: another's lock file takes seconds to read."""
-        from dvc.repo import Repo
+
+def open_studies(project: Path) -> dict[str, Pipeline]:
+    """The quick ones first, then all others whose data needs no licence or login."""
+    found = quick_studies(project)
+    pipelines = [next(iter(found.values()))] if found else []
+    pipelines += [Pipeline.at(project / LONG)] if (project / LONG / "dvc.yaml").is_file() else []
+    for pipeline in pipelines:
+        found |= {study: pipeline for study in pipeline.params.studies if study not in found}
+    return found
+
+
+class Dag:
+    """The stages of some pipelines, such as `gan@phantom`, or `stages/paper:gan@eyepacs`."""
+
+    def __init__(self, folders: Mapping[str, Path]) -> None:
+        """By the labels that their stages' names start with."""
         from dvc.repo.graph import build_graph
 
-        self.root = root
-        with _quietly():
-            self._repo = Repo(str(root), _wait_for_lock=True)
-            with self._repo.lock:
-                files = [str(folder.resolve() / "dvc.yaml") for folder in folders]
-                graph = build_graph([s for file in files for s in self._repo.stage.load_all(file)])
-        names = {stage: address(Path(stage.path).parent, stage.name, root) for stage in graph}
-        self._stages = {name: stage for stage, name in names.items()}
-        self._parents = {names[s]: sorted(names[p] for p in graph.successors(s)) for s in graph}
+        self._stages: dict[str, Any] = {}
+        self._parents: dict[str, list[str]] = {}
+        for label, folder in folders.items():
+            with dvc_repo(folder) as repo, repo.lock:
+                graph = build_graph(repo.stage.load_all(str(folder.resolve() / "dvc.yaml")))
+            for stage in graph:
+                self._stages[name := address(label, stage.name)] = stage
+                parents = (address(label, parent.name) for parent in graph.successors(stage))
+                # The overview lists whatever is built, so here it waits for no study.
+                self._parents[name] = [] if stage.name == "overview" else sorted(parents)
 
     def parents(self, stage: str) -> list[str]:
         return self._parents[stage]
@@ -150,7 +164,7 @@ class Dag:
 
     def is_stale(self, stage: str) -> bool:
         """As `dvc status` would say now, of a stage that has not run since the DAG was read."""
-        with _quietly(), self._repo.lock:
+        with _quietly(), self._stages[stage].repo.lock:
             reasons = self._stages[stage].status().values()
         # `Pipeline.validate` has already looked at what `validate` always runs for.
         return any(reason != "always changed" for found in reasons for reason in found)
@@ -159,14 +173,26 @@ class Dag:
         return Path(self._stages[stage].wdir)
 
 
-def address(folder: Path, stage: str, root: Path) -> str:
-    inside = folder.resolve().relative_to(root)
-    return f"{inside / 'dvc.yaml'}:{stage}" if inside.parts else stage
+def address(label: str, stage: str) -> str:
+    return f"{label}:{stage}" if label else stage
+
+
+def name_of(stage: str) -> str:
+    """As its own dvc.yaml has it."""
+    return stage.rpartition(":")[2]
 
 
 def kind_of(stage: str) -> str:
-    """Such as `gan`, for `stages/paper/dvc.yaml:gan@eyepacs`."""
-    return stage.rpartition(":")[2].partition("@")[0]
+    """Such as `gan`, for `stages/paper:gan@eyepacs`."""
+    return name_of(stage).partition("@")[0]
+
+
+@contextmanager
+def dvc_repo(folder: Path) -> Iterator[Any]:
+    from dvc.repo import Repo
+
+    with _quietly():
+        yield Repo(str(folder.resolve()), _wait_for_lock=True)
 
 
 @contextmanager

@@ -32,12 +32,6 @@ def pipeline_folders(root: Path) -> list[Path]:
     return [root, *sorted(path.parent for path in root.glob("stages/*/dvc.yaml"))]
 
 
-def current_studies(root: Path) -> list[str]:
-    """Those of all of a project's pipelines, which share one reports folder."""
-    files = filter(Path.is_file, (folder / "params.yaml" for folder in pipeline_folders(root)))
-    return sorted(str(name) for file in files for name in read_params(file).get("studies") or {})
-
-
 def use_own_methods(folder: Path = Path()) -> None:
     """Make the files in a pipeline's methods/ importable as `renata.methods.<name>`."""
     own = (folder / OWN_METHODS).resolve()

@@ -19,7 +19,7 @@ from renata.processes import die_with_parent
 RETRIES = 3
 # Ours, and those that a worker needs to fetch a network's weights as the head would.
 PASSED_ON = re.compile(
-    r"(RENATA_|PYTHON|HF_|HUGGING_?FACE_).*|DVC_STAGE|(?i:(https?|all|no)_proxy)"
+    r"(RENATA_|PYTHON|HF_|HUGGING_?FACE_).*|DVC_(STAGE|ROOT)|(?i:(https?|all|no)_proxy)"
     r"|(REQUESTS|CURL)_CA_BUNDLE|SSL_CERT_(FILE|DIR)"
 )
 

@@ -5,40 +5,47 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from renata.datasets.fetch import obtain
+from renata.datasets.own import UserData
 from renata.errors import InputError
 from renata.reporting.exports import headline
 from renata.study.preflight import check_device, check_study, files_to_fetch
-from renata.study.project import Dag, Pipeline, address, find_studies
+from renata.study.project import Dag, Pipeline, address, find_studies, open_studies, quick_studies
 from renata.study.scheduler import Placement, run_stages
 
 
 def run(
     arguments: Sequence[str], project: Path = Path(), placement: Placement | None = None
 ) -> bool:
-    """Whether all went well. A study that lacks its data fails only if it was asked for by name."""
+    """Whether all went well. Data that can't be fetched fails only a study that was named."""
     is_named = list(arguments) not in ([], ["all"])
-    studies = find_studies(arguments, project) if is_named else _root_studies(project, arguments)
+    if is_named:
+        studies = find_studies(arguments, project)
+    else:
+        studies = open_studies(project) if arguments else quick_studies(project)
+    done = build(studies, placement or Placement.here())
+    is_own = any(isinstance(studies[s].params.source_of(s), UserData) for s in done.skipped)
+    return not done.failed and not (done.skipped and (is_named or is_own))
+
+
+def build(studies: dict[str, Pipeline], placement: Placement) -> "Build":
     print(plan(studies), flush=True)
-    build = _Build(studies, project.resolve())
-    placement = placement or Placement.here()
-    if not placement.ray:  # there, each stage checks its own worker
-        build.check_devices()
-    build.fetch()
-    if build.studies:
-        build.check()
-    if build.studies:
-        build.run(placement)
-    print(_summary(build.studies, build.skipped, build.failed))
-    return not build.failed and not (is_named and build.skipped)
+    work = Build(studies)
+    work.get_ready(placement)
+    if work.studies:
+        work.check()
+    if work.studies:
+        work.run(placement)
+    print(work.summary())
+    return work
 
 
-class _Build:
+class Build:
     """A study leaves `studies` when it is skipped or fails."""
 
     dag: Dag
 
-    def __init__(self, studies: dict[str, Pipeline], root: Path) -> None:
-        self.studies, self.root = dict(studies), root
+    def __init__(self, studies: dict[str, Pipeline]) -> None:
+        self.studies = dict(studies)
         self.skipped: dict[str, str] = {}
         self.failed: dict[str, str] = {}
 
@@ -46,7 +53,12 @@ class _Build:
     def pipelines(self) -> list[Pipeline]:
         return list(dict.fromkeys(self.studies.values()))
 
-    def check_devices(self) -> None:
+    def get_ready(self, placement: Placement) -> None:
+        if not placement.ray:  # there, each stage checks its own worker
+            self._check_devices()
+        self._fetch()
+
+    def _check_devices(self) -> None:
         """Ahead of a download that may take hours."""
         for study, pipeline in list(self.studies.items()):
             try:
@@ -55,13 +67,16 @@ class _Build:
                 self.failed[study] = str(error)
                 del self.studies[study]
 
-    def fetch(self) -> None:
+    def _fetch(self) -> None:
         """Ahead of DVC, whose exit code wouldn't tell a missing file from any other failure."""
         for study, pipeline in list(self.studies.items()):
             try:
-                if lacking := files_to_fetch(pipeline, study):
-                    reader = pipeline.params.datasets[pipeline.params.source_name(study)]
-                    obtain(reader, lacking.files.folder)
+                source = pipeline.params.source_of(study)
+                if isinstance(source, UserData):
+                    if not (pipeline.folder / source.path).exists():
+                        raise InputError(f"its data, {source.path}, is not on this machine")
+                elif lacking := files_to_fetch(pipeline, study):
+                    obtain(source, lacking.files.folder)
             except InputError as error:
                 print(f"Skipping {study}, for want of its data.", flush=True)
                 self.skipped[study] = str(error)
@@ -107,14 +122,26 @@ class _Build:
                 self.failed[study] = "; ".join(reasons)
                 del self.studies[study]
         for pipeline in self.pipelines:
-            if self.dag.is_stale(address(pipeline.folder, "overview", self.root)):
+            if self.dag.is_stale(address(pipeline.label, "overview")):
                 pipeline.repro("--quiet", "--single-item", "overview")  # all studies lie upstream
 
+    def summary(self) -> str:
+        lines = self.setbacks()
+        if self.studies:
+            reports = self.pipelines[0].reports
+            lines += [f"\nThe reports are in {reports}. Open index.html there, or:"]
+            lines += [f"  {reports / study / 'index.html'}" for study in self.studies]
+        return "\n".join(lines)
+
+    def setbacks(self) -> list[str]:
+        lines = [f"\nSkipped {study}: {reason}" for study, reason in self.skipped.items()]
+        return lines + [f"\nFailed {study}: {reason}" for study, reason in self.failed.items()]
+
     def _read_dag(self) -> None:
-        self.dag = Dag(self.root, [pipeline.folder for pipeline in self.pipelines])
+        self.dag = Dag({pipeline.label: pipeline.folder for pipeline in self.pipelines})
 
     def _stage(self, name: str, study: str) -> str:
-        return address(self.studies[study].folder, f"{name}@{study}", self.root)
+        return address(self.studies[study].label, f"{name}@{study}")
 
 
 def plan(studies: dict[str, Pipeline]) -> str:
@@ -125,19 +152,3 @@ def plan(studies: dict[str, Pipeline]) -> str:
         for study, pipeline in studies.items()
     ]
     return "\n".join(["Building these studies. Stages that are up to date are skipped.", *lines])
-
-
-def _root_studies(project: Path, arguments: Sequence[str]) -> dict[str, Pipeline]:
-    pipeline = Pipeline.at(project)
-    quick, every = pipeline.params.runner.quick, list(pipeline.params.studies)
-    return dict.fromkeys([*quick, *every] if arguments else quick or every, pipeline)
-
-
-def _summary(built: dict[str, Pipeline], skipped: dict[str, str], failed: dict[str, str]) -> str:
-    lines = [f"\nSkipped {study}: {reason}" for study, reason in skipped.items()]
-    lines += [f"\nFailed {study}: {reason}" for study, reason in failed.items()]
-    if built:
-        reports = next(iter(built.values())).reports
-        lines += [f"\nThe reports are in {reports}. Open index.html there, or:"]
-        lines += [f"  {reports / study / 'index.html'}" for study in built]
-    return "\n".join(lines)

@@ -21,7 +21,9 @@ from rich.live import Live
 from rich.text import Text
 
 from renata.errors import InputError
-from renata.study.project import Dag, dvc_command, kind_of, stage_environment
+from renata.study.paths import LOGS
+from renata.study.project import Dag, dvc_command, kind_of, name_of, stage_environment
+from renata.study.stage import AS_A_JOB
 
 USE_A_GPU = {"embed", "gan", "augment", "judge", "fit", "fit_augmented", "forecast", "train"}
 REMOTE = "RENATA_REMOTE"  # in each stage's command
@@ -93,7 +95,7 @@ class Job:
     """One stage, with its output in a log."""
 
     def __init__(
-        self, stage: str, root: Path, log: Path, variables: dict[str, str], niceness: int
+        self, stage: str, folder: Path, log: Path, variables: dict[str, str], niceness: int
     ) -> None:
         self.stage, self.log, self.variables = stage, log, variables
         self._started = time.monotonic()
@@ -101,13 +103,14 @@ class Job:
         log.write_bytes(b"")
         with log.open("ab") as output:  # a worker on another machine appends to it too
             self.process = subprocess.Popen(
-                dvc_command("--wait-for-lock", "repro", "--single-item", stage),
-                cwd=root,
-                env=stage_environment() | variables | {"PYTHONUNBUFFERED": "1"},
+                dvc_command("--wait-for-lock", "repro", "--single-item", name_of(stage)),
+                cwd=folder,
+                env=stage_environment() | variables | {"PYTHONUNBUFFERED": "1", AS_A_JOB: "1"},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,
                 process_group=0,
+                close_fds=False,  # a job that outlives a killed sweep keeps its lock
             )
         niceness += os.getpriority(os.PRIO_PROCESS, 0)
         with suppress(ProcessLookupError):
@@ -176,9 +179,16 @@ def _elapsed(job: Job) -> timedelta:
 
 
 def run_stages(
-    dag: Dag, targets: Sequence[str], placement: Placement, on_current: Callable[[str], None]
+    dag: Dag,
+    targets: Sequence[str],
+    placement: Placement,
+    on_current: Callable[[str], None] = lambda _: None,
+    logs: Path | None = None,
 ) -> dict[str, Path]:
-    """The failed stages and their logs. Only their descendants are left undone."""
+    """The failed stages and their logs. Only their descendants are left undone.
+
+    Logs go under `logs`, or else beside each stage's own pipeline.
+    """
     stages = dag.upstream(targets)
     order = TopologicalSorter({stage: dag.parents(stage) for stage in stages})
     order.prepare()
@@ -206,16 +216,16 @@ def run_stages(
                     return failed
 
                 for stage in sorted(waiting, key=urgency):
-                    log = dag.folder(stage) / "data/logs" / f"{stage.rpartition(':')[2]}.log"
+                    folder = dag.folder(stage)
+                    place = logs / stage.rpartition(":")[0] if logs else folder / LOGS
+                    log = place / f"{name_of(stage)}.log"
                     others = [job.variables for job in running]
                     uses_gpu = kind_of(stage) in USE_A_GPU
                     variables = placement.variables(uses_gpu, log, others, len(waiting))
                     if variables:
                         # A job gives way only to work that is still to be done.
                         least = min(niceness[s] for s in [*waiting, *(j.stage for j in running)])
-                        running.append(
-                            Job(stage, dag.root, log, variables, niceness[stage] - least)
-                        )
+                        running.append(Job(stage, folder, log, variables, niceness[stage] - least))
                         waiting.remove(stage)
                         board.started(running[-1])
 

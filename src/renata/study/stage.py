@@ -1,12 +1,14 @@
-"""What every stage script shares: its stamp, plain errors, and a guard against edits.
+"""What every stage script shares: its stamp, checkpoints, plain errors and a guard against edits.
 
 DVC records a stage's inputs when the stage ends, so an edit while it ran would count as done.
 The modules that type params reach the whole package, so they are imported only when needed.
 """
 
+import errno
 import json
 import os
 import runpy
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,11 +16,13 @@ from pathlib import Path
 from typing import Any
 
 from renata.errors import InputError, nearest
-from renata.study.fingerprint import listing_digest, script, sources_digest, stage_names
-from renata.study.paths import CHECKED, SOURCES_DIGEST
+from renata.study.fingerprint import digest, listing_digest, script, sources_digest, stage_names
+from renata.study.paths import CHECKED, CHECKPOINTS, SOURCES_DIGEST
 from renata.study.reading import read_params, use_own_methods
 
 REVALIDATE = "dvc repro --force --single-item validate"
+AS_A_JOB = "RENATA_JOB"  # set by the scheduler, which runs `overview` itself
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Stage:
@@ -45,6 +49,31 @@ class Stage:
             edited += _differences({"settings": self.settings, "code": self.code}, self._current())
         if edited:
             raise InputError(f"{' and '.join(edited)} changed while this stage ran. Run it again.")
+
+    def checkpoint_folder(self, name: str, *inputs: object) -> Path:
+        """Keyed by the stage's code and these inputs, so that only the same work finds one."""
+        import torch
+
+        from renata.training.device import best_device
+
+        key = digest(self.code, inputs, str(torch.__version__), best_device().type)
+        folder = CHECKPOINTS / f"{name}-{key}"
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    @contextmanager
+    def work_folder(self, name: str, *inputs: object) -> Iterator[Path]:
+        """A checkpoint folder that stays if the stage fails or is killed, and goes once it ends."""
+        yield (folder := self.checkpoint_folder(name, *inputs))
+        self.refuse_edits()
+        shutil.rmtree(folder)
+
+    def every_study(self) -> dict[str, Any]:
+        """Of all the project's pipelines, as `listed_studies` gives them."""
+        from renata.study.listing import listed_studies
+        from renata.study.params import parse
+
+        return listed_studies(parse())
 
     def name_device(self, study: str = "") -> None:
         """Call it before long work. It refuses the CPU for a study that needs a GPU."""
@@ -104,7 +133,7 @@ class Stage:
 
 def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     words = {"settings": "its params", "code": "its code"}
-    if old.get("settings", {}).get("runs"):
+    if old.get("settings", {}).keys() == {"study", "runs"}:
         words["settings"] = "its params or its method"
     return [what for part, what in words.items() if old.get(part) != new.get(part)]
 
@@ -115,6 +144,13 @@ def plain_errors() -> Iterator[None]:
         yield
     except InputError as error:
         sys.exit(f"error: {error}")
+    except OSError as error:  # NumPy names no cause for a short write
+        if error.errno not in NO_ROOM and " requested and " not in str(error):
+            raise
+        sys.exit(
+            f"error: cannot write under {Path.cwd()}: {error}. The disk is full, or a quota or a "
+            "limit on a file's size (`ulimit -f`) was reached. Make room, and run this again."
+        )
 
 
 @contextmanager

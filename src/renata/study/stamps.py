@@ -4,24 +4,22 @@
 """
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
-
-from renata.datasets.archives import data_folder
 from renata.errors import InputError
 from renata.files import replacing
-from renata.study.fingerprint import Code, listing_digest, sources_digest
-from renata.study.params import Params, described_studies
+from renata.study.fingerprint import Code, sources_digest
+from renata.study.listing import listed_studies, recorded_params
+from renata.study.params import Params
 from renata.study.paths import CHECKED, SOURCES_DIGEST
+from renata.study.record import given, numbers, of_figures
+from renata.study.sources import contents_digest, data_folder
 
 Stamp = dict[str, Any]
 _NOT_FOR_PARTITION = {"preset", "methods", "seeds", "selection", "development", "paper_tables"}
-_DECIMAL = re.compile(r"[-+]?(\d+\.\d*|\.\d+|\d+(?=e))(e[-+]?\d+)?", re.IGNORECASE)
 
 
 def stamps(params: Params) -> dict[str, Stamp]:
@@ -39,58 +37,66 @@ def stamps(params: Params) -> dict[str, Stamp]:
 def _settings(params: Params, code: Code) -> Iterator[tuple[str, str, dict[str, Any]]]:
     for name, reader in params.datasets.items():
         for stage in ("download", "prepare"):
-            yield stage, name, {"dataset": _given(reader)}
+            yield stage, name, {"dataset": given(reader)}
     for name, data in params.user_data.items():
-        yield "import_data", name, {"dataset": _given(data), "used": params.used_columns(name)}
+        yield "import_data", name, {"dataset": given(data), "used": params.used_columns(name)}
     for name, ita in params.ita.items():
-        yield "ita", name, {"ita": _given(ita)}
+        yield "ita", name, {"ita": given(ita)}
     for name, embed in params.embed.items():
-        yield "embed", name, {"embed": _given(embed), "has_ita": embed.dataset in params.ita}
+        yield "embed", name, {"embed": given(embed), "has_ita": embed.dataset in params.ita}
     for key, run in params.runs.items():
         if params.stage_of(key) == "train":
             yield "train", key, _training(params, run.study, [key], code)
     for name in params.studies:
         for stage, settings in _study_settings(params, name, code).items():
             yield stage, name, settings
-    every_study = params.report.model_copy(update={"studies": described_studies(params.root)})
-    yield "overview", "", {"report": _given(every_study)}
+    yield "overview", "", {"studies": listed_studies(params)}
 
 
 def _study_settings(params: Params, name: str, code: Code) -> dict[str, dict[str, Any]]:
     study, preset, runs = params.studies[name], params.preset_of(name), params.runs_of(name)
-    rows, ita = _given(study, _NOT_FOR_PARTITION), params.ita.get(params.source_name(name))
+    rows, ita = given(study, _NOT_FOR_PARTITION), params.ita.get(params.source_name(name))
     report = params.report.model_copy(update={"studies": {name: params.report.about(name)}})
+    augment, record = params.augment.get(name), recorded_params(params, name)
+    folders = {params.name_of(key): params.run_folder(key).as_posix() for key in runs}
 
     def fitted_by(stage: str) -> dict[str, Any]:
         return _training(params, name, [key for key in runs if params.stage_of(key) == stage], code)
 
     settings: dict[str, dict[str, Any]] = {
-        "partition": {"study": rows, "sees_excluded": sees_excluded(params, name, code)},
+        "partition": {
+            "study": rows,
+            "sees_excluded": sees_excluded(params, name, code),
+            "gan": augment and ("borrowed" if augment.generator else "trained"),
+        },
         "fit": fitted_by("fit"),
-        "forecast": {"recipe": _given(preset.train), "seeds": study.seeds},
+        "forecast": {"recipe": given(preset.train), "seeds": study.seeds},
         "evaluate": {
-            "selection": _numbers(study.selection),
-            "runs": {params.name_of(key): params.run_folder(key).as_posix() for key in runs},
+            "selection": numbers(study.selection),
+            "runs": folders,
+            "record": of_figures(record, name),
         },
         "describe": {
-            "study": _given(study, {"methods"}),
+            "study": given(study, {"methods"}),
+            "runs": folders,
+            "record": record,
             "parts": {
                 "has_ita": ita is not None,
                 "is_augmented": name in params.augment,
                 "is_built_in": params.source_name(name) in params.datasets,
             },
         },
-    } | {stage: {"report": _given(report)} for stage in ("tables", "figures", "report")}
-    if augment := params.augment.get(name):
+    } | {stage: {"report": given(report)} for stage in ("tables", "figures", "report")}
+    if augment:
         assert preset.gan
         borrowed = {"generator": str(augment.generator), "any_rows": augment.any_rows}
-        recipe, reader = _given(preset.train), params.datasets.get(study.dataset)
+        recipe, reader = given(preset.train), params.datasets.get(study.dataset)
         settings |= {
-            "gan": borrowed if augment.generator else {"gan": _given(preset.gan)},
-            "augment": {"augment": _given(augment), "recipe": recipe},
+            "gan": borrowed if augment.generator else {"gan": given(preset.gan)},
+            "augment": {"augment": given(augment), "recipe": recipe},
             "judge": {
                 "study": rows,
-                "ita": ita and _given(ita),
+                "ita": ita and given(ita),
                 "recipe": recipe,
                 "features": [preset.gan.features, preset.gan.features_size],
                 "is_phantom": bool(reader and reader.reader == "phantom"),
@@ -109,9 +115,9 @@ def sees_excluded(params: Params, study: str, code: Code) -> bool:
 def _training(params: Params, study: str, keys: list[str], code: Code) -> dict[str, Any]:
     runs = {
         params.name_of(key): {
-            "run": _numbers(_given(params.runs[key])),
+            "run": numbers(given(params.runs[key])),
             "preset": params.preset_name(study),
-            "recipe": _given(params.recipe_of(key)),
+            "recipe": given(params.recipe_of(key)),
             "seeds": params.studies[study].seeds,
             "folder": params.run_folder(key).as_posix(),
             "code": code.digest(f"renata.methods.{params.runs[key].method}"),
@@ -119,20 +125,6 @@ def _training(params: Params, study: str, keys: list[str], code: Code) -> dict[s
         for key in keys
     }
     return {"study": study, "runs": runs}
-
-
-def _given(spec: BaseModel, left_out: set[str] | None = None) -> dict[str, Any]:
-    """The defaults are part of the code."""
-    return spec.model_dump(mode="json", exclude_defaults=True, exclude=left_out)
-
-
-def _numbers(value: Any) -> Any:
-    """Untyped values in one spelling, since `dvc exp run -S` writes `5e-4` back as `0.0005`."""
-    if isinstance(value, dict):
-        return {key: _numbers(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_numbers(item) for item in value]
-    return str(float(value)) if isinstance(value, str) and _DECIMAL.fullmatch(value) else value
 
 
 def saved_stamps(folder: Path) -> dict[str, Stamp]:
@@ -145,21 +137,16 @@ def saved_stamps(folder: Path) -> dict[str, Stamp]:
 
 
 def watching_stamps(params: Params) -> dict[str, Stamp]:
-    """The stamps, with a listing of the inputs that DVC doesn't see, so that a change reruns."""
+    """The stamps, with a digest of the inputs that DVC doesn't see, so that a change reruns."""
     found, saved = stamps(params), saved_stamps(params.folder)
     for name, reader in params.datasets.items():
-        listing = (
-            listing_digest(data_folder(reader.reader, params.root)) if reader.sources() else ""
-        )
+        folder = data_folder(reader.reader, params.root)
+        files = contents_digest(folder, params.root) if reader.sources() else ""
         # Files that were deleted once they were prepared are not fetched again.
         earlier = saved.get(f"download/{name}", {}).get("files", "")
-        found[f"download/{name}"]["files"] = listing or earlier
-    for name, data in params.user_data.items():
-        linked = listing_digest(params.folder / data.path, linked_only=True)
-        found[f"import_data/{name}"]["files"] = linked
-    for name, augment in params.augment.items():
-        if augment.generator:
-            found[f"gan/{name}"]["files"] = listing_digest(params.folder / augment.generator)
+        found[f"download/{name}"]["files"] = files or earlier
+    for name, path in params.own_files().items():
+        found[name]["files"] = contents_digest(params.folder / path, params.root)
     return found
 
 

@@ -1,5 +1,6 @@
 """The model that a pipeline has trained for a run, and whether params still describe it."""
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -8,18 +9,20 @@ from typing import Any
 import pandas as pd
 
 from renata.datasets.embeddings import matches
+from renata.datasets.frozen import Embed
 from renata.datasets.own import UserData
 from renata.datasets.reader import Reader
-from renata.datasets.store import Embed
 from renata.errors import InputError, nearest
 from renata.experiment.models import ModelCard, SavedModel, model_path, partition_digest
 from renata.experiment.runs import find_method
 from renata.partition.attributes import Attribute, band_names, key
 from renata.partition.study import Study
 from renata.reporting.context import Context
+from renata.study.outputs import dataset_named, load_partition, partition_source
 from renata.study.params import Params, parse
-from renata.study.paths import load_partition, partitioned_study
+from renata.study.paths import source_file
 from renata.study.reading import use_own_methods
+from renata.study.sources import contents_digest
 from renata.training.backbones import Backbone
 from renata.training.encoding import TableEncoder
 
@@ -65,7 +68,7 @@ def changes(params: Params, run: str, card: ModelCard) -> Iterator[str]:
     with suppress(OSError, ValueError):  # a model may be kept without its data
         has_same_rows = card.partition in ("", partition_digest(load_partition(name)))
         if card.partition and has_same_rows:  # an edit that moved no row has retrained nothing
-            built = partitioned_study(name) or built
+            built = partition_source(name).get("study") or built
     if built:
         yield from _study_changes(Study.model_validate(built), params.studies[name])
     else:
@@ -76,6 +79,8 @@ def changes(params: Params, run: str, card: ModelCard) -> Iterator[str]:
         yield from _embedding_changes(data, params.source_of(name), card)
     if not has_same_rows:
         yield "rows"
+    elif _is_edited(params, name):
+        yield "data"
 
     line = params.runs[run]
     setting = line.settings(params.place_of(run)).get(card.setting)
@@ -83,6 +88,19 @@ def changes(params: Params, run: str, card: ModelCard) -> Iterator[str]:
         yield "method's settings"
     was, now = card.recipe.model_dump(), params.recipe_of(run).model_dump()
     yield from (f"`{part}`" for part in now if was.get(part) != now[part])
+
+
+def _is_edited(params: Params, study: str) -> bool:
+    """Whether the user's files have changed since the study's rows were drawn from them."""
+    source = params.source_name(study)
+    if source in params.user_data:
+        with suppress(OSError):  # a model may be kept without its data
+            (imported,) = json.loads(source_file(source).read_bytes())
+            now = contents_digest(params.user_data[source].path, params.root)
+            prepared = dataset_named(params.studies[study].dataset).facts().digest
+            drawn_from = partition_source(study).get("data") or prepared
+            return now not in ("", imported["contents"]) or drawn_from != prepared
+    return False
 
 
 def _study_changes(was: Study, now: Study) -> Iterator[str]:

@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 
 from renata.errors import InputError
 from renata.files import write_whole
-from renata.study.fingerprint import PACKAGE
-from renata.study.init import METHODS_README, TEMPLATE, git, installed_pin, signed
-from renata.study.paths import SOURCES_DIGEST
+from renata.study.fingerprint import PACKAGE, PIPELINE
+from renata.study.git import git
+from renata.study.init import METHODS_README, PLOT_TEMPLATES, TEMPLATE, installed_pin, signed
 from renata.study.project import REQUIREMENTS, dvc_yaml
 from renata.study.reading import OWN_METHODS
 
@@ -53,6 +53,7 @@ def upgrade_project(project: Path) -> list[str]:
     _refuse_edits(project, {*copied, DVC_YAML} - unedited - set(own), released)
 
     texts = {REQUIREMENTS: _requirements(project), DVC_YAML: signed(dvc_yaml("project"))}
+    texts |= {Path(name): (PIPELINE / name).read_text("utf-8") for name in PLOT_TEMPLATES}
     if README in unedited:
         texts[README] = (TEMPLATE / README).read_text("utf-8")
     if not (project / OWN_METHODS).is_dir():
@@ -64,8 +65,6 @@ def upgrade_project(project: Path) -> list[str]:
         if not (project / path).is_file() or (project / path).read_bytes() != content:
             write_whole(project / path, content)
             changes.append(f"Wrote {path}")
-    if (project / SOURCES_DIGEST).exists():
-        write_whole(project / SOURCES_DIGEST, "")  # `validate` must rerun, and DVC sees no package
     if copied:
         _remove(project, [path for path in copied if path in unedited or path in own])
         changes.append(f"Removed the copy of renata in {COPY}/ and {STAGES}/")

@@ -17,7 +17,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from renata.datasets.store import Embedding
+from renata.datasets.frozen import Embedding
 from renata.errors import InputError, nearest
 from renata.training.device import (
     best_device,

@@ -127,7 +127,7 @@ def _real_and_kept(
 ) -> tuple[np.ndarray, np.ndarray]:
     """A cell's real test images, and the edits that were kept for it."""
     test, (kept_cells, kept) = partition.part(MAIN_TEST), synthetic
-    rows = test.loc[(test[["label", "group"]] == cell).all(axis=1), "row"].to_numpy()
+    rows = test.loc[(test[["label", "group"]].to_numpy() == cell).all(axis=1), "row"].to_numpy()
     places = np.flatnonzero((kept_cells == cell).all(axis=1))
     return partition.dataset.images()[rows[:most]], kept[places[:most]]
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from renata.errors import InputError
@@ -10,14 +11,16 @@ from renata.files import replacing
 FILES = ("generator.safetensors", "about.json", "curve.csv", "samples.jpg")
 
 
-def borrow_gan(source: Path, out: Path, size: int, data: str, any_rows: bool) -> None:
-    """`data` is the digest of the rows that this study's own GAN would be trained on."""
+def borrow_gan(source: Path, out: Path, size: int, data: Sequence[str], any_rows: bool) -> None:
+    """`data` is the digest of this study's training images, then their digest in older formats."""
     if lacking := [name for name in FILES if not (source / name).is_file()]:
         raise InputError(f"{source} has no {lacking[0]}: name a copy of a study's `gan` folder")
     about = json.loads((source / "about.json").read_bytes())
     if about["size"] != size:
         raise InputError(f"{source} draws {about['size']} px, and the study's images have {size}")
-    about["other_rows"] = about.get("data") != data
+    about["other_rows"] = about.get("data") not in data
+    if not about["other_rows"]:
+        about["data"] = data[0]
     if about["other_rows"] and not any_rows:
         raise InputError(
             f"{source} was not trained on this study's training rows, so it may have seen the "

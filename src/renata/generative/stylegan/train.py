@@ -27,6 +27,7 @@ from renata.generative.stylegan.realism import Features, frechet_distance, gener
 from renata.generative.stylegan.spec import Gan
 from renata.training.checkpoint import Checkpoint
 from renata.training.device import best_device, has_fast_bfloat16, mixed_precision
+from renata.versions import library_versions
 
 R1_INTERVAL = 16
 EMA_RAMP = 0.05  # early on, the average's half-life is this share of the images seen
@@ -222,6 +223,7 @@ def _write_results(trainer: Trainer, known: dict[str, Any], folder: Path) -> Non
         "device": game.device.type,
         "precision": "bfloat16" if spec.bfloat16 and has_fast_bfloat16(game.device) else "float32",
         "settings": spec.model_dump(),
+        "versions": library_versions(),
     }
     (folder / "about.json").write_text(json.dumps(about, indent=2), "utf-8")
 

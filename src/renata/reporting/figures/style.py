@@ -69,15 +69,19 @@ def drawing(height: float, width: float = WIDE) -> Drawing:
 
 
 def save(picture: Drawing, path: Path) -> None:
-    picture.savefig(svg := io.StringIO(), format="svg", metadata={"Date": None, "Creator": None})
+    write_whole(path, svg(picture))
+
+
+def svg(picture: Drawing) -> str:
+    picture.savefig(drawn := io.StringIO(), format="svg", metadata={"Date": None, "Creator": None})
     rules = " ".join(
         f'[style*="{part}: {light.lower()}"] {{{part}: {dark} !important}}'
         for light, dark in DARK.items()
         for part in ("fill", "stroke")
     )
     theme = f"@media screen and (prefers-color-scheme: dark) {{{rules}}}"
-    text = _TAG.sub(lambda tag: _UNNEEDED.sub("", tag[1]), svg.getvalue())
-    write_whole(path, text.replace("</style>", f" {theme}</style>", 1))
+    text = _TAG.sub(lambda tag: _UNNEEDED.sub("", tag[1]), drawn.getvalue())
+    return text.replace("</style>", f" {theme}</style>", 1)
 
 
 def label(text: str, longest: int = LONGEST_LABEL) -> str:

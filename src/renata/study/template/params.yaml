@@ -3,7 +3,13 @@
 user_data:
   example:
     path: inputs/example.csv  # CSV, Parquet or Excel
-    features: [sex, age, glucose, bmi, smoker]  # the model's inputs; it sees no other column
+    # The model's inputs. It sees no other column.
+    features:
+    - sex
+    - age
+    - glucose
+    - bmi
+    - smoker
     person: patient  # optional: one person's rows stay on one side of a split
     synthetic: true  # these rows are invented. Remove this line for real data
   # A folder of images, with a table in it whose column `image` holds their file names:
@@ -14,9 +20,12 @@ studies:
     dataset: example
     label: {column: referred, positive: [yes], names: [not referred, referred]}
     protected: {column: sex}  # or {column: age, cutoff: 60}, or a list
-    exclude: [{label: referred, group: female}]  # add `keep: 0.1` to thin the cell; [] for none
-    # Each is compared with a baseline. A list of values is a sweep, settled on validation data.
-    # Without `methods`, a study gets the recommended few.
+    # Add `keep: 0.1` to thin the cell, or write `exclude: []` for none.
+    exclude:
+    - label: referred
+      group: female
     methods:
+      # Each is compared with a baseline. A list of values is a sweep, settled on validation data.
+      # Without `methods`, a study gets the recommended few.
       blind: {}
       ad: {beta: [0.5, 1.0]}

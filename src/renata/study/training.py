@@ -1,0 +1,92 @@
+"""The stages that train runs, and the runs that need no second training."""
+
+import shutil
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from renata.files import write_whole
+from renata.partition.store import Partition, load_synthetic
+from renata.study.fingerprint import digest, file_digest
+from renata.study.outputs import data_digest, load_partition, partition_source
+from renata.study.paths import study_folder
+from renata.study.stage import Stage
+
+RECEIPT = "receipt"  # in a fitted run's folder: what it was made from, and what it then held
+
+
+def train_runs(stage: Stage, reuse: bool = False) -> None:
+    """Train the runs of the stage's stamp. With `reuse`, not those whose folders are current."""
+    study, runs = stage.settings["study"], stage.settings["runs"]
+    if not runs:
+        return
+    partition, synthetic, added = load_partition(study), None, []
+    stage.refuse_unworkable(study, partition.facts.cells.classes)
+    if any(entry["run"]["data"] == "augmented" for entry in runs.values()):
+        synthetic = load_synthetic(study_folder(study) / "augmented")
+        added = [synthetic[0].to_numpy(), synthetic[1]]
+    data = data_digest(partition, added)
+
+    def receipt(entry: dict[str, Any]) -> str:
+        return digest(stage.code, entry, data, _contents(Path(entry["folder"])))
+
+    def is_current(entry: dict[str, Any]) -> bool:
+        saved = Path(entry["folder"], RECEIPT)
+        return saved.is_file() and saved.read_text("utf-8") == receipt(entry)
+
+    stale = {name: entry for name, entry in runs.items() if not (reuse and is_current(entry))}
+    if reuse:
+        kept = len(runs) - len(stale)
+        print(f"Fitting {', '.join(stale) or 'nothing'}; {kept} of {len(runs)} runs are current")
+    if stale:
+        _train(stage, stale, partition, synthetic, data)
+    if reuse:
+        for entry in stale.values():
+            write_whole(Path(entry["folder"], RECEIPT), receipt(entry))
+
+
+def fit_study(stage: Stage) -> None:
+    """DVC leaves this stage's output in place, so what params no longer list is removed here."""
+    folder = study_folder(stage.key) / "runs" / stage.name
+    folder.mkdir(parents=True, exist_ok=True)
+    listed = {Path(entry["folder"]) for entry in stage.settings["runs"].values()}
+    for path in set(folder.iterdir()) - listed:
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    train_runs(stage, reuse=True)
+
+
+def _train(
+    stage: Stage, runs: dict[str, Any], partition: Partition, synthetic: Any, data: str
+) -> None:
+    # Imported here, since a stage with nothing to train needs no torch.
+    from renata.experiment.runs import Run
+    from renata.experiment.sweep import Sweep, train_sweeps
+    from renata.training.device import claim_process
+    from renata.training.recipe import Recipe
+
+    stage.name_device(stage.settings["study"])
+    claim_process(threads=1)  # each model then borrows its recipe's
+    with ExitStack() as stack:
+        sweeps = []
+        for name, entry in runs.items():
+            run, folder = Run.model_validate(entry["run"]), Path(entry["folder"])
+            shutil.rmtree(folder, ignore_errors=True)
+            sweep = Sweep(
+                name=name,
+                run=run,
+                preset=entry["preset"],
+                recipe=Recipe.model_validate(entry["recipe"]),
+                seeds=entry["seeds"],
+                partition=partition,
+                synthetic=synthetic,
+                folder=folder,
+                study=partition_source(run.study).get("study", {}),
+                work=stack.enter_context(stage.work_folder(f"{run.study}/{name}", entry, data)),
+            )
+            sweeps.append(sweep)
+        train_sweeps(sweeps)
+
+
+def _contents(folder: Path) -> list[tuple[str, str]]:
+    files = sorted(path for path in folder.rglob("*") if path.is_file() and path.name != RECEIPT)
+    return [(file.relative_to(folder).as_posix(), file_digest(file)) for file in files]
