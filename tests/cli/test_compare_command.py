@@ -144,7 +144,7 @@ def test_an_unknown_name_gets_the_nearest(renata, committed, line, message):
 
 def test_the_check_fails_until_the_pages_name_the_params_that_have_changed(renata, committed):
     renata("report")
-    edit("0.5}", "0.50}  # the same")
+    edit("0.5}", "0.50}")
     assert not renata("report --check").failed
     edit("0.50}", "2}")
     edit("cutoff: 40", "cutoff: 45")

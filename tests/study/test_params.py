@@ -85,7 +85,7 @@ FAULTS = [
     ("quick: [eyes]", "quick: [eye]", "runner.quick: there is no study 'eye'"),
     ("  eyes: {change", "  eye: {change", "augment: there is no study 'eye'"),
     ("  phantom: {kind", "  phantoms: {kind", "ita: there is no data set 'phantoms'"),
-    ("augment:\n  eyes: {change: label}", "augment: {}", "needs an entry for 'eyes' under `augm"),
+    ("augment:\n  eyes: {change: label}", "augment: {}", "add `eyes: {}` under `augm"),
     ("ita:\n  phantom: {kind: fundus}", "ita: {}", "add `phantom: {kind: ...}` under `ita`"),
     ("ita:\n", "ita:\n  osmi: {kind: face}\n", "ita.osmi: a table has no images"),
     ("augment:\n", "augment:\n  survey: {}\n", "augment.survey: only images can be generated"),
@@ -107,7 +107,7 @@ FAULTS = [
     (SELECTION, "methods: {baseline: {}}", "there is another run called 'survey-baseline'"),
     (SELECTION, "methods: {ad: {study: eyes}}", "remove `study`"),
     (SELECTION, "methods: {ad.5: {method: ad}}", "methods.ad.5: a name is a letter"),
-    (SELECTION, "methods: {ad: {data: augmented}}", "needs an entry for 'survey'"),
+    (SELECTION, "methods: {ad: {data: augmented}}", "add `survey: {}` under"),
     ("user_data: {}", "user_data: {a: {path: 1e3, features: [b]}}", "a.path: DVC reads"),
 ]
 

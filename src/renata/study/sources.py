@@ -9,11 +9,10 @@ from tqdm import tqdm
 from renata.errors import InputError
 from renata.files import write_whole
 from renata.study.fingerprint import digest, file_digest, listing_digest, named_files
-from renata.study.paths import CHECKPOINTS
 from renata.study.reading import read_params
 
 BESIDE_A_CHECKOUT = Path("../shared/data")
-KNOWN_DIGESTS = CHECKPOINTS / ".digests"
+KNOWN_DIGESTS = Path("data/digests")
 
 
 def workspace(root: Path) -> Path:
