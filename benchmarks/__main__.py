@@ -57,6 +57,7 @@ def main() -> None:
         "peers": peers.on_adult_missing,
         "growth": growth.ten_times_the_images,
         "jobs": pipeline.two_jobs_against_dvc,
+        "sweep": pipeline.sweep_against_the_queue,
         "osmi": partial(pipeline.osmi_against, arguments.against),
     }
     names = arguments.names or list(benchmarks)

@@ -15,6 +15,8 @@ from renata.study.project import dvc_command
 
 STUDIES = ("osmi_gender", "osmi_age")
 IDLE_ROUNDS = 3
+BETA, TARGET = "studies.phantom.methods.renata.beta", "report@phantom"
+BETAS = ("0.05", "0.1", "0.25", "0.5", "1.0")
 # What ./run calls. The script itself would install each revision's own requirements.
 RUN = [sys.executable, "-m", "renata", "run"]
 
@@ -39,6 +41,36 @@ def two_jobs_against_dvc() -> Iterator[Result]:
         f"{parallel:.0f} s against {serial:.0f} s for dvc repro, which kept {busy:.2f} cores busy"
     )
     yield Result("The OSMI studies with --jobs 2", sides, serial / parallel, at_least=1.6)
+
+
+def sweep_against_the_queue() -> Iterator[Result]:
+    """Five values of β on the phantom. Each side starts from a clone with nothing built."""
+    override = f"{BETA}={','.join(BETAS)}"
+    queue = [
+        dvc_command(
+            "exp", "run", "--queue", "--name", f"beta-{beta}", "-S", f"{BETA}={beta}", TARGET
+        )
+        for beta in BETAS
+    ]
+    sides = [[[*RUN, "phantom", "-S", override]], [*queue, dvc_command("exp", "run", "--run-all")]]
+    (ours, swept), (theirs, queued) = map(_experiments, sides)
+    if len(swept) != len(BETAS) or swept != queued:
+        sys.exit("the sweep and the queue did not give the same results")
+    timings = f"{ours:.0f} s against {theirs:.0f} s for DVC's queue, with equal results"
+    yield Result("Five values of β on the phantom", timings, ours / theirs, at_most=0.5)
+
+
+def _experiments(commands: list[list[str]]) -> tuple[float, dict[str, str]]:
+    """The seconds that they take in a new clone, and each experiment's results.csv."""
+    with checkout("HEAD") as clone:
+        for key, value in (("user.name", "benchmark"), ("user.email", "benchmark@example.com")):
+            call(["git", "config", key, value], clone)
+        taken = seconds(lambda: [call(command, clone) for command in commands])
+        refs = call(["git", "for-each-ref", "--format=%(refname)", "refs/exps/??/*/*"], clone)
+        return taken, {
+            Path(ref).name: call(["git", "show", f"{ref}:reports/phantom/results.csv"], clone)
+            for ref in refs.split()
+        }
 
 
 def _from_nothing(command: list[str], clone: Path) -> tuple[float, float]:

@@ -18,9 +18,10 @@ def main() -> None:
         write_stamps(params, sources)
         print(f"params.yaml is valid: {len(params.studies)} studies, {len(params.runs)} runs")
         make_room(params)
-        if left := [*map(os.path.relpath, leftovers(params))] or unnamed_stages(params):
+        locked = sorted({stage.partition("@")[2] for stage in unnamed_stages(params)})
+        if left := [*map(os.path.relpath, leftovers(params))] or locked:
             print(
-                f"warning: params.yaml no longer names what made {', '.join(left)}. "
+                f"warning: params.yaml no longer accounts for {', '.join(left)}. "
                 "`renata clean` removes them, with their entries in dvc.lock."
             )
 

@@ -9,12 +9,17 @@ import subprocess
 import sys
 from tempfile import TemporaryDirectory
 
+import pytest
+
 NAMESPACES = ("unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child")
 ISOLATED = (*NAMESPACES, sys.executable, __file__)
 PORT = 6379
 ADDRESS = f"127.0.0.1:{PORT}"
 NO_SUCH_GPU = "99"  # Ray hands it out, and the stages stay on the CPU
 NODE = {"num_cpus": 1, "num_gpus": 1, "object_store_memory": 80_000_000}
+needs_namespaces = pytest.mark.skipif(
+    subprocess.call([*NAMESPACES, "true"]) != 0, reason="this machine allows no network namespace"
+)
 
 
 def main():

@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -66,7 +67,7 @@ class Project:
             inherited = {
                 name: value
                 for name, value in os.environ.items()
-                if name != "RENATA_DATA" and not name.lower().endswith("_proxy")
+                if name not in ("RENATA_DATA", "DVC_ROOT") and not name.lower().endswith("_proxy")
             }
             own = {
                 "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
@@ -117,6 +118,14 @@ class Project:
         """The stages, among these and upstream of them, whose own deps or outputs changed."""
         status = json.loads(self.dvc("status", "--json", "--with-deps", *targets))
         return {stage for stage, reasons in status.items() if reasons != ["always changed"]}
+
+
+def wait_for(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
 
 
 def run_script(stage: str, *key: str) -> None:

@@ -70,7 +70,7 @@ def test_each_revision_shows_its_own_figures_intervals_and_verdict(renata, studi
     edited = build(studies, 2.0)
     out = renata("compare HEAD").out
     assert "studies.eyes.methods.ad.beta\n  0.5 in HEAD\n  2 in workspace\n" in out
-    assert re.search(r"\nbaseline +HEAD, workspace ", out)
+    assert re.search(r"\nbaseline +all ", out)
     for name, study, verdict in (("HEAD", committed, "not"), ("workspace", edited, "better")):
         found = study.main.figures(study.main.entries[1])
         shown = (percent(found[metric]) for metric in ("acc", "acc_gap", "cai_0.5", "cell_min"))
@@ -86,7 +86,7 @@ def test_another_alpha_is_another_result_and_both_are_shown(renata, studies, com
     out = renata("compare HEAD").out
     assert "report.alphas\n  [0.5] in HEAD\n  [0.25] in workspace" in out and "The same" not in out
     gains = (percent(study.main.gain(study.main.entries[1], alpha))[0] for alpha in (0.25, 0.5))
-    assert re.search(rf"\nad +HEAD, workspace .* {' +'.join(gains)} ", out)
+    assert re.search(rf"\nad +all .* {' +'.join(gains)} ", out)
 
 
 def test_metrics_can_be_chosen(renata, committed):
@@ -102,7 +102,7 @@ def test_the_page_draws_each_metric_against_the_swept_value(renata, studies, com
     drawn = base64.b64decode(re.search(r'base64,([^"]+)"', page)[1]).decode()
     texts = re.findall(r">([^<>]+)</text>", drawn)
     assert {"Accuracy (%)", "Accuracy gap (%)", "CAI at α = 0.5 (%)", "Worst cell (%)"} < {*texts}
-    assert texts.count("studies.eyes.methods.ad.beta") == 4 and texts[:2] == ["0.5", "2"]
+    assert texts.count("studies.eyes.methods.ad.beta") == 3 and texts[:2] == ["0.5", "2"]
     assert "| ad | workspace |" in Path("pages/comparison.md").read_text("utf-8")
 
 

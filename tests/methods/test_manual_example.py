@@ -39,7 +39,7 @@ def test_the_method_trains_and_its_strength_narrows_the_gap(add_method):
     add_method("mean_match", MEAN_MATCH)
     toy.write_study(toy.people())
     (line,) = yaml.safe_load(re.search(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)[1]).values()
-    tested = toy.predictions(**line | {"study": "toy"}).query("part == 'validation'")
+    tested = toy.predictions("mean_match", **line).query("part == 'validation'")
     gaps = tested.pivot_table("score", "setting", "group").diff(axis="columns")[1].abs()
     assert gaps["strength=10"] < gaps["strength=0.1"] / 2
 

@@ -6,14 +6,12 @@ import json
 import re
 import shutil
 import signal
-import subprocess
 import sys
-import time
 
 import psutil
 import pytest
-from ray_cluster import ADDRESS, ISOLATED, NAMESPACES, NO_SUCH_GPU
-from scratch_project import Project, stages_run
+from ray_cluster import ADDRESS, ISOLATED, NO_SUCH_GPU, needs_namespaces
+from scratch_project import Project, stages_run, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -53,9 +51,6 @@ STUDY = "data/studies/eyes"
 GAN_CHECKPOINT = "data/checkpoints/eyes/gan-*/checkpoint.pt"
 RUN_CHECKPOINT = "data/checkpoints/eyes/slow-*/**/[!.]*/*.pt"  # a draft is in a hidden folder
 ON_RAY = ("./run", "--jobs", "3", "--ray", ADDRESS)
-needs_namespaces = pytest.mark.skipif(
-    subprocess.call([*NAMESPACES, "true"]) != 0, reason="this machine allows no network namespace"
-)
 
 
 @pytest.fixture(scope="module")
@@ -164,16 +159,20 @@ def test_a_queued_experiment_stands_beside_the_workspace(project):
     assert rows["beta"][key] == "4.0"
 
     def results(name: str, run: str) -> dict[str, str]:
-        return {key: value for key, value in rows[name].items() if key.startswith(f"eyes.{run}.")}
+        return {
+            key: value
+            for key, value in rows[name].items()
+            if key.startswith(f"metrics/eyes/{run}:")
+        }
 
     assert results("beta", "baseline") == results("workspace", "baseline") != {}
     compared = project.call(sys.executable, "-m", "renata", "compare", PYTHONPATH="src")
-    assert f"{key}\n  1.0 in HEAD and workspace\n  4.0 in beta\n" in compared
-    worst = 100 * float(results("beta", "ad")["eyes.ad.cell_min"])
-    assert re.search(rf"\nad +beta +{worst:.1f} .*\n\(beta=4[;)] +[\d.]+ to ", compared)
+    assert f"{key}\n  1 in HEAD and workspace\n  4 in beta\n" in compared
+    worst = 100 * float(results("beta", "ad")["metrics/eyes/ad:cell_min"])
+    assert re.search(rf"\nad +beta .* {worst:.1f} .*\n\(beta=4[;)] +[\d.]+ to ", compared)
     assert "*" not in compared
     assert project.call("git", "status", "--porcelain") == ""
-    plot = "reports/eyes/plot.csv"
+    plot = "plots/runs/eyes.csv"
     plots = project.dvc("plots", "diff", "HEAD", "beta", "--json", "--targets", plot)
     points = json.loads(plots)["data"][plot][0]["content"]["data"]["values"]
     shown = {(point["rev"], point["setting"]) for point in points if point["run"] == "ad"}
@@ -203,14 +202,6 @@ def results(project, folder=STUDY):
     files = (path for path in (project.folder / folder).rglob("*") if path.is_file())
     kept = (file for file in files if file.name not in ("run.json", "receipt"))
     return {str(file.relative_to(project.folder)): file.read_bytes() for file in kept}
-
-
-def wait_for(condition, seconds=240):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return found
 
 
 def descendants_once(process, project, checkpoint):

@@ -26,6 +26,7 @@ from renata.reporting.text import one_line, paragraph, text_table
 from renata.reporting.words import counted, heading, is_gain
 
 ALPHAS, BEHIND = "report.alphas", "*"
+MOST_NAMED = 4  # of the studies that did not change
 HOW_TO_READ = (
     "Intervals are 95%. CAI and a verdict are against that experiment's own baseline. Experiments "
     "are not paired with each other, so a difference between them has no interval. These are test "
@@ -130,7 +131,7 @@ class StudyComparison:
         rows = []
         for run in dict.fromkeys([*self.varying, *self.lines]):
             for (first, *rest), names in self.lines[run].items():
-                is_all = len(names) == len(self.outcomes) > 2 and BEHIND not in "".join(names)
+                is_all = len(names) == len(self.outcomes) > 1 and BEHIND not in "".join(names)
                 rows += [Row([first, Cell("all" if is_all else ", ".join(names)), *rest])]
         header = cells("Run", "Experiment", *map(heading, self.metrics), "Verdict")
         return Table(self.name, self.name, header, rows, [*self._notes()], (0, 1, len(header) - 1))
@@ -204,10 +205,8 @@ class Comparison:
                 )
         self.notes = [*notes]
         if same:
-            self.notes += [
-                f"The same params and results in {listed(self.names)}: {listed(same)}. "
-                "`--study` shows one."
-            ]
+            which = counted(len(same), "study") if same[MOST_NAMED:] else listed(same)
+            self.notes += [f"The same params and results in {listed(self.names)}: {which}."]
         if empty := [name for name in experiments if name not in built]:
             self.notes += [f"No results in {listed(empty)}."]
 
@@ -235,7 +234,7 @@ class Comparison:
 
     def page(self, with_pictures: bool) -> Page:
         differing = [f"{key}: {'; '.join(values)}." for key, values in self.params().items()]
-        lead = f"{counted(len(differing), 'param')} changed." if differing else "No param differs."
+        lead = f"They differ in {listed(self.params())}." if differing else "No param differs."
         sections = []
         for study in self.studies:
             is_drawn = with_pictures and len(study.outcomes) > 1 and study.metrics

@@ -211,8 +211,8 @@ def _check_out(folder: Path, stages: list[str]) -> None:
 @contextmanager
 def _alone_in(folder: Path) -> Iterator[None]:
     """Jobs inherit the lock, since those of a killed sweep run on to the end of their stages."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with folder.with_suffix(".lock").open("w") as lock:
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / ".lock").open("w") as lock:
         os.set_inheritable(lock.fileno(), True)
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

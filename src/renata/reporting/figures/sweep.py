@@ -45,6 +45,7 @@ def against_values(
             if sum(map(len, values)) > 32:
                 axes.tick_params("x", labelrotation=45)
             axes.set(title=title, xlim=(-0.5, len(values) - 0.5))
-            axes.set_xlabel(textwrap.fill(across, 44), fontsize=8.5)
+            if number + columns > len(panels):  # the lowest of its column
+                axes.set_xlabel(textwrap.fill(across, 44), fontsize=8.5)
         legend(picture, runs, {})
         return f"data:image/svg+xml;base64,{base64.b64encode(svg(picture).encode()).decode()}"
