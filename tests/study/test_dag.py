@@ -111,6 +111,16 @@ def test_nothing_is_stale_after_a_run_and_no_data_is_committed(built):
     assert not re.search("started|is valid", built.call("./run"))
 
 
+def test_a_mark_leaves_the_overview_once_the_param_is_as_before(project):
+    overview = project.folder / "reports/README.md"
+    project.edit("params.yaml", "beta: 1.0", "beta: 4.0")
+    project.call("./run", "report")
+    assert "Out of date" in overview.read_text("utf-8")
+    project.edit("params.yaml", "beta: 4.0", "beta: 1.0")
+    project.call("./run", "eyes")
+    assert "Out of date" not in overview.read_text("utf-8")
+
+
 def test_a_comment_reruns_validate_alone(project):
     project.edit("src/renata/training/loop.py", "\n\n", "\n\n# A comment\n")
     assert stages_run(project.dvc("repro", "report@eyes")) == {"validate"}

@@ -110,8 +110,9 @@ def test_two_betas_share_a_gan_and_a_baseline_and_leave_the_workspace_alone(swep
     project, output = swept
     assert ran(output) == {
         "beta-0.1": FROM_THE_ROWS | {"download", "prepare", "ita"},
-        "beta-0.5": RESULTS | {"fit_augmented"},
+        "beta-0.5": RESULTS | {"fit", "fit_augmented"},
     }
+    assert "Fitting nothing" in (project.folder / "data/logs/beta-0.5/fit@phantom.log").read_text()
     assert experiments(project) in (["beta-0.1", "beta-0.5"], ["beta-0.5", "beta-0.1"])
     assert re.search(
         r"\nrenata +beta-0.1 .*\nrenata +beta-0.5 .*\nbaseline +all ", output, re.DOTALL
@@ -133,6 +134,7 @@ def test_the_manuals_comparisons_and_going_back(swept, tmp_path):
     assert re.search(r"renata:acc +\S+:acc_gap +\S+:cai_0.5 +\S+renata.beta", table)
     assert re.search(r"\[beta-0.5\]( +-?[\d.]+){3} +0.5 ", table)
 
+    project.commit()
     before = (project.folder / "params.yaml").read_bytes()
     assert "'beta-0.5' have been applied" in follow(project, "Keeping one, and going back")[0]
     assert (project.folder / "params.yaml").read_bytes() == before

@@ -6,7 +6,7 @@ are therefore never subtracted.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -38,10 +38,15 @@ HOW_TO_READ = (
 class Outcome:
     """One study in one experiment. Params are text, by their dotted keys."""
 
-    results: StudyResults
+    load: Callable[[], StudyResults]  # most studies don't differ, and are never loaded
+    changed: Sequence[str]  # the params that have since changed
     params: dict[str, str]  # that the results were made with, but for defaults
     spelt: dict[str, str]  # all that params.yaml spells out
     digest: str  # of the results
+
+    @cached_property
+    def results(self) -> StudyResults:
+        return replace(self.load(), changed=self.changed)
 
     def value(self, key: str) -> str:
         return self.params.get(key) or self.spelt.get(key, "not set")
@@ -53,6 +58,14 @@ class StudyComparison:
     outcomes: dict[str, Outcome]  # by experiment
     asked: Sequence[str]  # metrics
 
+    def load(self) -> None:
+        """Its results, while their folders are there."""
+        for name, each in self.outcomes.items():
+            try:
+                _ = each.results
+            except InputError as error:
+                raise InputError(f"{name}: {error}") from None
+
     @cached_property
     def keys(self) -> list[str]:
         """The params that differ."""
@@ -63,7 +76,7 @@ class StudyComparison:
     @property
     def varies(self) -> bool:
         outcomes = self.outcomes.values()
-        is_behind = any(each.results.changed for each in outcomes)
+        is_behind = any(each.changed for each in outcomes)
         return bool(self.keys) or is_behind or len({each.digest for each in outcomes}) > 1
 
     @cached_property
@@ -119,7 +132,7 @@ class StudyComparison:
                     Cell.of(figures[m], m) if m in figures else Cell("") for m in self.metrics
                 ]
                 line = entry.cell, *values, Cell(verdict.outcome if verdict else "")
-                found[run][line].append(name + BEHIND * bool(self.outcomes[name].results.changed))
+                found[run][line].append(name + BEHIND * bool(self.outcomes[name].changed))
         return found
 
     @property
@@ -194,6 +207,7 @@ class Comparison:
             study = StudyComparison(name, outcomes, metrics)
             if shows_all or study.varies or len(outcomes) < max(2, len(built)):
                 self.studies.append(study)
+                study.load()
             else:
                 same.append(name)
         for asked in metrics if self.studies else ():

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZipFile
@@ -49,16 +49,12 @@ def compare(
             top = root if commit == WORKSPACE else Path(scratch, str(number))
             if commit != WORKSPACE:
                 _extract(root, commit, studies, top)
-            try:
-                experiments[name] = _outcomes(top, studies)
-            except InputError as error:
-                raise InputError(f"{name}: {error}") from None
-    for study in (s for s in studies if not any(s in found for found in experiments.values())):
-        hint = nearest(study, (folder.name for folder in study_folders(root / "reports")))
-        raise InputError(
-            f"no study '{study}' has results" + f": did you mean '{hint}'?" * bool(hint)
-        )
-    return Comparison(experiments, bool(studies), metrics, [*unfinished, *notes])
+            experiments[name] = _outcomes(top, studies)
+        for study in (s for s in studies if not any(s in found for found in experiments.values())):
+            hint = nearest(study, (folder.name for folder in study_folders(root / "reports")))
+            advice = f": did you mean '{hint}'?" if hint else ""
+            raise InputError(f"no study '{study}' has results{advice}")
+        return Comparison(experiments, bool(studies), metrics, [*unfinished, *notes])
 
 
 def _of_head() -> tuple[dict[str, str], list[str]]:
@@ -127,13 +123,13 @@ def _outcome(folder: Path, params: Params | None) -> Outcome:
     study, report = folder.name, params.report if params else Report()
     made = made_with(folder)
     now = recorded_params(params, study) if params else made or {}
-    results = StudyResults.load(folder, report.alphas, report.about(study))
-    results = replace(results, changed=changes_since(folder, now))
+    changed = changes_since(folder, now) or ()
     values = (made or of_figures(now, study)) | {ALPHAS: report.alphas}
     # A record leaves out a value that is the default, which a sweep may well pass through.
-    spelt = {} if results.changed or not params else read_params(params.folder / "params.yaml")
+    spelt = {} if changed or not params else read_params(params.folder / "params.yaml")
     return Outcome(
-        results,
+        partial(StudyResults.load, folder, report.alphas, report.about(study)),
+        changed,
         {key: shown(value) for key, value in values.items()},
         {key: shown(value) for key, value in dotted(spelt)},
         digest(

@@ -69,7 +69,7 @@ def refuse_idle_keys(params: Params, studies: Sequence[str], overrides: Sequence
 
 
 def reads(params: Params, study: str, key: str) -> bool:
-    places = [*sections(params, study), "report"]
+    places = [*sections(params, study), f"augment.{study}", "report"]
     is_new_line = key.startswith(f"runs.{study}-") and key.count(".") == 1
     return is_new_line or any(
         f"{key}.".startswith(f"{p}.") or p.startswith(f"{key}.") for p in places

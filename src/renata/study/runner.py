@@ -115,15 +115,22 @@ class Build:
                 shown = headline(pipeline.reports / study, report.alphas, report.about(study))
                 print(f"\n{shown}\n", flush=True)
 
+        def page_times() -> list[int]:
+            pages = (each.reports / study / "index.html" for study, each in self.studies.items())
+            return [page.stat().st_mtime_ns for page in pages if page.is_file()]
+
+        before = page_times()
         logs = run_stages(self.dag, list(reports), placement, show_if_a_table)
+        is_rewritten = page_times() != before
         for report, study in reports.items():
             if failed := [stage for stage in self.dag.upstream([report]) if stage in logs]:
                 reasons = (f"{stage}, see {os.path.relpath(logs[stage])}" for stage in failed)
                 self.failed[study] = "; ".join(reasons)
                 del self.studies[study]
         for pipeline in self.pipelines:
-            if self.dag.is_stale(address(pipeline.label, "overview")):
-                pipeline.repro("--quiet", "--single-item", "overview")  # all studies lie upstream
+            # DVC doesn't watch the overview's own files, which `renata report` rewrites too.
+            if is_rewritten or self.dag.is_stale(address(pipeline.label, "overview")):
+                pipeline.repro("--quiet", "--force", "--single-item", "overview")
 
     def summary(self) -> str:
         lines = self.setbacks()
