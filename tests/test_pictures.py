@@ -151,3 +151,41 @@ def test_fundus_crop_is_the_square_round_the_disc(height, border, disc):
 @pytest.mark.parametrize("colour", ["black", "brown"])
 def test_fundus_crop_keeps_a_picture_without_a_border(colour):
     assert CROPS["fundus"](Image.new("RGB", (40, 40), colour)) == (0, 0, 40, 40)
+
+
+@pytest.mark.parametrize(
+    ("where", "value"),
+    [(np.s_[0, 0], 65535), (np.s_[0, 0], 30000), (np.s_[:2, :30], 65535)],
+    ids=["hot pixel", "warm pixel", "caption"],
+)
+def test_stray_bright_pixels_set_no_scale(tmp_path, where, value):
+    marked = XRAY.copy()
+    marked[where] = value
+    for name, grey in {"plain": XRAY, "marked": marked}.items():
+        Image.fromarray(grey).save(tmp_path / f"{name}.png")
+    decoding = pictures.shared_decoding(tmp_path.iterdir())
+    plain, shown = (
+        np.array(open_picture(tmp_path / f"{name}.png", decoding)) for name in ("plain", "marked")
+    )
+    plain[where] = 255
+    assert decoding.white_level == 4095
+    np.testing.assert_array_equal(shown, plain)
+
+
+def test_one_picture_of_another_depth_does_not_darken_the_rest(tmp_path):
+    for number in range(120):
+        Image.fromarray(XRAY[:16, :16] + 2000 if number else XRAY * 16).save(
+            tmp_path / f"{number}.png"
+        )
+    assert pictures.shared_decoding(tmp_path.iterdir()).white_level == 4095
+
+
+@pytest.mark.parametrize(("place", "byte"), [(41, 1), (43, 2)], ids=["tag", "type"])
+def test_a_broken_exif_block_costs_no_pixels(place, byte):
+    exif = Image.Exif()
+    exif.update({271: "Cam", 274: 3, 282: 72.0, 296: 2})  # 274 turns it upside down
+    broken = bytearray(exif.tobytes())
+    broken[place] = byte
+    np.testing.assert_array_equal(
+        reopened(PLAIN, "JPEG", exif=bytes(broken)), reopened(PLAIN, "JPEG")[::-1, ::-1]
+    )

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+NO_MEMORY = "this machine ran out of memory. Free some, and run this again."
+
 
 class InputError(ValueError):
     """Something the user can fix. The message names the place and the fix."""

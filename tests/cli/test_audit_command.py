@@ -177,7 +177,9 @@ def test_copies_of_a_person_do_not_narrow_the_interval(audit):
     table = predictions().reset_index(names="who")
     copies = pd.concat([table] * 4)
     assert width(audit(copies, "--person who")) == pytest.approx(width(audit(table)), rel=0.15)
-    assert width(audit(copies)) == pytest.approx(width(audit(table)) / 2, rel=0.15)
+    assert width(audit(copies)) == pytest.approx(width(audit(table)), rel=0.15)
+    numbered = copies.assign(who=range(len(copies)))
+    assert width(audit(numbered)) == pytest.approx(width(audit(table)) / 2, rel=0.15)
 
 
 @pytest.mark.parametrize(
@@ -240,13 +242,11 @@ def test_a_stray_row_is_named_beside_the_gap_among_the_larger_groups(audit, rena
     assert "x (1 row)" in " ".join(text.split())
 
 
-def test_undeclared_repeats_get_a_warning_that_names_person(audit, renata):
-    table = predictions(60)
-    audit(table.assign(patient=np.arange(60) // 2))
-    assert "`--person patient`" in renata(f"{AUDIT} --json").err
-    assert "Warning" not in renata(f"{AUDIT} --json --person patient").err
-    audit(pd.concat([table, table]))
-    assert "every row is there 2 times" in renata(f"{AUDIT} --json").err
+def test_undeclared_repeated_ids_are_people(audit, renata):
+    table = predictions(60).assign(patient=np.arange(60) // 2)
+    assert audit(table)["models"] == audit(table, "--person patient")["models"]
+    assert "'patient' looks like repeated ids" in renata(f"{AUDIT} --json").err
+    assert "repeated ids" not in renata(f"{AUDIT} --json --person patient").err
 
 
 def test_a_page_replaces_a_page_and_nothing_else(audit, renata):

@@ -117,8 +117,8 @@ def test_from_a_folder_of_pictures(renata, pictures, source):
 
 def test_a_bad_label_is_refused_before_the_pictures_are_embedded(renata, pictures):
     options = f"--label folder --group subfolder --backbone {pictures[1]} --size 32 --out model"
-    fitted = renata(f"fit skin {options}")
-    assert fitted.failed and "--positive" in fitted.err
+    fitted = renata(f"fit skin {options} --positive rugh")
+    assert fitted.failed and "rugh" in fitted.err
     assert "embedding" not in fitted.err and "numbers a picture" not in fitted.out
 
 
@@ -126,3 +126,12 @@ def test_embed_refuses_a_picture_that_it_cannot_read(pictures):
     Path("skin/broken.png").write_bytes(b"no picture")
     with pytest.raises(InputError, match=r"broken\.png"):
         embed("skin", pictures[1], 32)
+
+
+def test_sixteen_bit_pictures_are_embedded_on_one_scale(pictures):
+    pattern = np.random.default_rng(0).integers(2048, 4096, (32, 32), np.uint16)
+    for name, grey in {"dim": pattern, "bright": pattern * 16}.items():
+        Image.fromarray(grey).save(f"{name}.png")
+    dim, bright = embed(["dim.png", "bright.png"], pictures[1], 32)
+    assert np.abs(dim - bright).max() > 0.1
+    assert embed("dim.png", pictures[1], 32)[0] == pytest.approx(dim, abs=0.02)

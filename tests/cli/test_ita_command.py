@@ -78,7 +78,7 @@ def test_linked_folders_are_followed_and_hidden_ones_are_not(renata):
 def test_a_picture_in_an_unknown_format_is_named(renata):
     plain("in/a.png")
     Path("in/b.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
-    assert "in/b.HEIC: skipped: not a picture in a known" in renata("ita in --kind patch").err
+    assert "in/b.HEIC: skipped: Pillow can't read .heic" in renata("ita in --kind patch").err
 
 
 def test_a_name_like_a_formula_stays_text(renata):

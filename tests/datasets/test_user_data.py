@@ -1,9 +1,10 @@
+import errno
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from renata.datasets.own import UserData, describe_inputs, read_user_data
 from renata.datasets.writer import summary, write_dataset
@@ -139,11 +140,12 @@ def test_rows_identical_in_every_column_are_one_person():
         ("day", "2024-01-{}", False),
     ],
 )
-def test_undeclared_repeated_ids_get_a_warning(name, cell, is_id):
+def test_undeclared_repeated_ids_are_people(name, cell, is_id):
     lines = [f"{name},age", *(f"{cell.format(n // 2)},{n}" for n in range(60))]
     Path("t.csv").write_text("\n".join(lines))
-    said = "".join(describe_inputs(read_user_data(UserData(path="t.csv", features=["age"]), [])))
-    assert (f"`person: {name}`" in said) == is_id
+    contents = read_user_data(UserData(path="t.csv", features=["age"]), [])
+    assert (f"'{name}' looks like repeated ids" in "".join(describe_inputs(contents))) == is_id
+    assert contents.rows["person"].nunique() == (30 if is_id else 60)
 
 
 @pytest.fixture
@@ -202,3 +204,52 @@ def test_a_name_that_fits_two_pictures_picks_neither(folder):
 def test_a_faulty_manifest_is_refused(folder, names, message):
     with pytest.raises(InputError, match=message):
         imported_images(folder, *names)
+
+
+@pytest.mark.parametrize(("kept", "mask"), [("", "masks/"), ("photos/", "masks/"), ("", "a/b/")])
+def test_a_mask_does_not_stand_in_for_a_picture_that_is_gone(kept, mask):
+    for start, numbers in {kept: range(1, 6), mask: range(6)}.items():
+        Path("eyes", start).mkdir(parents=True, exist_ok=True)
+        for number in numbers:
+            Image.new("RGB", (20, 20), (40 * number, 90, 60)).save(f"eyes/{start}{number}.png")
+    names = ["0.png", *(f"{kept}{number}.png" for number in range(1, 6))]
+    assert list(imported_images(Path("eyes"), *names).facts().skipped) == ["row 1"]
+
+
+@pytest.mark.parametrize("scale", [(1, 1), (1 / 40, 1 / 20)], ids=["pixels", "fractions"])
+def test_a_manifests_landmarks_follow_the_crop(scale):
+    Path("faces").mkdir()
+    Image.new("RGB", (40, 20), (200, 150, 120)).save("faces/a.png")
+    points = {
+        "LeftEye": (15, 5),
+        "righteye": (25, 5),
+        "leftmouth": (16, 15),
+        "rightmouth": (24, 15),
+    }
+    header = [f"{name}_{axis}" for name in points for axis in "xy"]
+    values = (np.array([*points.values()]) * scale).ravel()
+    Path("faces/l.csv").write_text(f"image,{','.join(header)}\na.png,{','.join(map(str, values))}")
+    rows = imported(path="faces", manifest="l.csv", size=16).rows()
+    found = rows.loc[0, ["lefteye_x", "lefteye_y", "rightmouth_x"]].tolist()
+    assert found == pytest.approx([0.25, 0.25, 0.7])
+
+
+def test_a_format_that_pillow_lacks_is_named_as_the_cause(folder):
+    (folder / "phone.HEIC").write_bytes(b"\0\0\0\x18ftypheic" + bytes(200))
+    Image.new("RGB", (30, 20), (90, 90, 60)).save(folder / "web.avif")
+    dataset = imported_images(folder, "a.png", "phone.HEIC", "web.avif")
+    assert dataset.rows()["grade"].tolist() == [0, 2]
+    assert "can't read .heic" in dataset.facts().skipped["row 2"]
+
+
+@pytest.mark.parametrize(
+    "failure", [MemoryError(), OSError(errno.EIO, "I/O error"), OSError("out of memory")]
+)
+def test_a_failure_of_the_machine_skips_no_row(folder, monkeypatch, failure):
+    def fail(picture):
+        raise failure
+
+    monkeypatch.setattr(PngImagePlugin.PngImageFile, "load", fail)
+    with pytest.raises(InputError, match="No row is left out"):
+        imported_images(folder, "a.png", "left/d.png")
+    assert not (dataset_named("mine").folder / "about.json").exists()

@@ -232,3 +232,35 @@ def test_a_file_of_another_kind_is_an_input_error(tmp_path, name):
     (tmp_path / name).write_bytes(b"\x80\x04\x95 not a table")
     with pytest.raises(InputError, match=name):
         read_table(tmp_path / name)
+
+
+@pytest.mark.parametrize("ending", ["csv.gz", "CSV.GZ", "csv.bz2", "csv.xz", "zip"])
+def test_a_compressed_file_equals_the_plain_one(tmp_path, ending):
+    pd.DataFrame(ROWS).to_csv(path := tmp_path / f"t.{ending}", sep=";", header=False, index=False)
+    assert_clean(path)
+    path.write_bytes(path.read_bytes()[:-30])
+    with pytest.raises(InputError, match=r"cannot be read.*Export it again"):
+        read_table(path)
+
+
+@pytest.mark.parametrize("version", [114, 118])
+def test_stata_has_its_value_labels_and_missing_codes(tmp_path, version):
+    frame = pd.DataFrame({"sex": np.int8([1, 2, 3, 99]), "bmi": np.float32([21.1, 30, np.nan, 7])})
+    labels = {"sex": {1: "male", 2: "female"}}
+    frame.to_stata(path := tmp_path / "t.dta", value_labels=labels, version=version)
+    refused = b"\x66"  # Stata's .a, in place of the 99
+    path.write_bytes(path.read_bytes().replace(b"\x63\0\0\xe0\x40", refused + b"\0\0\xe0\x40"))
+    table = read_table(path)
+    assert table.text("sex").tolist() == ["male", "female", "3", pd.NA]
+    np.testing.assert_array_equal(table.numbers("bmi"), [21.1, 30, np.nan, 7])
+
+
+@pytest.mark.parametrize(("name", "program"), [("t.sav", "SPSS"), ("t.sas7bdat", "SAS")])
+def test_another_programs_file_is_named(tmp_path, name, program):
+    with pytest.raises(InputError, match=f"{program}. Export it from there as CSV"):
+        read_table(saved(tmp_path, "$FL2\xff", name, "latin-1"))
+
+
+@pytest.mark.parametrize("gap", ["#NULL!", ".a", ".z", "?"])
+def test_codes_for_no_number_are_gaps(tmp_path, gap):
+    assert_clean(saved(tmp_path, CLEAN.replace("Zürich,\n", f"Zürich,{gap}\n")))

@@ -169,3 +169,11 @@ def test_an_intersection_holds_the_combinations_that_occur():
 def test_a_column_of_identifiers_is_not_a_protected_attribute():
     with pytest.raises(InputError, match="1,000 groups, and the limit is 200"):
         groups(range(1000))
+
+
+def test_positive_takes_only_the_code_that_it_names():
+    codes = ["250.10", "250.1", "401.9"]
+    assert labels(codes, positive=["250.10"]).codes.tolist() == [1, 0, 0]
+    assert groups(codes, positive=["250.1"]).codes.tolist() == [0, 1, 0]
+    with pytest.raises(InputError, match="may mean any of"):
+        labels(codes, positive=["250.100"])

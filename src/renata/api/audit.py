@@ -57,7 +57,7 @@ def audit_file(
     encoding: str = "utf-8",
     sheet: str | None = None,
 ) -> FileAudit:
-    """Compare the models whose scores are columns of a CSV, Parquet or Excel file.
+    """Compare the models whose scores are columns of a CSV, Parquet, Excel or Stata file.
 
     The first of `scores` is the baseline. Several `groups` columns are intersected, and each of
     `also_by` is audited on its own. `reference` names the group that the others are set against.
@@ -83,8 +83,9 @@ def audit_file(
     labels, by_attribute = _classes(table, written, [label_rule, *rules], attributes)
     known = written[labels.codes != MISSING]
     models = {name: _scores(table, name, known, labels.names) for name in _listed(scores)}
-    people = table.text(person) if person else None
-    warnings = [] if person else _repeat_warnings(table, [label, *models, *grouping])
+    people, notes = (
+        (table.text(person), []) if person else _people(table, [label, *models, *grouping])
+    )
 
     unusable = {
         f"with no score in '{name}'": pd.DataFrame(columns).isna().any(axis=1).to_numpy()
@@ -115,7 +116,7 @@ def audit_file(
                 attribute=attribute,
                 groups=present,
                 persons=None if people is None else people[kept],
-                remarks=[*remarks, *warnings],
+                remarks=[*remarks, *notes],
                 code_advice="name it with `missing`",
                 class_advice="the NAME of columns of probabilities that are called NAME_<class>",
             )
@@ -145,8 +146,13 @@ def _scores(table: UserTable, name: str, labels: pd.Series, classes: list[str]) 
     Of more than two classes, `name` may stand for a column per class, as `renata predict` writes.
     """
     per_class = {each: f"{name}_{each}" for each in classes}
-    if len(classes) > 2 and name not in table and any(c in table for c in per_class.values()):
-        return pd.DataFrame({each: table.numbers(column) for each, column in per_class.items()})
+    if name not in table and any(column in table for column in per_class.values()):
+        start = f"{name}_".casefold()  # the model may know a class that no row has
+        taken = {column.casefold() for column in per_class.values()}
+        others = (c for c in table.names if c.casefold().startswith(start))
+        extra = {c[len(start) :]: c for c in others if c.casefold() not in taken}
+        columns = per_class | {each: c for each, c in extra.items() if table.holds_numbers(c)}
+        return pd.DataFrame({each: table.numbers(column) for each, column in columns.items()})
     if table.holds_numbers(name):
         return table.numbers(name)
     known = {*map(number_key, labels.unique()), *TRUTH}
@@ -160,16 +166,17 @@ def _scores(table: UserTable, name: str, labels: pd.Series, classes: list[str]) 
     return words
 
 
-def _repeat_warnings(table: UserTable, used: list[str]) -> list[str]:
-    """Rows of one person that count as several people make every interval too narrow."""
-    warnings = table.person_warnings(but=used)
-    copies = table.first_twins().value_counts()
+def _people(table: UserTable, used: list[str]) -> tuple[pd.Series | None, list[str]]:
+    """Rows of one person that counted as several people would make every interval too narrow."""
+    twins, notes = table.first_twins(), []
+    copies = twins.value_counts()
     if len(copies) > FEW_KINDS and copies.min() == copies.mode()[0] > 1:
-        warnings.append(
-            f"Warning: every row is there {copies.min()} times or more. If those are copies, the "
-            "intervals are too narrow: remove them, or set `person`."
+        notes.append(
+            f"Every row is there {copies.min()} times or more, so its copies count as one person. "
+            "If they are other people, add a column that numbers the rows."
         )
-    return warnings
+    people, by_id = table.apparent_people(twins if notes else twins.index.to_series(), but=used)
+    return people if by_id or notes else None, by_id or notes
 
 
 def _rules(

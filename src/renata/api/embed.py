@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from renata.api.files import PICTURES_AT_ONCE, picture_files
 from renata.errors import InputError
-from renata.pictures import BadPicture, open_picture, packed
+from renata.pictures import AnyDepth, BadPicture, open_picture, packed
 from renata.training.backbones import Embedder
 
 BACKBONE, SIZE = "vit_small_patch14_dinov2.lvd142m", 112
@@ -22,6 +22,7 @@ def embed(
 
     Rows follow `paths`, and a folder's pictures are sorted by name. A picture that can't be read
     is an error, since leaving it out would shift every later row. No `size` is the backbone's own.
+    A row depends on its own picture alone, so 16-bit grey has one scale at fit and at predict.
     """
     files = picture_files([paths] if isinstance(paths, str | Path) else paths)
     if not files:
@@ -30,7 +31,7 @@ def embed(
 
     def pixels(file: Path) -> np.ndarray:
         try:
-            return packed(open_picture(file), "centre", embedder.size)
+            return packed(open_picture(file, AnyDepth()), "centre", embedder.size)
         except BadPicture as error:
             raise InputError(f"{file}: {error}") from None
 

@@ -1,15 +1,19 @@
 """`renata fit`: from a data set to a folder with a model and its report."""
 
-from collections.abc import Mapping, Sequence
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from renata.datasets.tables import whole_if_possible
 from renata.errors import InputError
 from renata.experiment.fitting import Choice, fit_for_use
 from renata.experiment.models import MODEL_FILE
-from renata.files import replacing
-from renata.partition.attributes import Attribute, key
+from renata.partition.attributes import Attribute, find_column, key, label_classes
 from renata.partition.study import Study
 from renata.reporting.exports import headline_of, write_tables
 from renata.reporting.figures.results import write_figures
@@ -22,7 +26,7 @@ from renata.reporting.study import StudyResults, Supplement
 
 def refuse_used_folder(out: Path) -> None:
     if out.exists() and (not out.is_dir() or any(out.iterdir()) or out.samefile(".")):
-        raise InputError(f"{out} is in use, and nothing is overwritten. Name a new folder.")
+        raise _in_use(out)
 
 
 def study_of(
@@ -54,13 +58,58 @@ def study_of(
 
 def fit_into(out: Path, study: Study, choice: Choice) -> str:
     """Writes the folder whole or not at all, and returns the cells' counts and the finding."""
+    study, classes, notes = _in_own_labels(study, choice.dataset.rows())
     fitted = fit_for_use(study, choice, compare=True)
+    fitted.counts.notes += notes
+    card = fitted.model.card.model_copy(update={"classes": classes})
     context = context_of(study, choice.dataset.facts(), fitted.partition.facts.cells, fitted.counts)
-    with replacing(out.resolve()) as folder:
-        fitted.model.save(folder / MODEL_FILE)
+    with _filling(out) as folder:
+        replace(fitted.model, card=card).save(folder / MODEL_FILE)
         results = StudyResults(folder, fitted.aggregates, context, Report().alphas)
         write_tables(results, Supplement())
         write_figures(results)
         write_pages(replace(study_page(results, Supplement()), has_overview=False), folder)
-        refuse_used_folder(out)  # as it may have become meanwhile
     return f"{fitted.counts}\n\n{headline_of(results)}"
+
+
+def _in_own_labels(study: Study, rows: pd.DataFrame) -> tuple[Study, list[Any], list[str]]:
+    """Where each class is one value of the column, it keeps that name, and the type that pandas
+    would read. Returns the study, those values, and how they were read.
+    """
+    found, column = label_classes(rows, study.label, True), find_column(rows, study.label.source)
+    by_class = [column[found.codes == code].unique() for code in range(len(found.names))]
+    if study.label.is_cut or any(len(values) != 1 for values in by_class):
+        return study, [], []
+    own = pd.Series([values[0] for values in by_class])
+    if pd.api.types.is_numeric_dtype(own):
+        own = whole_if_possible(own)
+    label = Attribute(column=study.label.column, values=[*map(str, own)])
+    is_boolean = {*map(key, own)} == {"true", "false"}
+    classes = [key(value) == "true" for value in own] if is_boolean else own.tolist()
+    return study.model_copy(update={"label": label}), classes, [*found.notes]
+
+
+@contextmanager
+def _filling(out: Path) -> Iterator[Path]:
+    """A draft inside `out`, whose files then move up. The folder itself keeps its permissions."""
+    is_new, draft = not out.exists(), out / ".partial"
+    try:
+        draft.mkdir(parents=True)  # only one of two fits can
+    except FileExistsError:
+        raise _in_use(out) from None
+    except OSError as error:
+        raise InputError(f"cannot write {out}: {error.strerror}") from None
+    try:
+        if [*out.iterdir()] != [draft]:
+            raise _in_use(out)
+        yield draft
+        for path in sorted(draft.iterdir(), key=lambda path: path.name == MODEL_FILE):
+            path.rename(out / path.name)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+        if is_new and not any(out.iterdir()):
+            out.rmdir()
+
+
+def _in_use(out: Path) -> InputError:
+    return InputError(f"{out} is in use, and nothing is overwritten. Name a new folder.")

@@ -10,6 +10,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from renata.api.files import picture_files
+from renata.datasets.csv_cells import COMPRESSED
 from renata.datasets.own import (
     UserData,
     describe_inputs,
@@ -18,7 +19,15 @@ from renata.datasets.own import (
     table_contents,
 )
 from renata.datasets.store import Dataset, InMemory
-from renata.datasets.tables import PARQUET, WORKBOOKS, TableOptions, UserTable, read_table
+from renata.datasets.tables import (
+    OTHER_PROGRAMS,
+    PARQUET,
+    STATA,
+    WORKBOOKS,
+    TableOptions,
+    UserTable,
+    read_table,
+)
 from renata.datasets.writer import in_memory, summary, write_dataset
 from renata.errors import InputError
 from renata.ita.faces import landmarks_of
@@ -29,7 +38,8 @@ from renata.partition.study import Study
 from renata.training.backbones import Embedder
 
 Say = Callable[[str], None]
-TABLES = (".csv", ".tsv", *PARQUET, *WORKBOOKS)
+TEXT = tuple(f".{kind}{packed}" for kind in ("csv", "tsv") for packed in ("", *COMPRESSED))
+TABLES = (*TEXT, *PARQUET, *WORKBOOKS, STATA, *OTHER_PROGRAMS)
 
 
 def table_dataset(entry: dict[str, Any], study: Study, dropped: Sequence[str], say: Say) -> Dataset:
@@ -119,7 +129,7 @@ def _remaining_columns(table: UserTable, others: Sequence[str]) -> list[str]:
 
 
 def _only_table(folder: Path) -> Path | None:
-    found = [p.name for p in sorted(folder.iterdir()) if p.suffix.lower() in TABLES]
+    found = [p.name for p in sorted(folder.iterdir()) if p.name.lower().endswith(TABLES)]
     found = [name for name in found if not name.startswith((".", "~$"))]
     if len(found) > 1:
         raise InputError(f"{folder} holds {' and '.join(found)}: name one with `manifest`")

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from renata.cli import data, models, project
-from renata.errors import InputError
+from renata.errors import NO_MEMORY, InputError
 from renata.study.reading import use_own_methods
 
 app = typer.Typer(
@@ -40,3 +40,5 @@ def main() -> None:
         app(prog_name="renata")
     except InputError as error:
         sys.exit(f"error: {error}")
+    except MemoryError:
+        sys.exit(f"error: {NO_MEMORY}")

@@ -26,7 +26,9 @@ from renata.files import write_whole
 
 
 def audit(
-    file: Annotated[Path, Argument(help="A CSV, Parquet or Excel file with a row per case.")],
+    file: Annotated[
+        Path, Argument(help="A CSV, Parquet, Excel or Stata file with a row per case.")
+    ],
     label: Annotated[str, Option(metavar="COL", help="The true labels.")],
     score: Annotated[
         list[str],

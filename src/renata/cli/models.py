@@ -22,7 +22,9 @@ from renata.errors import InputError
 
 
 def fit(
-    data: Annotated[Path, Argument(help="A CSV, Parquet or Excel file, or a folder of pictures.")],
+    data: Annotated[
+        Path, Argument(help="A CSV, Parquet, Excel or Stata file, or a folder of pictures.")
+    ],
     label: Annotated[
         str,
         Option(
@@ -237,7 +239,7 @@ def predict(
             blank=loaded.card.blank | one_per_column(blank, "--blank"),
         )
         with params_as_options():
-            table = read_table(inputs[0], options)
+            table = read_table(inputs[0], options, usual=loaded.card.decimal)
             for note in table.notes:
                 remark(note)
             scored = predict_table(loaded, table, group, keep or [], remark)

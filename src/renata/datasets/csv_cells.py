@@ -1,11 +1,18 @@
 """A CSV file's cells, through DuckDB: all that follows the title, or the line that doesn't fit."""
 
+import bz2
 import csv
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import IO, Any
 
 import duckdb
 import pandas as pd
@@ -15,6 +22,8 @@ from renata.errors import InputError
 
 SEPARATORS = ",;\t|"
 MAX_TITLE_ROWS = 30
+COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
+DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 _OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 # Left to itself, DuckDB skips however many lines fit the rest badly, and takes "#1" for a comment.
@@ -28,7 +37,7 @@ def read_csv(
     """The cells as text, their separator, and the lines that were passed over as a title."""
     given = (header_row or 1) - 1
     try:
-        with path.open(encoding=encoding) as source:
+        with _as_text(path, encoding) as source:
             top = [line.lstrip("\ufeff") for line in islice(source, MAX_TITLE_ROWS + 1)]
         for start in [given] if header_row else _possible_headers(top):
             cells, separator = _cells(path, encoding, start)
@@ -36,6 +45,8 @@ def read_csv(
                 return cells, separator, top[given:start]
         _refuse_ragged_rows(path, encoding, given)  # they too come out as one column
         return *_cells(path, encoding, given), []
+    except duckdb.OutOfMemoryException:
+        raise MemoryError from None
     except duckdb.Error as error:
         _refuse_ragged_rows(path, encoding, given)
         cause = str(error).partition(":")[0]
@@ -46,6 +57,20 @@ def read_csv(
             "encoding: `encoding: cp1252` for Excel's plain CSV in Western Europe and the "
             "Americas, or utf-16 for its Unicode text."
         ) from None
+
+
+def _as_text(path: Path, encoding: str, errors: str = "strict") -> IO[str]:
+    openers = dict(zip(COMPRESSED, (gzip.open, bz2.open, lzma.open, _only_member), strict=True))
+    opener: Any = openers.get(path.suffix.lower(), open)
+    return io.TextIOWrapper(opener(path, "rb"), encoding, errors)
+
+
+def _only_member(path: Path, _: str) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:
+        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+        if len(names) != 1:
+            raise InputError(f"{path} holds {len(names)} files. Unpack it, and name the table.")
+        return archive.open(names[0])
 
 
 def _possible_headers(lines: list[str]) -> Iterator[int]:
@@ -64,7 +89,7 @@ def _cells(path: Path, encoding: str, start: int) -> tuple[pd.DataFrame, str]:
     with TemporaryDirectory() as folder, duckdb.connect(config={**_OFFLINE}) as database:
         # DuckDB reads a copy: alone it knows three encodings and takes `*` in a name as a pattern.
         copy = Path(folder) / "table.csv"
-        with path.open(encoding=encoding) as source, copy.open("w", encoding="utf-8") as out:
+        with _as_text(path, encoding) as source, copy.open("w", encoding="utf-8") as out:
             out.writelines("\n" if line.isspace() else line for line in islice(source, start, None))
         query = f"SELECT Delimiter FROM sniff_csv(?, {_DIALECT})"
         [(separator,)] = database.execute(query, [str(copy)]).fetchall()
@@ -75,7 +100,7 @@ def _cells(path: Path, encoding: str, start: int) -> tuple[pd.DataFrame, str]:
 
 def _refuse_ragged_rows(path: Path, encoding: str, start: int) -> None:
     """Name the first line that doesn't fit the header, which DuckDB's own errors seldom do."""
-    with path.open(encoding=encoding, errors="replace") as source:
+    with _as_text(path, encoding, errors="replace") as source:
         lines = islice(enumerate(source, 1), start, None)
         with_cells = ((n, line) for n, line in lines if set(line.strip()) & set(SEPARATORS))
         first, header = next(with_cells, (0, ""))

@@ -1,9 +1,7 @@
 """An entry of `user_data`: a user's own table, embeddings or folder of images."""
 
-import os
-from collections import defaultdict
 from collections.abc import Collection, Iterator
-from functools import cache
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, Self
 
@@ -11,7 +9,6 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
-from renata.datasets.archives import files_under
 from renata.datasets.embeddings import (
     ARRAY,
     EMBEDDING_FILES,
@@ -19,6 +16,7 @@ from renata.datasets.embeddings import (
     read_array,
     read_columns,
 )
+from renata.datasets.manifest import locate_pictures
 from renata.datasets.store import SIDE_WORDS
 from renata.datasets.tables import (
     TableOptions,
@@ -30,7 +28,7 @@ from renata.datasets.tables import (
 )
 from renata.datasets.writer import Contents, Pictures, TableContents, Vectors
 from renata.errors import InputError
-from renata.pictures import SUFFIXES, open_picture, shared_decoding
+from renata.pictures import LANDMARKS, BadPicture, open_picture, shared_decoding
 from renata.spec import Kind
 
 MAX_CATEGORIES = 1000  # of one feature: each becomes an input of the network
@@ -135,15 +133,13 @@ def table_contents(table: UserTable, spec: UserData, used: Collection[str] = ())
                 f"`embeddings: {name}` in place of `features`."
             )
     person = _person_column(table, spec, spec.features, "Remove it from `features`.")
-    notes = list(table.notes)
-    people = table.text(person) if person else table.first_twins(but=_splits(table, used))
-    if not person:
-        notes += table.person_warnings(but=used)
-        if copies := people.duplicated().sum():
-            notes.append(
-                f"Rows identical to an earlier one, which stay on its side of a split: {copies:,}. "
-                "If they are other people, add a column that numbers the rows."
-            )
+    twins = table.cells.index.to_series() if person else table.first_twins(_splits(table, used))
+    people, notes = _people(table, person, twins, but=[*spec.features, *used])
+    if copies := twins.duplicated().sum():
+        notes.append(
+            f"Rows identical to an earlier one, which stay on its side of a split: {copies:,}. "
+            "If they are other people, add a column that numbers the rows."
+        )
     rows, skipped = _with_people(_columns(table, spec, used), people)
     features = list(dict.fromkeys(map(table.heading, spec.features)))
 
@@ -155,10 +151,11 @@ def table_contents(table: UserTable, spec: UserData, used: Collection[str] = ())
         features=features,
         missing={name: codes for name, codes in spec.missing.items() if is_feature(name)},
         blank={name: value for name, value in spec.blank.items() if is_feature(name)},
+        decimal=table.decimal,
         credit=spec.credit,
         synthetic=spec.synthetic,
         skipped=skipped,
-        notes=notes,
+        notes=[*table.notes, *notes],
     )
 
 
@@ -191,8 +188,7 @@ def _vectors(spec: UserData, embeddings: str, used: Collection[str]) -> Vectors:
             f"{len(table):,}. They need the same rows, in the same order."
         )
 
-    people = table.text(person) if person else table.cells.index.to_series()
-    warnings = [] if person else table.person_warnings(but=[*names, *used])
+    people, notes = _people(table, person, table.cells.index.to_series(), but=[*names, *used])
     rows, skipped = _with_people(_columns(table, spec, used), people)
     return Vectors(
         rows=rows,
@@ -202,7 +198,7 @@ def _vectors(spec: UserData, embeddings: str, used: Collection[str]) -> Vectors:
         credit=spec.credit,
         synthetic=spec.synthetic,
         skipped=skipped,
-        notes=[*table.notes, *warnings],
+        notes=[*table.notes, *notes],
     )
 
 
@@ -224,7 +220,7 @@ def _person_column(table: UserTable, spec: UserData, inputs: Collection[str], fi
 
 def picture_contents(table: UserTable, spec: UserData, used: Collection[str]) -> Pictures:
     names = table.verbatim(spec.image)
-    files = _locate(names, spec.path, table.path)
+    files = locate_pictures(names, spec.path, table.path)
     if files.isna().all():
         raise table.fault(
             names.index[0],
@@ -239,9 +235,10 @@ def picture_contents(table: UserTable, spec: UserData, used: Collection[str]) ->
             table = table.with_column(column, ["".join(f[depth : depth + 1]) for f in folders])
 
     person = _column_for("person", spec.person, table)
-    people = table.text(person) if person else files
-    warnings = [] if person else table.person_warnings(but=[spec.image, *used])
-    rows, skipped = _with_people(_columns(table, spec, used)[files.notna()], people)
+    people, notes = _people(table, person, files, but=[spec.image, *used])
+    points = _landmarks(table, files, spec.path)
+    columns = _columns(table, spec, used).assign(**points)
+    rows, skipped = _with_people(columns[files.notna()], people)
     for row, name in names[files.isna()].items():
         skipped[f"row {row}"] = "not one picture in the folder" if name else "no file name"
     paths = [spec.path / file for file in files[files.notna() & people.notna()]]
@@ -250,15 +247,37 @@ def picture_contents(table: UserTable, spec: UserData, used: Collection[str]) ->
         rows=rows,
         picture=lambda position: open_picture(paths[position], decoding),
         decoding=decoding,
+        landmarks=LANDMARKS if points else (),
         size=spec.size,
         crop=spec.crop,
         credit=spec.credit,
         synthetic=spec.synthetic,
         shareable=spec.shareable,
         skipped=skipped,
-        notes=[*table.notes, *warnings],
+        notes=[*table.notes, *notes],
         names={f"row {row}": name for row, name in names.items() if name},
     )
+
+
+def _people(
+    table: UserTable, person: str, alone: pd.Series, but: Collection[str]
+) -> tuple[pd.Series, list[str]]:
+    """By the column `person`, or else by one that seems to name people, or else as in `alone`."""
+    if person:
+        return table.text(person), []
+    return table.apparent_people(alone, but)
+
+
+def _landmarks(table: UserTable, files: pd.Series, folder: Path) -> dict[str, pd.Series]:
+    """In pixels, if the manifest has them all. It may give them as fractions of the picture."""
+    names = [f"{point}_{axis}" for point in LANDMARKS for axis in "xy"]
+    if not all(name in table for name in names):
+        return {}
+    points = pd.concat(map(table.numbers, names), axis=1).copy()
+    for row in points.index[(points.abs().max(axis=1) <= 1.5) & files.notna()]:
+        with suppress(BadPicture):  # it is named when it is packed
+            points.loc[row] *= np.tile(open_picture(folder / files[row]).size, len(LANDMARKS))
+    return dict(points.items())
 
 
 def _columns(table: UserTable, spec: UserData, used: Collection[str]) -> pd.DataFrame:
@@ -309,37 +328,3 @@ def _refuse_repeats(values: pd.Series, table: UserTable, advice: str) -> None:
         first = (values == values[row]).idxmax()
         problem = f"'{values[row]}' is also in data row {first}. {advice}"
         raise table.fault(row, str(values.name), problem)
-
-
-def _locate(names: pd.Series, folder: Path, manifest: Path) -> pd.Series:
-    """Each name's picture, relative to the folder. Its ending and sub-folder may be left off."""
-    found = [p.relative_to(folder) for p in files_under(folder) if p.suffix.lower() in SUFFIXES]
-    exact = {file.as_posix() for file in found}
-    by_path, by_name = defaultdict(list), defaultdict(list)
-    for file in found:
-        for form in (file, file.with_suffix("")):
-            by_path[matching_key(form.as_posix())].append(file.as_posix())
-            by_name[matching_key(form.name)].append(file.as_posix())
-    own_names = {matching_key(folder.absolute().name), matching_key(folder.resolve().name)}
-
-    @cache
-    def by_target() -> dict[str, str]:
-        return {os.path.realpath(folder / file): file.as_posix() for file in found}
-
-    def candidates(name: str) -> list[str]:
-        key = matching_key(name)
-        if matches := [name] if name in exact else by_path.get(key) or by_name.get(key):
-            return matches
-        if file := by_target().get(os.path.realpath(manifest.parent / name)):
-            return [file]
-        # Written from a folder above, perhaps on another machine. A file outside the folder is
-        # never read, since editing it would not make a study stale.
-        parts = key.split("/")
-        below = ("/".join(parts[n:]) for n, part in enumerate(parts, 1) if part in own_names)
-        return next((by_path[path] for path in below if path in by_path), [])
-
-    def locate(name: str) -> str | None:
-        matches = candidates(name.replace("\0", "").replace("\\", "/").removeprefix("./"))
-        return matches[0] if len(matches) == 1 else None
-
-    return names.map(locate).astype("string[pyarrow]")

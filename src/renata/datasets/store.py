@@ -25,6 +25,7 @@ class DatasetFacts(BaseModel):
     features: list[str] = []  # a table's model inputs, or a user's embedding columns, in order
     missing: dict[str, list[str]] = {}  # the features' codes for no value, for `predict` to repeat
     blank: dict[str, str] = {}  # and what their empty cells mean
+    decimal: str = "."
     credit: str = ""
     synthetic: bool = False
     shareable: bool = False  # whether its real images may appear in a report

@@ -1,15 +1,18 @@
 """Reading any user's table. Every line of it is read, counted in a note, or refused.
 
-`read_table` turns a CSV, Parquet or Excel file into a `UserTable`, whose cells stay text until a
-column is asked for as words or as numbers. Below the class come the steps that make one.
+`read_table` turns a CSV, Parquet, Excel or Stata file into a `UserTable`, whose cells stay text
+until a column is asked for as words or as numbers. Below the class come the steps that make one.
 """
 
+import errno
 import re
+import struct
 import unicodedata
 import zipfile
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -21,18 +24,22 @@ import pyarrow.parquet as pq
 from pydantic import BeforeValidator, PositiveInt
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from renata.datasets.csv_cells import MAX_TITLE_ROWS, SEPARATORS, read_csv
+from renata.datasets.csv_cells import DAMAGED, MAX_TITLE_ROWS, SEPARATORS, read_csv
 from renata.errors import InputError, nearest
+from renata.gaps import NO_NUMBER
 from renata.spec import Spec
 
 PARQUET, WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+STATA = ".dta"
+OTHER_PROGRAMS = {
+    **dict.fromkeys((".sav", ".zsav", ".por"), "SPSS"),
+    **dict.fromkeys((".sas7bdat", ".xpt"), "SAS"),
+    **dict.fromkeys((".rds", ".rdata", ".rda"), "R"),
+}
 MAX_WORKBOOK_BYTES = 4 * 2**30  # unpacked; a full sheet of 50 columns takes about half of this
 
 FEWEST_COUNTED = 100  # rows. Fewer may count up by chance
-
-# How R, pandas, SQL and spreadsheets write a missing number. In a column of text these are text.
-NO_NUMBER: tuple[str, ...] = ("", "na", "n/a", "nan", "null", "none", "<na>", "?", "-", ".")
-NO_NUMBER += ("#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?")  # empty in a workbook too
+MOST_ROWS_A_PERSON = 20  # on average. An id with more is a site's or a code
 
 _NUMBER = r"[+-]?([0-9]+{0}?[0-9]*|{0}[0-9]+)([eE][+-]?[0-9]+)?"  # {0} is the decimal mark
 _DIGITS = r"[+-]?[0-9.,' \x{a0}\x{202f}]*[0-9]\.?([eE][+-]?[0-9]+)?"  # however they are separated
@@ -58,16 +65,25 @@ class TableOptions(Spec):
     blank: dict[str, str] = {}  # by column, the value that an empty cell stands for
 
 
-def read_table(path: Path, options: TableOptions | None = None) -> "UserTable":
+def read_table(path: Path, options: TableOptions | None = None, usual: str = ".") -> "UserTable":
+    """`usual` is the decimal mark of earlier files, for one that doesn't show its own."""
     options = options or TableOptions()
     if not path.is_file():
-        raise InputError(f"{path}: there is no such file. Give a CSV, Parquet or Excel file.")
+        raise InputError(
+            f"{path}: there is no such file. Give a CSV, Parquet, Excel or Stata file."
+        )
     suffix = path.suffix.lower()
-    read = _parquet if suffix in PARQUET else _workbook if suffix in WORKBOOKS else _csv
+    if program := OTHER_PROGRAMS.get(suffix):
+        raise InputError(f"{path} is a file of {program}. Export it from there as CSV or as .dta.")
+    readers = dict.fromkeys(PARQUET, _parquet) | dict.fromkeys(WORKBOOKS, _workbook)
     try:
-        table = read(path, options)
-    except (OSError, pa.ArrowException, CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} cannot be read ({error}). Export it again.") from None
+        table = (readers | {STATA: _stata}).get(suffix, partial(_csv, usual=usual))(path, options)
+    except MemoryError:  # Arrow's is an ArrowException too
+        raise
+    except (*DAMAGED, pa.ArrowException, CalamineError) as error:
+        is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        fix = "Make room for a copy in the temporary folder." if is_full else "Export it again."
+        raise InputError(f"{path} cannot be read ({error}). {fix}") from None
     if table.cells.empty:
         raise InputError(f"{path} has no rows below a header.{_sheet_advice(path)}")
     return table.recoded(options.missing, options.blank)
@@ -210,22 +226,31 @@ class UserTable:
         is_counted = len(cells) >= FEWEST_COUNTED and cells.str.fullmatch("[0-9]{1,15}").all()
         return bool(is_counted and (np.diff(np.sort(cells.astype(int))) == 1).all())
 
-    def person_warnings(self, but: Collection[str]) -> list[str]:
-        """For a table with no declared person: the columns that look as if they name one."""
-        warnings, others = [], set(map(matching_key, but))
+    def apparent_people(
+        self, alone: pd.Series, but: Collection[str]
+    ) -> tuple[pd.Series, list[str]]:
+        """For a table with no declared person: by its coarsest column of repeated ids, with a note.
+
+        A row without such an id is the person that `alone` makes it.
+        """
+        found, others = {}, set(map(matching_key, but))
         for position, name in enumerate(self.names):
             if name.casefold() in others:
                 continue
             with suppress(InputError):  # a column of lists
                 cells = self._text_at(position)
-                cells = cells[cells != ""]
-                if _are_ids(name, cells) and (count := cells.nunique()) < len(cells):
-                    warnings.append(
-                        f"Warning: '{name}' looks like repeated ids, {count:,} in {len(cells):,} "
-                        "rows, and each row counts as a person of its own. If it names people, "
-                        f"set `person: {name}`."
-                    )
-        return warnings
+                count, rows = (filled := cells[cells != ""]).nunique(), len(filled)
+                if rows / MOST_ROWS_A_PERSON <= count < rows and _are_ids(name, filled):
+                    found[rows - count] = name, cells, count
+        if not found:
+            return alone, []
+        name, cells, count = found[max(found)]
+        note = (
+            f"'{name}' looks like repeated ids, {count:,} in {len(cells):,} rows, so each "
+            "id's rows count as one person's. To choose another column, set `person`."
+        )
+        own = "row " + alone.astype("string[pyarrow]")
+        return ("id " + cells.str.lower()).mask(cells == "", own).rename(name), [note]
 
     def recoded(self, missing: dict[str, list[str]], blank: dict[str, str]) -> Self:
         """With the `missing` codes emptied, and `blank` in the cells that the file left empty."""
@@ -359,6 +384,23 @@ def _parquet(path: Path, options: TableOptions) -> UserTable:
         return UserTable.of_arrow(path, pq.ParquetFile(stream).read(), options.decimal or ".")
 
 
+def _stata(path: Path, options: TableOptions) -> UserTable:
+    """With its value labels in place of their codes, and its missing codes as gaps."""
+    try:
+        frame = pd.read_stata(path)
+    except (ValueError, struct.error, KeyError, IndexError, StopIteration) as error:
+        cause = str(error).strip().partition(".")[0]
+        raise InputError(f"{path} cannot be read as Stata ({cause}). Export it as CSV.") from None
+
+    def as_text(column: pd.Series) -> pd.Series:
+        # Printed by NumPy, a float32 reads as it was typed.
+        text = pd.Series(column.to_numpy().astype(str), dtype="string[pyarrow]")
+        return text.mask(column.isna(), "").str.replace(_WHOLE_FLOAT.pattern, r"\1", regex=True)
+
+    cells = frame.apply(as_text).set_axis(pd.RangeIndex(1, len(frame) + 1))
+    return UserTable(path, [*map(tidy, frame.columns)], cells)
+
+
 def _workbook(path: Path, options: TableOptions) -> UserTable:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
@@ -393,18 +435,18 @@ def _sheet(workbook: CalamineWorkbook, path: Path, wanted: str | None) -> str:
     )
 
 
-def _csv(path: Path, options: TableOptions) -> UserTable:
+def _csv(path: Path, options: TableOptions, usual: str) -> UserTable:
     grid, separator, above = read_csv(path, options.encoding, options.header_row)
     table = _under_its_header(path, grid, options, [*filter(None, map(tidy, above))])
     # Two stray quotes make one cell of all the lines between them, and that is valid CSV.
     if breaks := sum(column.str.count("\n").sum() for _, column in grid.items()):
         table = _noted(table, f"Lines that continue a quoted cell, and are no rows: {breaks:,}.")
-    return replace(table, decimal=options.decimal or _decimal_mark(table, separator))
+    return replace(table, decimal=options.decimal or _decimal_mark(table, separator, usual))
 
 
-def _decimal_mark(table: UserTable, separator: str) -> str:
+def _decimal_mark(table: UserTable, separator: str, usual: str) -> str:
     """The mark that some number cannot do without. If in doubt, one that makes a doubt an error."""
-    if separator == "," or table.cells.empty:
+    if separator == "," != usual or table.cells.empty:
         return "."
     cells = pd.concat([column.str.strip() for _, column in table.cells.head(1000).items()])
     points, commas = (
@@ -412,7 +454,7 @@ def _decimal_mark(table: UserTable, separator: str) -> str:
     )
     if not points.str.fullmatch(_THOUSANDS).all():
         return "."
-    if not commas.str.fullmatch(_THOUSANDS).all():
+    if usual == "," or not commas.str.fullmatch(_THOUSANDS).all():
         return ","
     return "," if separator == ";" and len(points) and not len(commas) else "."
 
@@ -425,7 +467,7 @@ def _under_its_header(
     filled = filled[filled.any(axis=1)]
     if filled.empty:
         return UserTable(path, [], pd.DataFrame())
-    grid = grid.loc[filled.index]
+    grid = grid.loc[filled.index].apply(_unguarded)
     start = 0 if options.header_row else _title_rows(filled[: MAX_TITLE_ROWS + 1].to_numpy(bool))
     title = title + [tidy(" ".join(row)) for row in grid[:start].to_numpy()]
     cells = grid[start + 1 :].set_axis(pd.RangeIndex(1, len(grid) - start))
@@ -433,6 +475,13 @@ def _under_its_header(
     if title:
         table = _noted(table, f"Lines left out as a title: {len(title)}, from '{title[0][:60]}'.")
     return _without_repeated_headers(table)
+
+
+def _unguarded(cells: pd.Series) -> pd.Series:
+    """Without the apostrophe that keeps a spreadsheet from running a cell as a formula."""
+    if not cells.str.startswith("'").any():
+        return cells
+    return cells.str.replace(r"^'(\s*[-=+@])", r"\1", regex=True)
 
 
 def _title_rows(filled: np.ndarray) -> int:

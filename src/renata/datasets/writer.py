@@ -38,6 +38,7 @@ class TableContents(Contents):
     features: list[str]
     missing: dict[str, list[str]] = field(default_factory=dict)
     blank: dict[str, str] = field(default_factory=dict)
+    decimal: str = "."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,6 +105,7 @@ def _facts(contents: TableContents | Pictures | Vectors, rows: pd.DataFrame) -> 
     else:
         facts = DatasetFacts(kind="table", digest="", features=contents.features)
         facts.missing, facts.blank = contents.missing, contents.blank
+        facts.decimal = contents.decimal
     facts.credit, facts.synthetic = contents.credit, contents.synthetic
     facts.shareable, facts.skipped = contents.shareable, contents.skipped
     return facts

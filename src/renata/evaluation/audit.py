@@ -29,6 +29,7 @@ _RATES |= {f"{gap}_soft": [f"{rate}_soft" for rate in rates] for gap, rates in _
 GAP_RATES = {"acc_gap": ["acc"], "auc_gap": ["auc"], **ADDED_GAPS}
 GAP_RATES |= {"dp_ratio": ["positive_rate"], **_RATES}
 
+ANOTHER = "another class"  # that a model decides, and no row has
 CONFUSION = ("tn", "fp", "fn", "tp")
 
 
@@ -158,7 +159,7 @@ class Audit:
     def _plain_counts(self, rows: np.ndarray) -> dict[str, Any]:
         if not self.classes:
             return dict(zip(CONFUSION, rows.ravel().tolist(), strict=True))
-        decided = (dict(zip(self.classes, counts, strict=True)) for counts in rows.tolist())
+        decided = (dict(zip([*self.classes, ANOTHER], n, strict=False)) for n in rows.tolist())
         return dict(zip(self.classes, decided, strict=True))
 
     def _plain_class(self, name: str, label: str) -> dict[str, Any]:

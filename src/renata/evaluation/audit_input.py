@@ -1,7 +1,7 @@
 """From a user's columns to what an audit measures: classes, groups, people and predictions."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress, pairwise
 from typing import Any, TypeAlias
 
@@ -14,6 +14,7 @@ from renata.partition.attributes import (
     TRUTH,
     Attribute,
     Classes,
+    are_gaps,
     is_unknown,
     key,
     label_classes,
@@ -53,6 +54,8 @@ class Cases:
     def predictions(self, name: str, threshold: float | None) -> tuple[Predictions, str]:
         """A model's scores and decisions, and a sentence on how they were read."""
         if len(self.classes.names) == 2:
+            if isinstance(self.scores[name], pd.DataFrame):
+                self = replace(self, scores={name: _positive_share(self, name)})
             return _of_two_classes(self, name, threshold)
         if threshold is not None:
             raise _needs_two_classes(self, "a `threshold` needs two")
@@ -85,7 +88,7 @@ def cases_from_arrays(
     classes, rows = _label_classes(truth, positive), len(truth)
     models: dict[str, Scores] = {
         name: _matrix(values, f"scores '{name}'", truth)
-        if len(classes.names) > 2 and np.ndim(values) == 2
+        if np.ndim(values) == 2
         else _column(values, f"scores '{name}'", rows)
         for name, values in scores.items()
     }
@@ -108,6 +111,8 @@ def cases_from_arrays(
 
 def _groups(column: pd.Series) -> Classes:
     codes, names = _codes(column)
+    for name in compress(names, are_gaps(names)):
+        raise InputError(f"the group '{name}' stands for no number: fill or drop those rows")
     if len(names) > MAX_GROUPS:
         raise InputError(
             f"there are {len(names):,} groups and the limit is {MAX_GROUPS}: "
@@ -118,10 +123,13 @@ def _groups(column: pd.Series) -> Classes:
 
 
 def _codes(column: pd.Series) -> tuple[np.ndarray, list[str]]:
-    """A code per row, and each code's first spelling. 1 and 1.0 are one value."""
+    """A code per row, and each code's commonest spelling. As in a file, 1 is 1.0 and F is f."""
     codes, spellings = pd.factorize(column.astype(str))
-    values = spellings.str.replace(r"^(-?(?:0|[1-9][0-9]*))\.0+$", r"\1", regex=True)
-    return pd.factorize(values)[0][codes], spellings[~values.duplicated()].tolist()
+    tidied = spellings.str.strip().str.replace(r"\s+", " ", regex=True)
+    values = tidied.str.replace(r"^(-?(?:0|[1-9][0-9]*))\.0+$", r"\1", regex=True).str.lower()
+    merged, commonest = pd.factorize(values)[0], np.argsort(-np.bincount(codes), kind="stable")
+    first = commonest[np.unique(merged[commonest], return_index=True)[1]]
+    return merged[codes], tidied[first].tolist()
 
 
 def _of_two_classes(cases: Cases, name: str, threshold: float | None) -> tuple[Predictions, str]:
@@ -195,26 +203,39 @@ def _class_decisions(cases: Cases, name: str) -> tuple[Predictions, str]:
     return Predictions(scores, decisions), f"'{name}' holds decisions, read like the labels."
 
 
-def _class_scores(cases: Cases, name: str) -> tuple[Predictions, str]:
-    given, classes = cases.scores[name], cases.classes.names
-    columns = [*map(number_key, given.columns)]
-    if len(columns) != len(classes) or set(columns) != set(map(number_key, classes)):
+def _probabilities(cases: Cases, name: str, classes: list[str]) -> np.ndarray:
+    """With a column for each of `classes`, and then for any that the model knows and no row has."""
+    given = cases.scores[name]
+    columns, wanted = [*map(number_key, given.columns)], [*map(number_key, classes)]
+    if len(set(columns)) < len(columns) or not set(columns) >= set(wanted):
         raise InputError(
             f"scores '{name}' has the columns {listed([*map(str, given.columns)])}: "
             f"give one for each of the classes {listed(classes)}"
         )
-    in_order = given.iloc[:, [columns.index(number_key(each)) for each in classes]]
+    in_order = given.iloc[:, [*map(columns.index, dict.fromkeys([*wanted, *columns]))]]
     scores = in_order.apply(pd.to_numeric, errors="coerce").to_numpy(np.float64, na_value=np.nan)
-    # A sum under 1 may be a class that no row has, and that the model would have chosen.
-    adds_up = np.abs(scores.sum(axis=1) - 1) <= SUM_ROUNDING * len(classes) + ROUNDING
+    # A sum under 1 may be a class that has no column, and that the model would have chosen.
+    adds_up = np.abs(scores.sum(axis=1) - 1) <= SUM_ROUNDING * len(columns) + ROUNDING
     if len(faults := np.flatnonzero(~(adds_up & (scores.min(axis=1) >= -ROUNDING)))):
         raise InputError(
-            f"the scores of '{name}' are no probabilities of {listed(classes)} that add up to 1: "
-            f"one row has {', '.join(map(str, in_order.iloc[faults[0]]))}. Give such "
+            f"the scores of '{name}' are no probabilities of {listed([*map(str, in_order)])} that "
+            f"add up to 1: one row has {', '.join(map(str, in_order.iloc[faults[0]]))}. Give such "
             "probabilities, or decisions written like the labels."
         )
-    remark = f"'{name}' has a score for each of {len(classes)} classes, and the highest decides."
-    return Predictions(scores.clip(0, 1), scores.argmax(axis=1)), remark
+    return scores.clip(0, 1)
+
+
+def _positive_share(cases: Cases, name: str) -> pd.Series:
+    """Of a column for each label, the sum of the positive ones."""
+    is_first = ~cases.labels.duplicated().to_numpy()
+    scores = _probabilities(cases, name, [*map(str, cases.labels[is_first])])
+    return pd.Series(scores[:, np.flatnonzero(cases.classes.codes[is_first])].sum(axis=1))
+
+
+def _class_scores(cases: Cases, name: str) -> tuple[Predictions, str]:
+    scores = _probabilities(cases, name, cases.classes.names)
+    remark = f"'{name}' has a score for each of {scores.shape[1]} classes, and the highest decides."
+    return Predictions(scores, scores.argmax(axis=1)), remark
 
 
 def _needs_two_classes(cases: Cases, problem: str) -> InputError:
@@ -259,10 +280,14 @@ def _matrix(values: Any, name: str, labels: pd.Series) -> pd.DataFrame:
     if isinstance(values, pd.DataFrame):
         return values.reset_index(drop=True)
     in_order = pd.factorize(labels.drop_duplicates().astype(object), sort=True)[1]
-    if np.shape(values)[1] != len(in_order):
+    if (width := np.shape(values)[1]) > len(in_order):  # the model knows a class that no row has
+        counts = [range(start, start + width) for start in (0, 1)]
+        fitting = [count for count in counts if set(in_order) <= set(count)]
+        in_order = fitting[0] if len(fitting) == 1 else in_order
+    if width != len(in_order):
         raise InputError(
-            f"{name} has the shape {np.shape(values)}: give a column for each of the "
-            f"{len(in_order)} classes"
+            f"{name} has the shape {np.shape(values)}, and the labels have {len(in_order)} "
+            "classes. Name its columns, as in `pd.DataFrame(scores, columns=model.classes_)`"
         )
     return pd.DataFrame(values, columns=in_order)
 

@@ -127,7 +127,7 @@ class RateMeter:
             summands.append(scores if predictions.are_probabilities else np.nan)
             against_rest = [(labels, scores)]
         else:
-            against_rest = [(labels == label, column) for label, column in enumerate(scores.T)]
+            against_rest = [(labels == c, scores[:, c]) for c in range(sample.grid.classes)]
         shape = (sample.grid.size, 1 + columns.max())
         self._cell_sums = sparse.vstack(
             [summing_matrix(sample.cells, columns, shape, values) for values in summands], "csc"

@@ -47,10 +47,10 @@ class PooledScorer:
         added = added_estimates(rates, sample.group_names)
         card = scorecard([sample], [model], metrics.estimates() | added)
         paired = {key: estimate.errors for key, estimate in added.items() if not any(key[1:])}
-        counts = np.bincount(
-            sample.cells * classes + model.decisions, minlength=groups * classes**2
-        )
-        confusion = counts.reshape(groups, classes, classes)
+        decided = model.decisions.clip(max=classes)  # last, any class that no row has
+        width = max(classes, 1 + int(decided.max()))
+        counts = np.bincount(sample.cells * width + decided, minlength=groups * classes * width)
+        confusion = counts.reshape(groups, classes, width)
         return ScoredModel(
             replace(card, errors=card.errors | paired), rates, confusion, calibration.curves
         )

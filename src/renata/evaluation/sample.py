@@ -64,7 +64,7 @@ class Sample:
 class Predictions:
     """Decisions come apart from scores, since a method may have its own thresholds."""
 
-    scores: np.ndarray  # the second class's, or for more classes a column for each
+    scores: np.ndarray  # the second class's, or for more classes a column for each, or more
     decisions: np.ndarray
 
     @property

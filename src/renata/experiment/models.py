@@ -49,6 +49,7 @@ class ModelCard(BaseModel):
     packed_size: int | None = None  # for pictures, with the crop that made them
     missing: dict[str, list[str]] = {}  # the features' own `missing` and `blank`
     blank: dict[str, str] = {}
+    decimal: str = "."  # for a new file whose numbers could have either mark
     crop: str = "none"
     decoding: Decoding = UNMANAGED
     colours: list[Span] = []  # of the training images' mean red, green and blue

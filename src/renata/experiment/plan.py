@@ -161,6 +161,7 @@ class RunPlan:
             packed_size=embedded_size if encoder else self.data.inputs.shape[1],
             missing=dataset.missing,
             blank=dataset.blank,
+            decimal=dataset.decimal,
             crop=dataset.crop,
             decoding=dataset.decoding,
             colours=[] if encoder else _colour_spans(task.train),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -13,13 +13,13 @@ from pydantic import Field, FiniteFloat, TypeAdapter, field_validator, model_val
 
 from renata.cells import MAX_CLASSES
 from renata.errors import InputError, nearest
+from renata.gaps import NO_NUMBER
 from renata.spec import Spec
 
 MISSING = -1
 MAX_GROUPS = 200
-# What stands for no value in a label or a number. In a column of groups these are groups.
-_NO_VALUE = {"", "na", "n/a", "nan", "null", "<na>", "?", "-", ".", "unknown"}
-_NO_VALUE |= {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
+# In a label, "none" may well be a grade. In a column of groups that are words, all are groups.
+_NO_VALUE = {*NO_NUMBER, "unknown"} - {"none"}
 TRUTH: dict[float | str, int] = {1: 1, "yes": 1, "true": 1, 0: 0, "no": 0, "false": 0}
 _SKIN_TONES = {2: ["dark", "light"], 3: ["dark", "medium", "light"]}
 
@@ -130,12 +130,18 @@ def find_column(rows: pd.DataFrame, name: str) -> pd.Series:
     raise InputError(f"there is no column '{name}': did you mean '{hint}'?")
 
 
-def label_classes(rows: pd.DataFrame, attribute: Attribute) -> Classes:
-    """With no rule, each value is a class. Of two classes, the second is the positive one."""
+def label_classes(rows: pd.DataFrame, attribute: Attribute, may_choose: bool = False) -> Classes:
+    """With no rule, each value is a class. Of two classes, the second is the positive one.
+
+    Where no result turns on which of two that is, it `may_choose` the one that sorts last.
+    """
     column = find_column(rows, attribute.source)
     unknown = is_unknown(column, but=attribute.positive or attribute.values or ())
     known = column.mask(unknown)
-    classes = group_classes(known.to_frame(), attribute) if attribute.classes else _unruled(known)
+    if attribute.classes:
+        classes = group_classes(known.to_frame(), attribute)
+    else:
+        classes = _unruled(known, may_choose)
     if len(classes.names) > MAX_CLASSES:
         raise InputError(
             f"the label column '{column.name}' has {len(classes.names):,} classes, and the limit "
@@ -161,17 +167,48 @@ def group_classes(rows: pd.DataFrame, attribute: Attribute) -> Classes:
         return _cut(column, attribute)
     found, where = _distinct(column), f"column '{column.name}'"
     if attribute.positive:
-        for name in attribute.positive:
-            found.code_of(name, where)
-        positive = set(map(_meaning, attribute.positive))
-        codes = [int(_meaning(name) in positive) for name in found.names]
+        named = [code for name in attribute.positive for code in _named_by(name, found, where)]
+        codes = [int(code in named) for code in range(len(found.names))]
         chosen = " or ".join(attribute.positive)
         return _merged(column, found, codes, attribute.names or [f"not {chosen}", chosen])
     if attribute.values:
         kept = {found.code_of(name, where): i for i, name in enumerate(attribute.values)}
         codes = [kept.get(code, MISSING) for code in range(len(found.names))]
         return _recoded(found, codes, attribute.values)
-    return _within_limit(found, where)
+    return _within_limit(_without_gaps(column, found), where)
+
+
+def _named_by(name: str, found: Classes, where: str) -> list[int]:
+    """That very value, since 250.10 and 250.1 may be two codes. But yes, true and 1 are one."""
+    code = found.code_of(name, where)
+    if key(found.names[code]) != key(name):
+        alike = [other for other in found.names if number_key(other) == number_key(name)]
+        if len(alike) > 1:
+            raise InputError(f"{where}: '{name}' may mean any of {listed(alike)}. Spell it so.")
+    truths = {"0", "1", *TRUTH}
+    if key(found.names[code]) not in truths:
+        return [code]
+    others = enumerate(found.names)
+    return [i for i, other in others if key(other) in truths and _meaning(other) == _meaning(name)]
+
+
+def are_gaps(names: list[str]) -> list[bool]:
+    """Among values that are otherwise numbers, a code for no number is no group."""
+    is_code = [key(name) in NO_NUMBER for name in names]
+    others = [number_key(name) for name, is_so in zip(names, is_code, strict=True) if not is_so]
+    are_numbers = len(others) > 1 and not any(isinstance(other, str) for other in others)
+    return [are_numbers and is_so for is_so in is_code]
+
+
+def _without_gaps(column: pd.Series, found: Classes) -> Classes:
+    gaps = np.array(are_gaps(found.names), bool)
+    if not gaps.any():
+        return found
+    kept = _recoded(
+        found, [*np.where(gaps, MISSING, (~gaps).cumsum() - 1)], [*compress(found.names, ~gaps)]
+    )
+    unread = dict(compress(_counts(found).items(), gaps))
+    return replace(kept, notes=(f"In '{column.name}', these are no group: {_counted(unread)}.",))
 
 
 def is_unknown(column: pd.Series, but: Iterable[str] = ()) -> pd.Series:
@@ -204,17 +241,23 @@ def _crossed(first: Classes, second: Classes) -> Classes:
     return _within_limit(crossed, "the intersection")
 
 
-def _unruled(labels: pd.Series) -> Classes:
+def _unruled(labels: pd.Series, may_choose: bool) -> Classes:
     found = _distinct(labels)
     meanings = [_meaning(name) for name in found.names]
     if set(meanings) <= {0, 1}:
         return _merged(labels, found, [int(meaning) for meaning in meanings], ["no", "yes"])
-    if len(meanings) <= 2:  # several metrics would turn on a guess
+    if len(meanings) <= (1 if may_choose else 2):
         raise _no_positive_class(str(labels.name), found.names)
     if not any(isinstance(meaning, str) for meaning in meanings):
         order = np.argsort(meanings, kind="stable")
-        return _recoded(found, np.argsort(order).tolist(), [found.names[i] for i in order])
-    return found
+        found = _recoded(found, np.argsort(order).tolist(), [found.names[i] for i in order])
+    if len(meanings) > 2:
+        return found
+    note = (
+        f"In '{labels.name}', '{found.names[1]}' is the positive class, whose probability is the "
+        "score. For the other, name it with `positive`."
+    )
+    return replace(found, notes=(note,))
 
 
 def _no_positive_class(column: str, values: list[str]) -> InputError:

@@ -135,7 +135,9 @@ class Population:
                 report.add_cutoff(attribute, classes)
             return intersection(parts)
 
-        labels, groups = label_classes(rows, study.label), crossed(study.protected)
+        # AP and equal opportunity, by which a trade-off selects, are about the positive class.
+        labels = label_classes(rows, study.label, study.selection.get("rule") != "tradeoff")
+        groups = crossed(study.protected)
         report.notes += [*labels.notes, *groups.notes]
         if len(groups.names) < 2:
             raise InputError(f"`protected` needs two or more groups, and has {groups.names}")

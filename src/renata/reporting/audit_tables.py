@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import product
 
-from renata.evaluation.audit import CONFUSION, Audit, GapEnds
+from renata.evaluation.audit import ANOTHER, CONFUSION, Audit, GapEnds
 from renata.evaluation.disparities import SMALL_GROUP, Disparity, Side
 from renata.evaluation.group_rates import ADDED_BY_GROUP, ERROR_RATES, RATIOS
 from renata.evaluation.intervals import Figure
@@ -29,9 +29,11 @@ Figures = dict[str, dict[Key, Figure]]  # by model
 
 def confusion_table(result: Audit) -> Table:
     rows = []
+    width = max(counts.shape[1] for each in result.confusion.values() for counts in each.values())
     for name, by_group in result.confusion.items():
         for group, counts in by_group.items():
-            lines = counts if result.classes else [counts.ravel()]
+            padded = [[*line, 0][:width] for line in counts]
+            lines = padded if result.classes else [[*counts.ravel()]]
             for label, line in zip(result.classes or [""], lines, strict=True):
                 numbers = cells(*(f"{count:,}" for count in line))
                 rows.append(Row([*_place(result, name, group, label, sized=False), *numbers]))
@@ -39,7 +41,8 @@ def confusion_table(result: Audit) -> Table:
         columns = [count.upper() for count in CONFUSION]
         notes = ["Rows: true negatives, false positives, false negatives and true positives."]
     else:
-        columns, notes = result.classes, ["Rows of each class, by the class that is decided."]
+        columns = [*result.classes, ANOTHER][:width]
+        notes = ["Rows of each class, by the class that is decided."]
     return _table(result, "confusion", "Confusion counts", columns, rows, notes)
 
 

@@ -59,7 +59,7 @@ def _format_2_digest(partition: Partition) -> str:
     data = partition.dataset.facts()
     facts = partition.facts.model_copy(update={"digest": data.digest})
     rows = hashlib.sha256(partition.rows.to_csv().encode()).hexdigest()
-    return digest((facts.model_dump_json(), data.model_dump_json()), [rows])
+    return digest((facts.model_dump_json(), data.model_dump_json(exclude={"decimal"})), [rows])
 
 
 def _hash(array: np.ndarray) -> str:

@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from renata.errors import InputError, nearest
+from renata.errors import NO_MEMORY, InputError, nearest
 from renata.study.fingerprint import digest, listing_digest, script, sources_digest, stage_names
 from renata.study.paths import CHECKED, CHECKPOINTS, SOURCES_DIGEST
 from renata.study.reading import read_params, use_own_methods
@@ -144,6 +144,8 @@ def plain_errors() -> Iterator[None]:
         yield
     except InputError as error:
         sys.exit(f"error: {error}")
+    except MemoryError:
+        sys.exit(f"error: {NO_MEMORY}")
     except OSError as error:  # NumPy names no cause for a short write
         if error.errno not in NO_ROOM and " requested and " not in str(error):
             raise
