@@ -11,10 +11,9 @@ from typing import IO
 import numpy as np
 import pandas as pd
 from PIL import Image
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from tqdm import tqdm
 
+from renata.datasets.copies import SIDE, linked_sets, near_copies, thumbnail
 from renata.datasets.store import Dataset, DatasetFacts, InMemory
 from renata.errors import InputError
 from renata.files import replacing
@@ -60,6 +59,7 @@ class Vectors(Contents):
 VECTORS_AT_ONCE = 4096
 BLANK_LEVELS = 10  # a picture is blank when 99% of its values lie this close to black, or to white
 NAMED_PER_REASON = 5
+COPY_OF = "_copy_of"  # where pictures repeat, a column with the id of each copy's first picture
 
 
 def write_dataset(contents: TableContents | Pictures | Vectors, dataset: Dataset) -> DatasetFacts:
@@ -75,7 +75,8 @@ def write_dataset(contents: TableContents | Pictures | Vectors, dataset: Dataset
             rows, pixels = _tie_vectors(rows, np.load(folder / "vectors.npy", mmap_mode="r"))
         facts = _facts(contents, rows)
         # Text, unlike parquet's bytes, does not change with the version of a library.
-        text = f"{facts.features}\n{rows.to_csv(index=False, lineterminator=';')}"
+        table = rows.drop(columns=COPY_OF, errors="ignore")  # it follows from the pictures
+        text = f"{facts.features}\n{table.to_csv(index=False, lineterminator=';')}"
         facts.digest = hashlib.sha256(text.encode() + pixels).hexdigest()
         rows.to_parquet(folder / "rows.parquet", index=False)
         (folder / "about.json").write_text(facts.model_dump_json(indent=1), encoding="utf-8")
@@ -110,13 +111,15 @@ def _facts(contents: TableContents | Pictures | Vectors, rows: pd.DataFrame) -> 
 
 
 def summary(dataset: Dataset, names: dict[str, str] | None = None) -> str:
-    """The size of a data set and what was left out of it, for the terminal."""
+    """The size of a data set, what was left out of it and what repeats in it, for the terminal."""
     rows, facts = dataset.rows(), dataset.facts()
     skipped = facts.skipped
     size = f"{len(rows):,} rows of {rows['person'].nunique():,} people, {len(skipped):,} skipped"
     lines = [size, *_skipped_lines(skipped, names or {})]
     if len(skipped) > NAMED_PER_REASON and not isinstance(dataset, InMemory):
         lines.append(f"  All are listed in {dataset.folder / 'about.json'}")
+    if COPY_OF in rows:
+        lines.append(_copies_line(rows, names or {}))
     return "\n".join(filter(None, [*lines, facts.credit]))
 
 
@@ -126,6 +129,15 @@ def _skipped_lines(skipped: dict[str, str], names: dict[str, str]) -> Iterator[s
         first = [f"{names[i]} ({i})" if i in names else i for i in ids[:NAMED_PER_REASON]]
         more = ", ..." if len(ids) > NAMED_PER_REASON else ""
         yield f"  {len(ids):,} × {reason}: {', '.join(first)}{more}"
+
+
+def _copies_line(rows: pd.DataFrame, names: dict[str, str]) -> str:
+    copies = rows[["id", COPY_OF]].dropna()
+    first = copies.head(NAMED_PER_REASON).to_numpy()
+    named = [f"{names.get(copy, copy)} of {names.get(other, other)}" for copy, other in first]
+    more = ", ..." if len(copies) > NAMED_PER_REASON else ""
+    what = "a copy or near-copy of another picture, kept on its side of every split"
+    return f"  {len(copies):,} × {what}: {', '.join(named)}{more}"
 
 
 def _with_identity(rows: pd.DataFrame) -> pd.DataFrame:
@@ -140,6 +152,7 @@ def _pack(pictures: Pictures, path: Path) -> tuple[pd.DataFrame, bytes, dict[str
     """Stream the usable pictures to `path`. Returns their rows, their hashes and the skipped."""
     ids, shape = pictures.rows["id"].tolist(), (pictures.size, pictures.size, 3)
     kept, boxes, hashes, skipped = [], [], [], {}
+    thumbnails = np.empty((len(ids), SIDE, SIDE), np.uint8)
     # Threads use every core here, since Pillow decodes and resizes outside the interpreter's lock.
     with path.open("wb") as stream, ThreadPool() as pool:
         _write_header(stream, "|u1", len(ids), *shape)
@@ -148,7 +161,7 @@ def _pack(pictures: Pictures, path: Path) -> tuple[pd.DataFrame, bytes, dict[str
             if isinstance(result, str):
                 skipped[ids[row]] = result
                 continue
-            pixels, box = result
+            pixels, box, thumbnails[len(kept)] = result
             stream.write(pixels)
             kept.append(row)
             boxes.append(box)
@@ -157,14 +170,26 @@ def _pack(pictures: Pictures, path: Path) -> tuple[pd.DataFrame, bytes, dict[str
     rows = pictures.rows.iloc[kept].reset_index(drop=True)
     if kept:
         rows = _landmarks_as_fractions(rows, pictures.landmarks, np.array(boxes))
-        rows["person"] = _tie_copies(rows["person"], hashes)
+        rows = _tie_pictures(rows, hashes, thumbnails[: len(kept)])
     return rows, "".join(hashes).encode(), skipped
+
+
+def _tie_pictures(rows: pd.DataFrame, hashes: list[str], thumbnails: np.ndarray) -> pd.DataFrame:
+    _, distinct, picture = np.unique(np.array(hashes, "S"), return_index=True, return_inverse=True)
+    people = pd.factorize(_tie_copies(rows["person"], picture))[0]
+    pairs = near_copies(thumbnails[distinct], people[distinct])
+    photograph = linked_sets(pairs, len(distinct))[picture]
+    rows = rows.assign(person=_tie_copies(rows["person"], photograph))
+    first = rows["id"].groupby(photograph).transform("first")
+    is_copy = first != rows["id"]
+    return rows.assign(**{COPY_OF: first.where(is_copy)}) if is_copy.any() else rows
 
 
 def _tie_vectors(rows: pd.DataFrame, vectors: np.ndarray) -> tuple[pd.DataFrame, bytes]:
     """Returns the rows, and their vectors' hashes."""
     hashes = [hashlib.sha256(row).hexdigest() for row in vectors]
-    return rows.assign(person=_tie_copies(rows["person"], hashes)), "".join(hashes).encode()
+    person = _tie_copies(rows["person"], pd.factorize(np.array(hashes))[0])
+    return rows.assign(person=person), "".join(hashes).encode()
 
 
 def write_vectors(path: Path, parts: Iterable[np.ndarray], rows: int) -> None:
@@ -183,8 +208,8 @@ def _write_header(stream: IO[bytes], dtype: str, *shape: int) -> None:
     np.lib.format.write_array_header_1_0(stream, header)
 
 
-def _cut(pictures: Pictures, row: int) -> tuple[bytes, Box] | str:
-    """A row's packed pixels and the box they came from, or the reason to skip it."""
+def _cut(pictures: Pictures, row: int) -> tuple[bytes, Box, np.ndarray] | str:
+    """A row's packed pixels, the box they came from and its thumbnail, or the reason to skip it."""
     try:
         picture = pictures.picture(row)
     except BadPicture as error:
@@ -193,7 +218,7 @@ def _cut(pictures: Pictures, row: int) -> tuple[bytes, Box] | str:
     pixels = resized(picture, box, pictures.size)
     if max(np.mean(pixels <= BLANK_LEVELS), np.mean(pixels >= 255 - BLANK_LEVELS)) >= 0.99:
         return "blank"
-    return pixels.tobytes(), box
+    return pixels.tobytes(), box, thumbnail(picture, box)
 
 
 def _landmarks_as_fractions(
@@ -205,10 +230,8 @@ def _landmarks_as_fractions(
     return rows.assign(**across, **down)
 
 
-def _tie_copies(person: pd.Series, hashes: list[str]) -> pd.Series:
-    """People who share an image or a vector become one, so that no split can separate them."""
-    people, images = pd.factorize(person)[0], pd.factorize(np.array(hashes))[0]
-    count = len(person)
-    links = coo_array((np.ones(count), (people, count + images)), shape=(2 * count, 2 * count))
-    component = connected_components(links, directed=False)[1][people]
-    return person.groupby(component).transform("first")
+def _tie_copies(person: pd.Series, inputs: np.ndarray) -> pd.Series:
+    """People who share an input's code become one, so that no split can separate them."""
+    people, count = pd.factorize(person)[0], len(person)
+    sets = linked_sets(np.c_[people, count + inputs], 2 * count)
+    return person.groupby(sets[people]).transform("first")
