@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from benchmarks.measure import Result, seconds
-from renata.datasets.copies import SIDE, near_copies
+from renata.datasets.picture_copies import SIDE, near_copies
 
 FEW, MANY = 20_000, 200_000
 BLOCK, COPIES_PER_BLOCK = 1000, 100
@@ -27,10 +27,10 @@ def ten_times_the_pictures() -> Iterator[Result]:
 
 def _search(count: int) -> tuple[float, int, int]:
     """Its seconds, its peak bytes, and how many of the planted copies it found."""
-    rng, found = np.random.default_rng(0), []
+    rng, each, found = np.random.default_rng(0), np.arange(count), []
     thumbnails = np.concatenate([_block(rng) for _ in range(count // BLOCK)])
     tracemalloc.start()
-    taken = seconds(lambda: found.append(near_copies(thumbnails, np.arange(count))))
+    taken = seconds(lambda: found.append(near_copies(thumbnails, each, each)))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return taken, peak + thumbnails.nbytes, np.sum(np.diff(found[0]) == COPIES_PER_BLOCK)

@@ -7,11 +7,12 @@ from PIL import Image, ImageEnhance, ImageOps
 from scipy import ndimage
 from sklearn.neighbors import KNeighborsClassifier
 
-from renata.datasets import copies
+from renata import FairClassifier
+from renata.datasets import neighbours, picture_copies
 from renata.datasets.own import UserData, read_user_data
 from renata.datasets.phantom import Phantom, draw_numbered
 from renata.datasets.store import Dataset
-from renata.datasets.writer import Pictures, summary, write_dataset
+from renata.datasets.writer import Pictures, Vectors, in_memory, summary, write_dataset
 from renata.partition.split import build_partition
 from renata.partition.store import MAIN_TEST, TRAIN, VALIDATION
 from renata.partition.study import Study
@@ -100,7 +101,7 @@ def test_random_labels_cannot_be_learnt_from_resaved_copies(tmp_path, dataset):
     assert memoriser.score(pixels[test], coins[test]) < 0.65
     said = summary(dataset, contents.names)
     assert "900 rows of 300 people" in said
-    assert "600 × a copy or near-copy of another picture" in said
+    assert "600 × a copy or near-copy of an earlier one" in said
     assert "0b.jpg of 0a.jpg, 0c.jpg of 0a.jpg, 1b.jpg of 1a.jpg" in said
 
 
@@ -118,10 +119,11 @@ def test_many_close_copies_do_not_hide_those_that_differ_more(dataset):
 
 
 def test_copies_are_found_among_more_pictures_than_are_compared_at_once():
-    rng, count = np.random.default_rng(0), 4 * copies.LEAF_PICTURES
+    rng, count = np.random.default_rng(0), 4 * neighbours.LEAF_POINTS
     originals = ndimage.gaussian_filter(rng.normal(128, 90, (count, 32, 32)), (0, 1, 1))
     thumbnails = np.r_[originals, originals + rng.normal(0, 2, originals.shape)].clip(0, 255)
-    pairs = copies.near_copies(thumbnails.astype(np.uint8), np.arange(2 * count))
+    each = np.arange(2 * count)
+    pairs = picture_copies.near_copies(thumbnails.astype(np.uint8), each, each)
     assert pairs.tolist() == [[n, count + n] for n in range(count)]
 
 
@@ -149,3 +151,43 @@ def test_pictures_of_one_template_are_not_tied_but_their_copies_are(dataset):
 def test_pictures_with_no_detail_are_not_tied(dataset):
     plain = [Image.new("RGB", (40, 40), (level,) * 3) for level in range(100, 104)]
     assert people_of(plain, dataset) == [0, 1, 2, 3]
+
+
+def embeddings(rows, dimensions, width=256):
+    """They fill only so many dimensions, as a backbone's do."""
+    rng = np.random.default_rng(0)
+    return rng.normal(size=(rows, dimensions)) @ rng.normal(size=(dimensions, width))
+
+
+def thrice(vectors):
+    repeated = np.repeat(vectors, 3, axis=0)
+    return repeated + np.random.default_rng(1).normal(0, 0.1 * vectors.std(), repeated.shape)
+
+
+def vector_dataset(vectors):
+    rows = pd.DataFrame({"id": range(len(vectors))})
+    return in_memory(Vectors(rows=rows, vectors=vectors, positions=rows.index.values, columns=[]))
+
+
+def test_the_embeddings_of_near_copies_are_tied_and_counted():
+    dataset = vector_dataset(thrice(embeddings(400, 30)))
+    assert dataset.rows()["person"].tolist() == [str(n - n % 3) for n in range(1200)]
+    assert "800 × a copy or near-copy" in summary(dataset)
+
+
+@pytest.mark.parametrize("dimensions", [1, 2, 4, 8, 16, 64])
+def test_rows_that_are_close_by_chance_are_seldom_tied(dimensions):
+    assert vector_dataset(embeddings(2000, dimensions)).rows()["person"].nunique() >= 1995
+
+
+def test_a_one_hot_table_is_not_searched_for_near_copies():
+    rng = np.random.default_rng(0)
+    table = np.c_[np.eye(40)[rng.integers(40, size=(900, 2))].reshape(900, -1), rng.random(900)]
+    assert vector_dataset(table).rows()["person"].nunique() == 900
+
+
+def test_a_classifier_cannot_learn_random_labels_from_near_copies_embeddings():
+    coins, sites = np.random.default_rng(2).integers(2, size=(2, 300)).repeat(3, axis=1)
+    model = FairClassifier(estimator=KNeighborsClassifier(1), method="baseline")
+    model.fit(thrice(embeddings(300, 30)), coins, sensitive_features=sites)
+    assert model.cells_["accuracy"].mean() < 0.65

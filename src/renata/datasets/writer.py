@@ -13,7 +13,8 @@ import pandas as pd
 from PIL import Image
 from tqdm import tqdm
 
-from renata.datasets.copies import SIDE, linked_sets, near_copies, thumbnail
+from renata.datasets import picture_copies, vector_copies
+from renata.datasets.neighbours import linked_sets
 from renata.datasets.store import Dataset, DatasetFacts, InMemory
 from renata.errors import InputError
 from renata.files import replacing
@@ -59,7 +60,7 @@ class Vectors(Contents):
 VECTORS_AT_ONCE = 4096
 BLANK_LEVELS = 10  # a picture is blank when 99% of its values lie this close to black, or to white
 NAMED_PER_REASON = 5
-COPY_OF = "_copy_of"  # where pictures repeat, a column with the id of each copy's first picture
+COPY_OF = "_copy_of"  # only where inputs repeat: a column with the id of each copy's original
 
 
 def write_dataset(contents: TableContents | Pictures | Vectors, dataset: Dataset) -> DatasetFacts:
@@ -75,7 +76,7 @@ def write_dataset(contents: TableContents | Pictures | Vectors, dataset: Dataset
             rows, pixels = _tie_vectors(rows, np.load(folder / "vectors.npy", mmap_mode="r"))
         facts = _facts(contents, rows)
         # Text, unlike parquet's bytes, does not change with the version of a library.
-        table = rows.drop(columns=COPY_OF, errors="ignore")  # it follows from the pictures
+        table = rows.drop(columns=COPY_OF, errors="ignore")  # it follows from the inputs
         text = f"{facts.features}\n{table.to_csv(index=False, lineterminator=';')}"
         facts.digest = hashlib.sha256(text.encode() + pixels).hexdigest()
         rows.to_parquet(folder / "rows.parquet", index=False)
@@ -136,7 +137,7 @@ def _copies_line(rows: pd.DataFrame, names: dict[str, str]) -> str:
     first = copies.head(NAMED_PER_REASON).to_numpy()
     named = [f"{names.get(copy, copy)} of {names.get(other, other)}" for copy, other in first]
     more = ", ..." if len(copies) > NAMED_PER_REASON else ""
-    what = "a copy or near-copy of another picture, kept on its side of every split"
+    what = "a copy or near-copy of an earlier one, kept on its side of every split"
     return f"  {len(copies):,} × {what}: {', '.join(named)}{more}"
 
 
@@ -151,8 +152,9 @@ def _with_identity(rows: pd.DataFrame) -> pd.DataFrame:
 def _pack(pictures: Pictures, path: Path) -> tuple[pd.DataFrame, bytes, dict[str, str]]:
     """Stream the usable pictures to `path`. Returns their rows, their hashes and the skipped."""
     ids, shape = pictures.rows["id"].tolist(), (pictures.size, pictures.size, 3)
-    kept, boxes, hashes, skipped = [], [], [], {}
-    thumbnails = np.empty((len(ids), SIDE, SIDE), np.uint8)
+    kept: list[int] = []
+    boxes, hashes, skipped = [], [], {}
+    thumbnails = np.empty((len(ids), picture_copies.SIDE, picture_copies.SIDE), np.uint8)
     # Threads use every core here, since Pillow decodes and resizes outside the interpreter's lock.
     with path.open("wb") as stream, ThreadPool() as pool:
         _write_header(stream, "|u1", len(ids), *shape)
@@ -170,26 +172,15 @@ def _pack(pictures: Pictures, path: Path) -> tuple[pd.DataFrame, bytes, dict[str
     rows = pictures.rows.iloc[kept].reset_index(drop=True)
     if kept:
         rows = _landmarks_as_fractions(rows, pictures.landmarks, np.array(boxes))
-        rows = _tie_pictures(rows, hashes, thumbnails[: len(kept)])
+        rows = _tie_copies(rows, hashes, partial(picture_copies.near_copies, thumbnails))
     return rows, "".join(hashes).encode(), skipped
-
-
-def _tie_pictures(rows: pd.DataFrame, hashes: list[str], thumbnails: np.ndarray) -> pd.DataFrame:
-    _, distinct, picture = np.unique(np.array(hashes, "S"), return_index=True, return_inverse=True)
-    people = pd.factorize(_tie_copies(rows["person"], picture))[0]
-    pairs = near_copies(thumbnails[distinct], people[distinct])
-    photograph = linked_sets(pairs, len(distinct))[picture]
-    rows = rows.assign(person=_tie_copies(rows["person"], photograph))
-    first = rows["id"].groupby(photograph).transform("first")
-    is_copy = first != rows["id"]
-    return rows.assign(**{COPY_OF: first.where(is_copy)}) if is_copy.any() else rows
 
 
 def _tie_vectors(rows: pd.DataFrame, vectors: np.ndarray) -> tuple[pd.DataFrame, bytes]:
     """Returns the rows, and their vectors' hashes."""
     hashes = [hashlib.sha256(row).hexdigest() for row in vectors]
-    person = _tie_copies(rows["person"], pd.factorize(np.array(hashes))[0])
-    return rows.assign(person=person), "".join(hashes).encode()
+    rows = _tie_copies(rows, hashes, partial(vector_copies.near_copies, vectors))
+    return rows, "".join(hashes).encode()
 
 
 def write_vectors(path: Path, parts: Iterable[np.ndarray], rows: int) -> None:
@@ -218,7 +209,7 @@ def _cut(pictures: Pictures, row: int) -> tuple[bytes, Box, np.ndarray] | str:
     pixels = resized(picture, box, pictures.size)
     if max(np.mean(pixels <= BLANK_LEVELS), np.mean(pixels >= 255 - BLANK_LEVELS)) >= 0.99:
         return "blank"
-    return pixels.tobytes(), box, thumbnail(picture, box)
+    return pixels.tobytes(), box, picture_copies.thumbnail(picture, box)
 
 
 def _landmarks_as_fractions(
@@ -230,7 +221,23 @@ def _landmarks_as_fractions(
     return rows.assign(**across, **down)
 
 
-def _tie_copies(person: pd.Series, inputs: np.ndarray) -> pd.Series:
+def _tie_copies(
+    rows: pd.DataFrame,
+    hashes: list[str],
+    near_copies: Callable[[np.ndarray, np.ndarray], np.ndarray],
+) -> pd.DataFrame:
+    """Identical inputs are always tied, however many. One of each is searched for near-copies."""
+    inputs = pd.factorize(np.array(hashes, object))[0]
+    distinct = np.unique(inputs, return_index=True)[1]
+    people = pd.factorize(_joined_people(rows["person"], inputs))[0]
+    originals = linked_sets(near_copies(distinct, people[distinct]), len(distinct))[inputs]
+    rows = rows.assign(person=_joined_people(rows["person"], originals))
+    first = rows["id"].groupby(originals).transform("first")
+    is_copy = first != rows["id"]
+    return rows.assign(**{COPY_OF: first.where(is_copy)}) if is_copy.any() else rows
+
+
+def _joined_people(person: pd.Series, inputs: np.ndarray) -> pd.Series:
     """People who share an input's code become one, so that no split can separate them."""
     people, count = pd.factorize(person)[0], len(person)
     sets = linked_sets(np.c_[people, count + inputs], 2 * count)

@@ -4,28 +4,21 @@ A picture's coarse layout finds a few candidates among all the others. Faces and
 their layout, so a candidate is a copy only if its fine detail matches too, once it is lined up.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 from PIL import Image
 from scipy import fft, ndimage
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
+from renata.datasets.neighbours import in_small_sets, linked_sets, nearest
 from renata.pictures import Box
 
 SIDE = 32  # of a thumbnail, in pixels
 MOST_MISMATCH = 0.12  # of two copies' detail: 1 − their correlation
-LEAST_LAYOUT_MATCH = 0.7
+FARTHEST_LAYOUT = 0.775  # a correlation of 0.7
 FAINT_LEVELS = 1.0  # of 255: fainter detail is mostly rounding and compression
 FREQUENCIES = 10  # of a layout, in each direction
 CANDIDATES = 3  # for each picture
-TREES, LEAF_PICTURES = 8, 512
 ALIGNMENT_STEPS = 3
 AT_ONCE = 512
-# A set beyond both limits shares a template, or is a chain of pictures each like the next.
-LARGEST_SET, LARGEST_SHARE = 10, 0.1
-TIGHTENINGS = 8
 
 _PIXELS = np.arange(SIDE, dtype="float32")
 _FROM_CENTRE = _PIXELS - _PIXELS.mean()
@@ -38,38 +31,20 @@ def thumbnail(picture: Image.Image, box: Box) -> np.ndarray:
     return np.asarray(grey.resize((SIDE, SIDE), Image.Resampling.BICUBIC, reducing_gap=8))
 
 
-def near_copies(thumbnails: np.ndarray, people: np.ndarray) -> np.ndarray:
-    """Pairs of positions, shaped (pairs, 2). `people` holds a code from 0 for each picture."""
-    layouts = np.concatenate([_layouts(thumbnails[part]) for part in _parts(len(thumbnails))])
+def near_copies(thumbnails: np.ndarray, distinct: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """Pairs of positions in `distinct`, which picks the pictures. `people` codes those from 0."""
+    layouts = np.concatenate([_layouts(thumbnails[part]) for part in _parts(distinct)])
     pairs, mismatch = np.empty((0, 2), int), np.empty(0)
-    searched = sets = np.arange(len(thumbnails))
-    while len(found := _candidates(layouts, searched, sets)):
-        measured = np.concatenate([_mismatch(thumbnails[found[p]]) for p in _parts(len(found))])
+    searched = sets = np.arange(len(distinct))
+    while len(searched) and len(found := _candidates(layouts, searched, sets)):
+        measured = np.concatenate([_mismatch(thumbnails[p]) for p in _parts(distinct[found])])
         if not (is_copy := measured < MOST_MISMATCH).any():
             break
         pairs, mismatch = np.r_[pairs, found[is_copy]], np.r_[mismatch, measured[is_copy]]
-        sets = linked_sets(pairs, len(thumbnails))
+        sets = linked_sets(pairs, len(distinct))
         # Where a picture's own copies were all its candidates, they may have hidden others.
         searched = np.flatnonzero(np.bincount(sets)[sets] > CANDIDATES)
-    return pairs[_in_small_sets(people[pairs], mismatch, people.max() + 1)]
-
-
-def linked_sets(pairs: np.ndarray, count: int) -> np.ndarray:
-    """A code for each of `count` things, shared by those that a chain of pairs joins."""
-    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(count, count))
-    return connected_components(links, directed=False)[1]
-
-
-def _in_small_sets(pairs: np.ndarray, mismatch: np.ndarray, people: int) -> np.ndarray:
-    """Which pairs of people to keep. A set that is too large keeps only its closest ones."""
-    is_kept, largest = np.ones(len(pairs), bool), max(LARGEST_SET, LARGEST_SHARE * people)
-    for limit in [*(MOST_MISMATCH / 2 ** np.arange(1, TIGHTENINGS)), -np.inf]:
-        sets = linked_sets(pairs[is_kept], people)
-        is_kept &= (np.bincount(sets)[sets[pairs[:, 0]]] <= largest) | (mismatch < limit)
-    return is_kept
-
-
-# Candidates
+    return in_small_sets(pairs, mismatch / MOST_MISMATCH, people)
 
 
 def _layouts(thumbnails: np.ndarray) -> np.ndarray:
@@ -84,39 +59,9 @@ def _layouts(thumbnails: np.ndarray) -> np.ndarray:
 
 def _candidates(layouts: np.ndarray, searched: np.ndarray, sets: np.ndarray) -> np.ndarray:
     """Each searched picture, paired with those of other sets whose layout is nearest."""
-    if len(searched) < 2:
-        return np.empty((0, 2), int)
-    rng = np.random.default_rng(0)
-    nearest = np.zeros((len(layouts), CANDIDATES), int)
-    best = np.full(nearest.shape, LEAST_LAYOUT_MATCH, "float32")
-    for _ in range(TREES):
-        for leaf in _leaves(layouts, searched, rng):
-            match, each = layouts[leaf] @ layouts[leaf].T, np.arange(len(leaf))
-            match[sets[leaf, None] == sets[leaf]] = 0
-            for _ in range(CANDIDATES):
-                other, worst = match.argmax(axis=1), best[leaf].argmin(axis=1)
-                is_known = (nearest[leaf] == leaf[other, None]) & (best[leaf] > LEAST_LAYOUT_MATCH)
-                is_better = (match[each, other] > best[leaf, worst]) & ~is_known.any(axis=1)
-                slots = leaf[is_better], worst[is_better]
-                nearest[slots], best[slots] = leaf[other[is_better]], match[each, other][is_better]
-                match[each, other] = 0
-    pictures, ranks = np.nonzero(best > LEAST_LAYOUT_MATCH)
-    return np.unique(np.sort(np.c_[pictures, nearest[pictures, ranks]]), axis=0)
-
-
-def _leaves(
-    layouts: np.ndarray, pictures: np.ndarray, rng: np.random.Generator
-) -> Iterator[np.ndarray]:
-    """A random projection tree: each halving seldom parts close layouts, and the trees differ."""
-    if len(pictures) <= LEAF_PICTURES:
-        yield pictures
-        return
-    one, other = layouts[rng.choice(pictures, 2, replace=False)]
-    for half in np.array_split(pictures[np.argsort(layouts[pictures] @ (one - other))], 2):
-        yield from _leaves(layouts, half, rng)
-
-
-# Comparing a pair
+    found, distances = nearest(layouts[searched], CANDIDATES, sets[searched])
+    pictures, ranks = np.nonzero(distances < FARTHEST_LAYOUT)
+    return np.unique(np.sort(searched[np.c_[pictures, found[pictures, ranks]]]), axis=0)
 
 
 def _mismatch(pairs: np.ndarray) -> np.ndarray:
@@ -164,5 +109,5 @@ def _unit(squares: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 0.01)
 
 
-def _parts(count: int) -> Iterator[slice]:
-    return (slice(start, start + AT_ONCE) for start in range(0, count, AT_ONCE))
+def _parts(positions: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(positions, 1 + len(positions) // AT_ONCE)
