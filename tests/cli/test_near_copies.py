@@ -47,7 +47,7 @@ def test_the_pipeline_as_far_as_the_split_of_its_features(capsys):
         run_script(*stage.split("@"))
     assert COUNTED in capsys.readouterr().out
     assert dataset_named("seen").rows()["person"].nunique() == 120
-    parts = pd.read_parquet(next(Path("data/studies/coins/partition").glob("*.parquet")))
+    parts = pd.read_parquet(next(Path("data/studies/coins").rglob("*.parquet")))
     parts = parts[~parts["part"].str.startswith("ceiling")].assign(original=parts["row"] // 2)
     assert parts["part"].nunique() == 3
     assert parts.groupby(["fold", "split", "original"])["part"].nunique().max() == 1
