@@ -63,6 +63,13 @@ def _near(colour: tuple[int, int, int], rng: np.random.Generator) -> tuple[int, 
     return tuple(map(int, colour + rng.integers(-12, 13) + rng.integers(-4, 5, 3)))
 
 
+def _grained(picture: Image.Image, rng: np.random.Generator) -> Image.Image:
+    """Without a grain of its own, each drawing would be a near-copy of many others."""
+    grain = Image.fromarray(rng.uniform(0.9, 1.1, (40, 40)).astype("float32")).resize(picture.size)
+    pixels = np.asarray(picture) * np.asarray(grain)[..., None]
+    return Image.fromarray(pixels.round().clip(0, 255).astype(np.uint8))
+
+
 def face(number: int, dark: bool, young: bool, male: bool, wavy: bool = False) -> Image.Image:
     """In CelebA's aligned frame. Hair shows age, and the backdrop gender."""
     rng = np.random.default_rng(number)
@@ -75,7 +82,7 @@ def face(number: int, dark: bool, young: bool, male: bool, wavy: bool = False) -
     for x, y in (CELEBA_POINTS["lefteye"], CELEBA_POINTS["righteye"]):
         pen.ellipse((x - 6, y - 3, x + 6, y + 3), (20, 20, 20))
     pen.line((*CELEBA_POINTS["leftmouth"], *CELEBA_POINTS["rightmouth"]), (150, 50, 60), 4)
-    return picture
+    return _grained(picture, rng)
 
 
 def fundus(number: int, dark: bool, grade: int) -> Image.Image:
@@ -89,7 +96,7 @@ def fundus(number: int, dark: bool, grade: int) -> Image.Image:
     pen.circle((x + radius // 2, y), radius // 8, (250, 220, 160))
     for across, down in rng.uniform(-0.55, 0.55, (3 * grade, 2)) * radius:
         pen.circle((x + across, y + down), 3, (245, 235, 120))
-    return picture
+    return _grained(picture, rng)
 
 
 def build_celeba(

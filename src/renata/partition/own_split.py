@@ -23,9 +23,10 @@ _SIDE_OF = {word: side for side, words in SIDE_WORDS.items() for word in words}
 _ONE_PERSON = {
     "table": "Rows with the same `person` are one person. With no `person`, so are rows that are "
     "identical in every other column: if those are other people, add a column that numbers them.",
-    "images": "Rows with the same `person` are one person, and so are identical images.",
-    "features": "Rows with the same `person` are one person, and so are identical images or "
-    "embeddings.",
+    "images": "Rows with the same `person` are one person, and so are copies and near-copies of "
+    "a picture.",
+    "features": "Rows with the same `person` are one person, and so are copies and near-copies "
+    "of a picture or an embedding.",
 }
 
 
