@@ -6,6 +6,7 @@ import toy
 
 from renata.cells import Cells
 from renata.errors import InputError
+from renata.methods import renata_plus
 from renata.methods.renata_plus import (
     RenataPlus,
     cell_weights,
@@ -137,3 +138,18 @@ def test_with_every_part_off_it_is_the_baseline():
     assert scores("renata_plus", **NOTHING) == pytest.approx(baseline, abs=1e-5)
     for part in NOTHING:
         assert scores("renata_plus", **NOTHING | {part: True}) != pytest.approx(baseline, abs=1e-4)
+
+
+def test_a_persons_rows_leave_a_head_together(monkeypatch):
+    rows = toy.gaussians([[40, 40], [2, 40]], 0)
+    rows = replace(rows, persons=np.random.default_rng(0).integers(0, 50, len(rows)))
+    task, fitted, fit_head = toy.task_of(rows, rows), [], renata_plus.fit_head
+    monkeypatch.setattr(
+        renata_plus, "fit_head", lambda *given: fitted.append(given[1]) or fit_head(*given)
+    )
+    settings = RenataPlus.Settings()
+    overfit_of(linear_head(task, task.train, settings), task, settings)
+    assert len(fitted) == 4
+    for kept in fitted:
+        assert np.isin(rows.persons, kept.persons).sum() == len(kept) < len(rows)
+        assert task.cells.count(kept.labels, kept.groups).all()

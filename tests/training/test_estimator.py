@@ -29,6 +29,7 @@ from renata.cells import Cells
 from renata.errors import InputError
 from renata.experiment.models import ModelCard, SavedModel
 from renata.training import estimator_file
+from renata.training.clones import fitted_clone
 from renata.training.recipe import Recipe
 
 FOREST = RandomForestClassifier(5, min_samples_leaf=5)
@@ -174,3 +175,25 @@ def test_only_a_recipe_that_has_a_use_for_boosting_dumps_it():
     assert "boosting" not in json.loads(Recipe(network="mlp").model_dump_json())
     for recipe in (Recipe(network="boosting"), Recipe(network="mlp", boosting={"max_iter": 3})):
         assert recipe.model_dump()["boosting"]["max_iter"] == recipe.boosting.max_iter
+
+
+class Remembers(ClassifierMixin, BaseEstimator):
+    """Sure of the label of a row that it has seen, and with no probabilities."""
+
+    def fit(self, inputs, labels):
+        self.classes_, self.seen_ = np.unique(labels), dict(zip(inputs[:, 0], labels, strict=True))
+        return self
+
+    def decision_function(self, inputs):
+        return np.array([self.seen_.get(value, 0.5) - 0.5 for value in inputs[:, 0]])
+
+    def predict(self, inputs):
+        return (self.decision_function(inputs) > 0).astype(int)
+
+
+def test_calibration_scores_no_person_that_it_has_seen():
+    people = np.tile(np.arange(60), 3)
+    inputs = people[:, None].astype(float)
+    fitted = fitted_clone(Remembers(), inputs, people % 2, people, None, 0)
+    assert fitted.predict_proba(inputs) == pytest.approx(0.5, abs=0.01)
+    assert fitted.cv == 5

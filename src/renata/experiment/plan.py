@@ -81,8 +81,10 @@ class StudyData:
     def encoded(self, rows: pd.DataFrame, encoder: Encoder | None) -> Rows:
         if encoder:
             table = encoder(self.inputs.take(rows["row"], axis=0))
-            return Rows.of_inputs(table, rows["label"], rows["group"])
-        return Rows.of_images(self.inputs, rows["row"], rows["label"], rows["group"])
+            found = Rows.of_inputs(table, rows["label"], rows["group"])
+        else:
+            found = Rows.of_images(self.inputs, rows["row"], rows["label"], rows["group"])
+        return replace(found, persons=rows["person"].to_numpy())
 
     def has_equal_priors(self, recipe: Recipe) -> bool:
         return recipe.equal_priors and self.partition.facts.weighs_labels_equally

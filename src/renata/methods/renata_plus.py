@@ -32,7 +32,7 @@ from renata.training.additive import (
 )
 from renata.training.estimator import fit_estimator
 from renata.training.examples import Batch, Examples
-from renata.training.learner import Learner, Model, Rows, Task
+from renata.training.learner import Learner, Model, Rows, Task, folds_by_person
 from renata.training.loop import hidden_features, logits
 from renata.training.method import Method, NetworkModel
 from renata.training.networks import Classifier
@@ -203,9 +203,11 @@ def overfit_of(head: Head, task: Task, settings: RenataPlus.Settings) -> np.ndar
     """
     rows, overfit = task.train, np.zeros((len(task.train), task.classes))
     cells = task.cells.index(rows.labels, rows.groups)
-    folds = np.argsort(np.argsort(cells, kind="stable")) % FOLDS
+    folds = folds_by_person(rows.people, cells, FOLDS)
+    is_rare = np.bincount(np.unique(cells * FOLDS + folds) // FOLDS)[cells] < FOLDS
+    stays = np.isin(rows.people, rows.people[is_rare])  # so that no head loses a whole cell
     for fold in range(FOLDS):
-        is_out = (folds == fold) & (np.bincount(cells)[cells] >= FOLDS)
+        is_out = (folds == fold) & ~stays
         if is_out.any():
             other, out = fit_head(task, rows.where(~is_out), settings), rows.where(is_out)
             overfit[is_out] = head_logits(head, out) - head_logits(other, out)

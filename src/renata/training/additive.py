@@ -170,7 +170,10 @@ class _FineTuning(Method):
 def on_features(task: Task, network: Classifier) -> Task:
     """With each row's inputs replaced by what the network's last layer reads."""
     train, validation = (
-        Rows.of_inputs(hidden_features(network, rows), rows.labels, rows.groups)
+        replace(
+            Rows.of_inputs(hidden_features(network, rows), rows.labels, rows.groups),
+            persons=rows.people,
+        )
         for rows in (task.train, task.validation)
     )
     return replace(task, train=train, validation=validation)

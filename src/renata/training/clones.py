@@ -1,5 +1,7 @@
 """Any scikit-learn classifier, fitted with a seed and row weights, and giving probabilities."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -7,11 +9,12 @@ from sklearn import config_context
 from sklearn.base import clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from sklearn.model_selection import GridSearchCV, PredefinedSplit, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from renata.errors import InputError
+from renata.training.learner import folds_by_person
 from renata.training.recipe import BoostingRecipe
 
 CALIBRATION_FOLDS = 5
@@ -22,7 +25,12 @@ def boosting(recipe: BoostingRecipe) -> HistGradientBoostingClassifier:
 
 
 def fitted_clone(
-    estimator: Any, inputs: np.ndarray, codes: np.ndarray, weights: np.ndarray | None, seed: int
+    estimator: Any,
+    inputs: np.ndarray,
+    codes: np.ndarray,
+    people: np.ndarray,
+    weights: np.ndarray | None,
+    seed: int,
 ) -> Any:
     """One that takes no weights is given rows that are drawn by them."""
     own, options = _with_probabilities(_seeded_clone(estimator, seed), np.bincount(codes).min()), {}
@@ -31,9 +39,10 @@ def fitted_clone(
             options[key] = weights / weights.mean()
         else:
             drawn = _drawn_in_proportion(weights, codes, seed)
-            inputs, codes = inputs[drawn], codes[drawn]
+            inputs, codes, people = inputs[drawn], codes[drawn], people[drawn]
     try:
-        with config_context(enable_metadata_routing=False):  # or each step must ask for weights
+        # With routing, each step must ask for weights.
+        with config_context(enable_metadata_routing=False), _calibrating_apart(own, codes, people):
             own.fit(inputs, codes, **options)
     except (ValueError, TypeError) as error:
         raise InputError(
@@ -42,6 +51,22 @@ def fitted_clone(
             "from 0"
         ) from error
     return own
+
+
+@contextmanager
+def _calibrating_apart(estimator: Any, codes: np.ndarray, people: np.ndarray) -> Iterator[None]:
+    """A calibration's folds keep each person whole, unless that leaves a label in one fold."""
+    while isinstance(estimator, Pipeline):
+        estimator = estimator[-1]
+    given = estimator.cv if isinstance(estimator, CalibratedClassifierCV) else False
+    if given is False or not isinstance(given, int | None) or len(set(people)) == len(people):
+        yield
+        return
+    folds = folds_by_person(people, codes, given or CALIBRATION_FOLDS)
+    if all(np.ptp(folds[codes == code]) for code in np.unique(codes)):
+        estimator.cv = PredefinedSplit(folds)
+    yield
+    estimator.cv = given  # a saved model lists no rows
 
 
 def _is_classifier(value: Any) -> bool:

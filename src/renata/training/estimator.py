@@ -54,5 +54,5 @@ def fit_estimator(task: Task, rows: Rows, weights: np.ndarray | None = None) -> 
     if len(labels) < 2:
         raise InputError("an estimator needs training rows of two labels or more")
     with threadpool_limits(threads, "openmp"):
-        fitted = fitted_clone(estimator, rows.inputs(), codes, weights, task.seed)
+        fitted = fitted_clone(estimator, rows.inputs(), codes, rows.people, weights, task.seed)
     return EstimatorModel(fitted, labels, np.zeros(task.classes), threads)

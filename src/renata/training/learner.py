@@ -26,6 +26,7 @@ class Rows:
     groups: np.ndarray
     synthetic: np.ndarray | None = None
     filtered: bool = False
+    persons: np.ndarray | None = None  # a code per row. Unset, each row is a person
 
     @classmethod
     def of_images(
@@ -42,9 +43,8 @@ class Rows:
         return len(self.rows)
 
     def where(self, chosen: np.ndarray) -> Self:
-        return replace(
-            self, rows=self.rows[chosen], labels=self.labels[chosen], groups=self.groups[chosen]
-        )
+        rows, labels, groups = self.rows[chosen], self.labels[chosen], self.groups[chosen]
+        return replace(self, rows=rows, labels=labels, groups=groups, persons=self.people[chosen])
 
     def with_synthetic(
         self, images: np.ndarray, labels: ArrayLike, groups: ArrayLike, filtered: bool
@@ -54,9 +54,14 @@ class Rows:
             rows=np.append(self.rows, len(self.real) + np.arange(len(images))),
             labels=np.append(self.labels, labels),
             groups=np.append(self.groups, groups),
+            persons=np.append(self.people, -1 - np.arange(len(images))),
             synthetic=images,
             filtered=filtered,
         )
+
+    @property
+    def people(self) -> np.ndarray:
+        return self.rows if self.persons is None else self.persons
 
     @property
     def is_real(self) -> np.ndarray:
@@ -79,6 +84,12 @@ class Rows:
         """A code per row. A batch draws equally many rows of each code."""
         labels, groups = self.labels * (sampling == "cells"), self.groups * (sampling != "rows")
         return cells.index(labels, groups)
+
+
+def folds_by_person(people: np.ndarray, strata: np.ndarray, count: int) -> np.ndarray:
+    """Each row's fold. People are dealt out in turn, within the stratum of their first row."""
+    _, first, person = np.unique(people, return_index=True, return_inverse=True)
+    return np.argsort(np.lexsort((first, strata[first])))[person] % count
 
 
 class Model(ABC):
