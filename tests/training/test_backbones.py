@@ -8,6 +8,7 @@ from PIL import Image
 from renata.errors import InputError
 from renata.training import backbones
 from renata.training.backbones import TRIED, Backbone, Embedder
+from renata.training.loop import Loop
 from renata.training.method import NetworkModel
 from renata.training.networks import IMAGENET, build_classifier
 from renata.training.recipe import Recipe
@@ -112,3 +113,24 @@ def test_a_model_saved_without_its_normalisation_keeps_imagenets():
     encoder = NetworkModel.restore(state).network.encoder
     assert encoder.mean.flatten().tolist() == pytest.approx(IMAGENET[0])
     assert encoder.deviation.flatten().tolist() == pytest.approx(IMAGENET[1])
+
+
+@pytest.mark.parametrize(
+    ("name", "stages"), [("levit_128s", 0), ("levit_conv_128s", 3), ("test_resnet", 5)]
+)
+def test_a_method_is_offered_only_the_stages_whose_channels_come_first(name, stages):
+    network = build_classifier(Recipe(network=name, pretrained=False, image_size=64), ())
+    assert len(network.hidden_layers) == stages + 1
+    assert all(layer.training for layer in network.modules())
+
+
+def test_levit_scores_with_the_weights_of_the_epoch_that_is_kept(monkeypatch):
+    """It caches its attention biases while it validates."""
+    validate, losses = Loop._validation_loss, iter([0.0, 1.0])
+    monkeypatch.setattr(Loop, "_validation_loss", lambda *a: 0 * validate(*a) + next(losses))
+    recipe = {"network": "levit_128s", "pretrained": False, "image_size": 64, "batch_size": 8}
+    recipe |= {"epochs": 2, "steps_per_epoch": 2, "keep": "lowest_validation_loss"}
+    rows = toy.examples("images", 16)
+    model = toy.model("groupmixnorm", toy.task_of(rows, rows, recipe))
+    scores = NetworkModel.restore(model.state()).probabilities(rows)
+    np.testing.assert_array_equal(scores, model.probabilities(rows))

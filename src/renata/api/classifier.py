@@ -139,12 +139,13 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _repr_html_(self) -> str:
+    @property
+    def _repr_html_(self) -> Any:
+        """A property, as scikit-learn's is, so that it is absent under `display="text"`."""
+        diagram = super()._repr_html_
         if not hasattr(self, "cells_"):
-            return super()._repr_html_()
-        return super()._repr_html_() + self.cells_.to_html(
-            index=False, float_format="{:.1%}".format
-        )
+            return diagram
+        return lambda: diagram() + self.cells_.to_html(index=False, float_format="{:.1%}".format)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         bundle = super()._repr_mimebundle_(**options)

@@ -4,12 +4,14 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from renata.cli.options import Alphas
+from renata.errors import InputError
 
 Jobs = Annotated[
     int | None, Option("--jobs", "-j", min=1, help="Divide the cores among this many stages.")
@@ -20,6 +22,22 @@ Ray = Annotated[
 OnCpu = Annotated[bool, Option("--cpu", help="Allow the CPU for a study that needs a GPU.")]
 
 
+def _project_command(command: Callable[..., None]) -> Callable[..., None]:
+    """Projects rest on process groups, signals, file locks and links that Windows lacks."""
+
+    @wraps(command)
+    def checked(*arguments: Any, **options: Any) -> None:
+        if sys.platform == "win32":
+            raise InputError(
+                f"`renata {command.__name__}` is for projects, which need Linux or macOS: use WSL. "
+                "fit, predict, audit and ita work on Windows."
+            )
+        command(*arguments, **options)
+
+    return checked
+
+
+@_project_command
 def init(folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")]) -> None:
     """Write a git and DVC project for studies on your own data."""
     from shlex import quote
@@ -32,6 +50,7 @@ def init(folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty fo
     print("Then open reports/index.html, and describe your own data in params.yaml.")
 
 
+@_project_command
 def upgrade() -> None:
     """Move the project in this folder to the installed release."""
     from renata.study.upgrade import upgrade_project
@@ -41,6 +60,7 @@ def upgrade() -> None:
     print("The project is on the installed release. Review it with `git status`, then `dvc repro`.")
 
 
+@_project_command
 def run(
     studies: Annotated[
         list[str] | None, Argument(help="Or `all`. By default, those under runner.quick.")
@@ -73,6 +93,7 @@ def run(
         _exit_after(lambda: runner.run(studies or [], placement=placement))
 
 
+@_project_command
 def regenerate(
     base: Annotated[str, Argument(help="The git revision to compare with.")] = "HEAD",
     jobs: Jobs = None,
@@ -95,6 +116,7 @@ def _exit_after(work: Callable[[], bool]) -> None:
         sys.exit("\nStopped. Run it again to go on from the last checkpoints.")
 
 
+@_project_command
 def clean() -> None:
     """Remove the reports, data and lock entries of whatever params.yaml no longer names."""
     from renata.study import tidy
@@ -105,6 +127,7 @@ def clean() -> None:
     print("\n".join(f"Removed {name}" for name in removed) or "There is nothing to remove.")
 
 
+@_project_command
 def check(
     studies: Annotated[list[str] | None, Argument(help="By default, all of them.")] = None,
     cpu: OnCpu = False,
@@ -123,6 +146,7 @@ def _allow_cpu(is_asked: bool) -> None:
         os.environ[ALLOW_CPU] = "1"  # the stages inherit it
 
 
+@_project_command
 def stage(
     name: Annotated[str, Argument(help="As in dvc.yaml, such as `train`.")],
     key: Annotated[str | None, Argument(help="Its data set, study or run.")] = None,
@@ -133,6 +157,7 @@ def stage(
     run_script(name, key)
 
 
+@_project_command
 def report(
     alphas: Alphas = None,
     only_check: Annotated[
@@ -152,6 +177,7 @@ def report(
         print(sentence, "Its pages say so.")
 
 
+@_project_command
 def compare(
     names: Annotated[
         list[str] | None,

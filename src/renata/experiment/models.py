@@ -27,6 +27,7 @@ from renata.training.estimator import EstimatorModel
 from renata.training.learner import Model, Rows, ShiftedModel
 from renata.training.method import NetworkModel
 from renata.training.recipe import Recipe
+from renata.versions import UnfitModel, model_versions
 
 FORMAT_VERSION = 2
 METHODS = "renata.methods."
@@ -100,6 +101,7 @@ class SavedModel:
             for n, seed in enumerate(self.seeds)
         )
         header = {"format_version": FORMAT_VERSION, **first, "others": others}
+        header["versions"] = model_versions()
         write_whole(path, save(arrays, {"renata": json.dumps(header)}))
 
     @classmethod
@@ -119,7 +121,11 @@ class SavedModel:
             own = (
                 _under(f"{n}:", arrays) if n else {k: v for k, v in arrays.items() if ":" not in k}
             )
-            model = _restored(StoredModel.model_validate(seed["model"]), own)
+            try:
+                model = _restored(StoredModel.model_validate(seed["model"]), own)
+            except UnfitModel as error:
+                explained = error.explained(header.get("versions", {}))
+                raise InputError(f"{path}: {explained}") from error
             seeds.append(SavedModel(ModelCard.model_validate(seed), model))
         return cls.average(seeds)
 

@@ -28,7 +28,12 @@ from renata.partition.store import (
     Partition,
 )
 from renata.spec import Spec
-from renata.training.device import best_device, borrowed_threads, has_fast_bfloat16
+from renata.training.device import (
+    best_device,
+    borrowed_threads,
+    has_fast_bfloat16,
+    torch_defaults,
+)
 from renata.training.encoding import Encoder, Span, Standardiser, TableEncoder
 from renata.training.learner import Learner, Rows, Task
 from renata.training.method import Method
@@ -120,6 +125,7 @@ class RunPlan:
         synthetic = self.synthetic if run.data == "augmented" else None
         return StudyData(self.partition, find_method(run.method), synthetic, run.filtered)
 
+    @torch_defaults()
     def train(
         self, setting_name: str, seed: int, work: Path | None = None
     ) -> tuple[SavedModel, pd.DataFrame]:

@@ -22,6 +22,7 @@ from torch.nn import functional as F
 from renata.cells import Cells, are_linked
 from renata.errors import InputError
 from renata.spec import Spec
+from renata.training.device import torch_defaults
 from renata.training.examples import Batch
 from renata.training.learner import Rows, Task
 from renata.training.loop import hidden_features, logits
@@ -94,6 +95,7 @@ class Softmax(Spec):
         method = _FineTuning.trained(task, self)
         return NetworkModel(method.network, task.recipe, ()), method.bias.detach().cpu().numpy()
 
+    @torch_defaults()
     def fit_linear(self, train: Rows, validation: Rows) -> tuple[np.ndarray, np.ndarray]:
         """Weights and bias, at the ridge penalty with the best likelihood on validation rows."""
         train, validation = self._used(train), self._used(validation)

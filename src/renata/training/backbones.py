@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import urlparse
 
 import numpy as np
 import torch
@@ -25,6 +26,7 @@ from renata.training.device import (
     has_fast_bfloat16,
     own_random_state,
     send,
+    torch_defaults,
 )
 
 BATCH_PIXELS = {"cpu": 32 * 112**2, "cuda": 256 * 224**2}
@@ -87,9 +89,11 @@ class Backbone:
         source = Backbone(self.pinned()) if pretrained else self
         if revision := source._parts[1]:
             options["pretrained_cfg_overlay"] = {"hf_hub_id": f"{self._repository}@{revision}"}
-        with _loading(self.name):
+        url = self._config.get("url") if pretrained and not self._repository else None
+        with _loading(self.name), _kept_only_if_whole(url):
             return timm.create_model(source._timm_name, pretrained, num_classes=0, **options)
 
+    @torch_defaults()
     def check(self, size: int | None, pretrained: bool = True, packed: int | None = None) -> None:
         """Refuse a wrong name or size, with no weights loaded.
 
@@ -182,11 +186,27 @@ def _pretrained_config(name: str) -> dict[str, Any]:
 def _loading(name: str) -> Iterator[None]:
     try:
         yield
-    except (RuntimeError, OSError, TypeError, ValueError, AssertionError) as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # the Hub lets out its HTTP client's errors, which vary by release
         raise InputError(
-            f"cannot load the network '{name}': {error}\nCheck its name, revision and size, and "
-            "the connection to huggingface.co. To train with no download, use `network: small_cnn`."
+            f"cannot load the network '{name}': {str(error) or type(error).__name__}\nIf its "
+            "download broke off, try again. Otherwise check its name, revision and size, and the "
+            "connection to huggingface.co. To train with no download, use `network: small_cnn`."
         ) from error
+
+
+@contextmanager
+def _kept_only_if_whole(url: str | None) -> Iterator[None]:
+    """Of weights that are not on the Hub, torch would keep a download that broke off, for good."""
+    file = Path(torch.hub.get_dir(), "checkpoints", Path(urlparse(url or "").path).name)
+    is_new = bool(url) and not file.exists()
+    try:
+        yield
+    except Exception:
+        if is_new:
+            file.unlink(missing_ok=True)
+        raise
 
 
 class Normaliser(nn.Module):
@@ -211,6 +231,7 @@ class Normaliser(nn.Module):
 class Embedder:
     """Frozen features: a ViT's class token and mean patch token, or any other's pooled output."""
 
+    @torch_defaults()
     def __init__(self, name: str, size: int | None = None, bfloat16: bool = True) -> None:
         """No `size` is the network's own. bfloat16 is used only where the hardware has it."""
         Backbone(name).check(size)
@@ -237,6 +258,7 @@ class Embedder:
         for start in range(0, len(images), step):
             yield self._features(np.array(images[start : start + step]))
 
+    @torch_defaults()
     @torch.inference_mode()
     @full_float32()
     def _features(self, images: np.ndarray) -> np.ndarray:

@@ -4,7 +4,8 @@ import ctypes
 import platform
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import numpy as np
 import torch
@@ -50,17 +51,37 @@ def borrowed_threads(threads: int) -> Iterator[None]:
 
 
 @contextmanager
+def torch_defaults() -> Iterator[None]:
+    """Float32, gradients, new tensors on the CPU and no autocast, whatever the caller has set."""
+    with ExitStack() as undo:
+        undo.callback(torch.set_default_dtype, torch.get_default_dtype())
+        torch.set_default_dtype(torch.float32)
+        for kind in ("cpu", "cuda"):
+            undo.callback(torch.set_autocast_enabled, kind, torch.is_autocast_enabled(kind))
+            torch.set_autocast_enabled(kind, False)
+        undo.enter_context(torch.inference_mode(False))
+        undo.enter_context(torch.enable_grad())
+        if torch.get_default_device().type != "cpu":  # the override slows every call
+            undo.enter_context(torch.device("cpu"))
+        yield
+
+
+@contextmanager
 def full_float32() -> Iterator[None]:
     """By default a GPU convolves in TF32, whose 10 bits would give other scores than a CPU's."""
-    backends = torch.backends.cudnn.conv, torch.backends.cuda.matmul  # type: ignore[attr-defined]
-    before = [backend.fp32_precision for backend in backends]
-    try:
-        for backend in backends:
-            backend.fp32_precision = "ieee"
+    root: Any = torch.backends
+    gpu, cpu = (
+        (root.cudnn, root.cudnn.conv, root.cuda.matmul),
+        (root.mkldnn.conv, root.mkldnn.matmul),
+    )
+    with ExitStack() as undo:
+        # An unset flag reads as its parent, and would stop following it if that were written back.
+        # With parents set first, a flag that still differs has a value of its own.
+        for backend in (root, *gpu, *cpu):
+            if (own := backend.fp32_precision) != "ieee":
+                undo.callback(setattr, backend, "fp32_precision", own)
+                backend.fp32_precision = "ieee"
         yield
-    finally:
-        for backend, precision in zip(backends, before, strict=True):
-            backend.fp32_precision = precision
 
 
 @contextmanager
@@ -89,5 +110,8 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     return torch.cpu.get_capabilities().get("avx512_bf16", False)
 
 
-def mixed_precision(device: torch.device, wanted: bool = True) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, enabled=wanted and has_fast_bfloat16(device))
+@contextmanager
+def mixed_precision(device: torch.device, wanted: bool = True) -> Iterator[None]:
+    with torch.autocast(device.type, torch.bfloat16, enabled=wanted and has_fast_bfloat16(device)):
+        yield
+    torch.clear_autocast_cache()  # inside a caller's autocast, it would keep the first weights

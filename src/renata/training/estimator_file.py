@@ -1,11 +1,29 @@
-"""A fitted scikit-learn classifier as bytes, through skops and with no pickle."""
+"""A fitted scikit-learn classifier as bytes, through skops and with no pickle.
 
+scikit-learn promises nothing of a model from another release. So the bytes also hold its scores for
+some made-up rows, and it opens wherever it gives those again.
+"""
+
+import io
+import json
+import warnings
+from contextlib import suppress
 from typing import Any
-from zipfile import ZIP_DEFLATED, BadZipFile
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 
 from renata.errors import InputError
+from renata.versions import OF_ESTIMATORS, UnfitModel
+
+SCHEMA, TRIAL = "schema.json", "trial.npz"  # in skops' archive: its own file, and ours
+TRIAL_ROWS = 32
+TOLERANCE = 1e-5  # of a probability. Other processors round otherwise
+LIBRARIES = ("scikit-learn", *OF_ESTIMATORS)
+LOSS_MODULES = (
+    "_loss",
+    "sklearn._loss._loss",
+)  # one module's name up to scikit-learn 1.8, and since
 
 # Beyond what skops trusts, which is scikit-learn's public estimators. A file can call any of these
 # with arguments of its choice, so each is named: a whole package would let in code that does harm.
@@ -52,28 +70,78 @@ def dump_estimator(estimator: Any) -> np.ndarray:
             f"{refusal}, since loading it would run {unknown}. A saved model can hold most "
             "classifiers and transformers of scikit-learn, XGBoost and LightGBM, and no other code"
         )
-    return np.frombuffer(data, "uint8")
+    return np.frombuffer(_with_trial(data, estimator), "uint8")
 
 
 def load_estimator(stored: np.ndarray) -> Any:
     import skops.io
+    from sklearn.base import clone
+    from sklearn.exceptions import InconsistentVersionWarning
 
-    data = stored.tobytes()
     try:
+        files = _unzipped(stored.tobytes())
+        schema = json.loads(files[SCHEMA], object_hook=_with_installed_names)
+        data = _zipped(files | {SCHEMA: json.dumps(schema).encode()})
         if not (unknown := _untrusted(data)):
-            return skops.io.loads(data, TRUSTED)
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"this model needs {error.name}, as it was when saved: install it"
-        ) from None
-    except (BadZipFile, KeyError, ValueError, TypeError, AttributeError) as error:
-        raise InputError(
-            f"this model's estimator is damaged, or is of another version of its library: {error}"
-        ) from error
-    raise InputError(f"this model was not opened, since it would run {unknown}")
+            with warnings.catch_warnings():
+                if TRIAL in files:  # which answers that warning
+                    warnings.simplefilter("ignore", InconsistentVersionWarning)
+                estimator = skops.io.loads(data, TRUSTED)
+            clone(estimator)  # fails if it lacks a parameter of the installed class
+            if TRIAL in files:
+                _repeat_trial(files[TRIAL], estimator)
+            return estimator
+    except MemoryError:
+        raise
+    except Exception as error:  # as in saving
+        fault = f"this model's estimator is damaged, or is of another version: {error}"
+        if isinstance(error, ModuleNotFoundError):
+            fault = f"this model needs {error.name}, which is not installed"
+        raise UnfitModel(fault, LIBRARIES) from error
+    raise UnfitModel(f"this model was not opened, since it would run {unknown}", LIBRARIES)
 
 
 def _untrusted(data: bytes) -> str:
     import skops.io
 
     return ", ".join(n for n in skops.io.get_untrusted_types(data=data) if n not in TRUSTED)
+
+
+def _with_installed_names(node: dict[str, Any]) -> dict[str, Any]:
+    """Renamed, and not trusted under both names: today `_loss` could be anybody's module."""
+    from sklearn._loss._loss import CyLossFunction
+
+    if node.get("__module__") in LOSS_MODULES:
+        return node | {"__module__": CyLossFunction.__module__}
+    return node
+
+
+def _with_trial(data: bytes, estimator: Any) -> bytes:
+    """Its rows are drawn, like standardised inputs, and come from nobody's data."""
+    trial = io.BytesIO()
+    with suppress(AttributeError, ValueError):  # a pipeline may hide its width, or refuse such rows
+        shape = TRIAL_ROWS, estimator.n_features_in_
+        inputs = np.random.default_rng(0).standard_normal(shape, "float32")
+        np.savez(trial, inputs=inputs, scores=estimator.predict_proba(inputs))
+        return _zipped(_unzipped(data) | {TRIAL: trial.getvalue()})
+    return data
+
+
+def _repeat_trial(content: bytes, estimator: Any) -> None:
+    trial = np.load(io.BytesIO(content))
+    scores = estimator.predict_proba(trial["inputs"])
+    if not np.allclose(scores, trial["scores"], 0, TOLERANCE, equal_nan=True):
+        raise ValueError("it gives other scores than when it was saved")
+
+
+def _unzipped(data: bytes) -> dict[str, bytes]:
+    with ZipFile(io.BytesIO(data)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def _zipped(files: dict[str, bytes]) -> bytes:
+    content = io.BytesIO()
+    with ZipFile(content, "w", ZIP_DEFLATED) as archive:
+        for name, file in files.items():
+            archive.writestr(name, file)
+    return content.getvalue()

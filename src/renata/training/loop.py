@@ -18,7 +18,7 @@ from torch.optim import lr_scheduler
 
 from renata.errors import InputError
 from renata.training.checkpoint import Checkpoint, restore_torch_random_state, torch_random_state
-from renata.training.device import full_float32, send
+from renata.training.device import full_float32, send, torch_defaults
 from renata.training.examples import Batch, Examples, draw_batches
 from renata.training.learner import Rows, Task
 from renata.training.networks import Classifier
@@ -174,7 +174,9 @@ class Loop:
 
         self.history += progress.history
         if recipe.keep == "lowest_validation_loss":
-            method.load_state_dict(progress.best_state)
+            # `train` drops what a layer has cached of the last weights, as LeViT's do.
+            method.train().load_state_dict(progress.best_state)
+            method.eval()
         method.after_training(self)
 
     def pretrain(self, method: Trainee, step: Step, epochs: int) -> None:
@@ -230,6 +232,7 @@ def _flipped(batch: Batch, flips: np.ndarray) -> Batch:
     return replace(batch, inputs=torch.where(chosen, images.flip(3), images))
 
 
+@torch_defaults()
 @torch.no_grad()
 @full_float32()
 def _applied(part: Callable[[Tensor], Tensor], network: Classifier, rows: Rows) -> Tensor:

@@ -12,13 +12,14 @@ from torch.nn import functional as F
 
 from renata.cells import Cells
 from renata.spec import Spec
-from renata.training.device import best_device, own_random_state
+from renata.training.device import best_device, own_random_state, torch_defaults
 from renata.training.estimator import plain_estimator
 from renata.training.examples import Batch
 from renata.training.learner import Learner, Model, Prior, Rows, Task, drawn_shift, prior_shift
 from renata.training.loop import Loop, Trainee, probabilities
 from renata.training.networks import Classifier, build_classifier
 from renata.training.recipe import Recipe, Sampling
+from renata.versions import UnfitModel
 
 
 class Method(Trainee, Learner):
@@ -85,6 +86,7 @@ class Method(Trainee, Learner):
                 self.network.move_logits(shift.mean() - shift)
 
     @classmethod
+    @torch_defaults()
     def trained(cls, task: Task, settings: Spec) -> Self:
         """One seed gives every method the same first weights and the same batches."""
         if cls.sampling:
@@ -133,13 +135,18 @@ class NetworkModel(Model):
         return {"recipe": self.recipe, "column_widths": self.column_widths, **weights}
 
     @classmethod
+    @torch_defaults()
     def restore(cls, state: dict[str, Any]) -> Self:
         recipe, widths = Recipe.model_validate(state["recipe"]), state["column_widths"]
         weights = {n: torch.tensor(w) for n, w in state.items() if isinstance(w, np.ndarray)}
         untrained = recipe.model_copy(update={"pretrained": False})
         with own_random_state(0, torch.device("cpu")):
             network = build_classifier(untrained, widths, len(weights["output.bias"]))
-        network.load_state_dict(weights)
+        try:
+            network.load_state_dict(weights)
+        except RuntimeError as error:
+            fault = f"its weights don't fit the network '{recipe.network}': {error}"
+            raise UnfitModel(fault, ("renata", "timm", "torch")) from error
         return cls(network.to(best_device()).eval(), recipe, widths)
 
 

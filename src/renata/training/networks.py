@@ -1,6 +1,7 @@
 """The classifiers. Each is an encoder, a neck of fully connected layers, and a linear output."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from itertools import pairwise, product
 from typing import Any
 
@@ -137,18 +138,34 @@ def _small_cnn() -> tuple[nn.Module, list[nn.Module], int]:
 
 
 def _timm(recipe: Recipe) -> tuple[nn.Module, list[nn.Module], int]:
-    backbone = Backbone(recipe.network).build(recipe.image_size, recipe.pretrained)
+    known = Backbone(recipe.network)
+    backbone = known.build(recipe.image_size, recipe.pretrained)
     speed_up_small_maps(backbone)
-    # A hook takes the axis after the rows for channels. A transformer's blocks have theirs last.
-    stages = list(getattr(backbone, "feature_info", ()))
-    is_pyramid = len({stage["reduction"] for stage in stages}) > 1
+    stages = _stages_with_channels_first(backbone, recipe.image_size or known.own_size)
+    return backbone, stages, backbone.head_hidden_size
+
+
+@torch.no_grad()
+def _stages_with_channels_first(backbone: Any, size: int) -> list[nn.Module]:
+    """A hook takes the axis after the rows for channels. A transformer has its channels last."""
+    listed = list(getattr(backbone, "feature_info", ()))
+    is_pyramid = len({stage["reduction"] for stage in listed}) > 1
     if not is_pyramid or getattr(backbone, "output_fmt", "NCHW") != "NCHW":
-        stages = []
-    return (
-        backbone,
-        [backbone.get_submodule(s["module"]) for s in stages],
-        backbone.head_hidden_size,
-    )
+        return []
+    # Some, such as LeViT, don't say that theirs come last. One blank picture shows it.
+    stages = [backbone.get_submodule(stage["module"]) for stage in listed]
+    outputs: dict[nn.Module, Any] = {}
+    with ExitStack() as hooks:
+        for stage in stages:
+            hooks.enter_context(stage.register_forward_hook(lambda s, _, o: outputs.update({s: o})))
+        backbone.eval()(torch.zeros(1, 3, size, size))
+    backbone.train()
+    return [
+        stage
+        for stage, about in zip(stages, listed, strict=True)
+        if isinstance(maps := outputs.get(stage), Tensor)
+        and (maps.ndim, maps.shape[1]) == (4, about["num_chs"])
+    ]
 
 
 LARGEST_SIDE = 2
