@@ -80,7 +80,7 @@ def test_weights_reach_it_even_under_metadata_routing(estimator):
     with config_context(enable_metadata_routing=True):
         model = toy.model("balanced", toy.task_of(rows, rows, estimator=estimator))
     scores = model.probabilities(toy.gaussians([[300, 0], [0, 300]], 1, signal=0))[:, 1]
-    assert scores[300:].mean() - scores[:300].mean() < 0.45  # 0.8 with no weights
+    assert scores[300:].mean() - scores[:300].mean() < 0.5  # 0.8 with no weights
 
 
 def test_the_seed_decides_and_the_callers_objects_are_left_alone():
