@@ -116,7 +116,14 @@ def test_a_model_saved_without_its_normalisation_keeps_imagenets():
 
 
 @pytest.mark.parametrize(
-    ("name", "stages"), [("levit_128s", 0), ("levit_conv_128s", 3), ("test_resnet", 5)]
+    ("name", "stages"),
+    [
+        ("levit_128s", 0),
+        ("levit_conv_128s", 3),
+        ("test_resnet", 5),
+        ("pit_ti_224", 0),
+        ("hrnet_w18_small", 0),
+    ],
 )
 def test_a_method_is_offered_only_the_stages_whose_channels_come_first(name, stages):
     network = build_classifier(Recipe(network=name, pretrained=False, image_size=64), ())
@@ -125,7 +132,7 @@ def test_a_method_is_offered_only_the_stages_whose_channels_come_first(name, sta
 
 
 def test_levit_scores_with_the_weights_of_the_epoch_that_is_kept(monkeypatch):
-    """It caches its attention biases while it validates."""
+    """It caches its attention biases while it validates, and timm 1.0.26 keeps them."""
     validate, losses = Loop._validation_loss, iter([0.0, 1.0])
     monkeypatch.setattr(Loop, "_validation_loss", lambda *a: 0 * validate(*a) + next(losses))
     recipe = {"network": "levit_128s", "pretrained": False, "image_size": 64, "batch_size": 8}

@@ -152,19 +152,21 @@ def _stages_with_channels_first(backbone: Any, size: int) -> list[nn.Module]:
     is_pyramid = len({stage["reduction"] for stage in listed}) > 1
     if not is_pyramid or getattr(backbone, "output_fmt", "NCHW") != "NCHW":
         return []
-    # Some, such as LeViT, don't say that theirs come last. One blank picture shows it.
-    stages = [backbone.get_submodule(stage["module"]) for stage in listed]
+    # The list can't be believed: LeViT's channels come last, and HRNet's names a layer that it
+    # lacks. One blank picture shows what each stage gives.
+    layers = dict(backbone.named_modules(remove_duplicate=False))
+    widths = {layers[s["module"]]: s["num_chs"] for s in listed if s["module"] in layers}
     outputs: dict[nn.Module, Any] = {}
     with ExitStack() as hooks:
-        for stage in stages:
+        for stage in widths:
             hooks.enter_context(stage.register_forward_hook(lambda s, _, o: outputs.update({s: o})))
         backbone.eval()(torch.zeros(1, 3, size, size))
     backbone.train()
     return [
         stage
-        for stage, about in zip(stages, listed, strict=True)
+        for stage, width in widths.items()
         if isinstance(maps := outputs.get(stage), Tensor)
-        and (maps.ndim, maps.shape[1]) == (4, about["num_chs"])
+        and (maps.ndim, maps.shape[1]) == (4, width)
     ]
 
 
