@@ -1,6 +1,7 @@
 """The classifiers. Each is an encoder, a neck of fully connected layers, and a linear output."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from itertools import pairwise, product
 from typing import Any
 
@@ -137,18 +138,36 @@ def _small_cnn() -> tuple[nn.Module, list[nn.Module], int]:
 
 
 def _timm(recipe: Recipe) -> tuple[nn.Module, list[nn.Module], int]:
-    backbone = Backbone(recipe.network).build(recipe.image_size, recipe.pretrained)
+    known = Backbone(recipe.network)
+    backbone = known.build(recipe.image_size, recipe.pretrained)
     speed_up_small_maps(backbone)
-    # A hook takes the axis after the rows for channels. A transformer's blocks have theirs last.
-    stages = list(getattr(backbone, "feature_info", ()))
-    is_pyramid = len({stage["reduction"] for stage in stages}) > 1
+    stages = _stages_with_channels_first(backbone, recipe.image_size or known.own_size)
+    return backbone, stages, backbone.head_hidden_size
+
+
+@torch.no_grad()
+def _stages_with_channels_first(backbone: Any, size: int) -> list[nn.Module]:
+    """A hook takes the axis after the rows for channels. A transformer has its channels last."""
+    listed = list(getattr(backbone, "feature_info", ()))
+    is_pyramid = len({stage["reduction"] for stage in listed}) > 1
     if not is_pyramid or getattr(backbone, "output_fmt", "NCHW") != "NCHW":
-        stages = []
-    return (
-        backbone,
-        [backbone.get_submodule(s["module"]) for s in stages],
-        backbone.head_hidden_size,
-    )
+        return []
+    # The list can't be believed: LeViT's channels come last, and HRNet's names a layer that it
+    # lacks. One blank picture shows what each stage gives.
+    layers = dict(backbone.named_modules(remove_duplicate=False))
+    widths = {layers[s["module"]]: s["num_chs"] for s in listed if s["module"] in layers}
+    outputs: dict[nn.Module, Any] = {}
+    with ExitStack() as hooks:
+        for stage in widths:
+            hooks.enter_context(stage.register_forward_hook(lambda s, _, o: outputs.update({s: o})))
+        backbone.eval()(torch.zeros(1, 3, size, size))
+    backbone.train()
+    return [
+        stage
+        for stage, width in widths.items()
+        if isinstance(maps := outputs.get(stage), Tensor)
+        and (maps.ndim, maps.shape[1]) == (4, width)
+    ]
 
 
 LARGEST_SIDE = 2
