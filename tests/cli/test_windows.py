@@ -38,6 +38,12 @@ def opening(self, name, *more, real=ctypes.CDLL.__init__, **options):
     assert name or not is_ours(sys._getframe(1)), "CDLL(None)"
     real(self, name, *more, **options)
 
+def refusing_mapped(event, arguments):
+    if event == "shutil.rmtree" and sys.platform == "linux":
+        with open("/proc/self/maps") as maps:
+            assert f"{os.path.abspath(arguments[0])}/" not in maps.read(), "still mapped"
+
+sys.addaudithook(refusing_mapped)
 builtins.__import__, ctypes.CDLL.__init__ = importing, opening
 
 import renata

@@ -81,12 +81,12 @@ def picture_dataset(
         facts, rows = write_dataset(contents, packed), packed.rows()
         said = summary(InMemory(about=facts, table=rows), contents.names)
         say("\n".join([said, *describe_inputs(contents)]))
-        images = packed.images()
+        # No name holds the mapped pictures, since Windows can't delete a file that is mapped.
         if ita:
-            tones = measure_images(images, ita.kind, landmarks_of(rows, ita.alignment))
+            tones = measure_images(packed.images(), ita.kind, landmarks_of(rows, ita.alignment))
             rows = rows.assign(ita_cielab=tones["ita_cielab"])
         build_partition(rows, facts, study)  # to refuse a bad label or group before the slow part
-        vectors = _embedded(images, embedder)
+        vectors = _embedded(packed.images(), embedder)
     facts.kind, facts.embedding = "features", embedder.embedding(packed_size=size)
     say(f"  features: {vectors.shape[1]:,} numbers a picture, from {facts.embedding}")
     return InMemory(about=facts, table=rows, array=vectors)
