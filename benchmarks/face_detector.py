@@ -13,10 +13,18 @@ from scipy.stats import binomtest
 
 from renata.datasets.archives import Files
 from renata.datasets.fairface import FairFace
+from renata.datasets.writer import Pictures
 from renata.ita.faces import TEMPLATES
 from renata.ita.measure import MANY_FACES, NO_FACE, measure_ita
 
 PER_GROUP, SEED = 300, 0
+# The close-up network learnt from the training images after this number, and the thresholds were
+# chosen on validation images.
+LAST_HELD_OUT = 8000
+
+
+def fairface(folder: Path, last_train: int = 24_000) -> Pictures:
+    return FairFace(reader="fairface", last_train=last_train, last_val=0).read(Files(folder))
 
 
 def measured(rgb: np.ndarray) -> dict[str, float]:
@@ -38,8 +46,7 @@ def line(name: str, faces: pd.DataFrame) -> str:
 
 
 def main() -> None:
-    # The detector's settings were chosen on validation images, so those are left out.
-    pictures = FairFace(reader="fairface", last_val=0).read(Files(Path(sys.argv[1])))
+    pictures = fairface(Path(sys.argv[1]), LAST_HELD_OUT)
     rows = pictures.rows.reset_index(drop=True).groupby("race").sample(PER_GROUP, random_state=SEED)
     faces = pd.DataFrame(measured(np.asarray(pictures.picture(row))) for row in rows.index)
     print("| Group | Missed (95% interval) | ITA of the found | Of the missed | Difference |")

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from skimage.color import rgb2lab
 
 from renata.ita.faces import TEMPLATES
 from renata.ita.measure import BLACK, BLUE, GREY, measure_ita
@@ -54,11 +55,12 @@ def test_black_and_grey_are_never_the_darkest_skin(kind, picture, reason):
 
 
 def test_pixels_with_negative_b_are_left_out_and_counted():
-    picture = plain(BROWN)
-    picture[16:48, 16:48] = LILAC
+    picture = plain(np.linspace((200, 170, 185), (200, 170, 150), 64))
+    bluish = (rgb2lab(picture)[..., 2] < 0.5).mean()
     found = measure_ita(picture, "patch")
-    assert found.ita["cielab"] == pytest.approx(-45.9, abs=0.1)
-    assert found.left_out == {"cielab": 0.25, "lab8": 0}
+    assert 0.1 < bluish < 0.4
+    assert 60 < found.ita["cielab"] < 90
+    assert found.left_out == {"cielab": bluish, "lab8": 0}
 
 
 def test_a_single_pixel_is_a_patch_but_not_a_face():
@@ -118,7 +120,7 @@ def test_no_surround_counts(kind, colour):
 def test_skin_round_a_lesion_is_no_surround():
     skin = np.random.default_rng(0).normal((190, 140, 105), 1, (64, 64, 3)).astype(np.uint8)
     skin[20:40, 20:40] = BROWN
-    assert measure_ita(skin, "patch").mask.all()
+    assert measure_ita(skin, "patch").ita["cielab"] == pytest.approx(25.2, abs=0.5)
 
 
 def test_skin_that_fades_into_a_bluish_light_is_no_surround():

@@ -1,7 +1,6 @@
 """Where a face's eyes and mouth lie: by the picture's alignment, or by a detector.
 
-The detector misses some people more often than others (docs/ita.md), so an aligned picture never
-depends on it. Landmarks are rows of x and y, in fractions of the picture, ordered as LANDMARKS.
+Landmarks are rows of x and y, in fractions of the picture, ordered as LANDMARKS.
 """
 
 import math
@@ -13,9 +12,11 @@ from PIL import Image
 from skimage.data import lbp_frontal_face_cascade_filename
 from skimage.feature import Cascade
 
+from renata.ita.close_up import close_up
 from renata.ita.spec import Alignment
 
 LANDMARKS = ("lefteye", "righteye", "leftmouth", "rightmouth")
+Square = tuple[float, float, float]  # left, top and width, in pixels
 
 TEMPLATES: dict[Alignment, np.ndarray] = {
     "fairface": np.array([[0.32, 0.30], [0.68, 0.30], [0.34, 0.70], [0.66, 0.70]]),
@@ -30,6 +31,8 @@ _WINDOW_PX = 24  # the smallest face that the cascade can see
 # margin added and the widest face, in pixels, and the windows that must agree: the finer search
 # tries more of them, so it needs more to keep out what is no face.
 _SEARCHES = ((64, 16, 96, 4), (192, 0, 72, 8))
+_VOTES_TO_PROPOSE = 1
+_LOWER = 0.06  # of its width: a close-up is cut this far below the cascade's square
 
 _CHECKED_IMAGES = 200
 _IN_PLACE = 0.15  # the mean distance of landmarks from a template's
@@ -56,7 +59,7 @@ def completed(landmarks: np.ndarray, images: np.ndarray) -> np.ndarray:
     """With a template for the rows that lack landmarks, if those images prove to be aligned."""
     lacking = np.isnan(landmarks).any(axis=(1, 2))
     checked = np.random.default_rng(0).permutation(np.flatnonzero(lacking))[:_CHECKED_IMAGES]
-    found = [faces[0] for row in checked if len(faces := detect_faces(images[row])) == 1]
+    found = [faces[0] for row in checked if len(faces := _frontal_faces(images[row])) == 1]
     if not found:
         return landmarks
     distances = np.linalg.norm(np.array(found)[:, None] - [*TEMPLATES.values()], axis=-1).mean(-1)
@@ -68,25 +71,55 @@ def completed(landmarks: np.ndarray, images: np.ndarray) -> np.ndarray:
 
 
 def detect_faces(rgb: np.ndarray) -> list[np.ndarray]:
-    """The landmarks of each upright face seen from the front, the largest first."""
+    """The landmarks of the face that fills the picture, or else of each face in it."""
     grey = Image.fromarray(rgb).convert("L")
-    for side, margin, widest, votes in _SEARCHES:
-        small = grey.copy()
-        small.thumbnail((side, side), Image.Resampling.LANCZOS)
-        pixels = np.pad(np.asarray(small), margin, mode="edge")
-        if min(small.size) < _WINDOW_PX:
-            continue
-        boxes = _cascade().detect_multi_scale(
-            pixels, 1.1, 1, (_WINDOW_PX,) * 2, (min(widest, *pixels.shape),) * 2, votes
-        )
-        if squares := _apart([(box["c"], box["r"], box["width"]) for box in boxes]):
-            return [(_IN_THE_BOX * width + (x, y) - margin) / small.size for x, y, width in squares]
+    if (landmarks := close_up(grey)) is not None:
+        return [landmarks]
+    # The cascade only proposes, since it also sees faces in flowers and retinas.
+    for side, margin, widest, _ in _SEARCHES:
+        squares = _squares(grey, side, margin, widest, _VOTES_TO_PROPOSE)
+        faces = {square: face for square in squares if (face := _within(grey, square)) is not None}
+        if faces:
+            return [faces[square] for square in _apart(list(faces))]
     return []
 
 
-def _apart(squares: list[tuple[int, int, int]]) -> list[tuple[int, int, int]]:
+def _within(grey: Image.Image, square: Square) -> np.ndarray | None:
+    x, y, width = square
+    box = np.array([[x, y], [x + width, y + width]]) + (0, _LOWER * width)
+    start, end = box.round().clip(0, grey.size).astype(int)
+    landmarks = close_up(grey.crop((*start, *end)))
+    return None if landmarks is None else (start + landmarks * (end - start)) / grey.size
+
+
+def _frontal_faces(rgb: np.ndarray) -> list[np.ndarray]:
+    """By the cascade alone. Only faces that are seen from the front lie on their template."""
+    grey = Image.fromarray(rgb).convert("L")
+    for search in _SEARCHES:
+        if squares := _apart(_squares(grey, *search)):
+            return [(_IN_THE_BOX * width + (x, y)) / grey.size for x, y, width in squares]
+    return []
+
+
+def _squares(grey: Image.Image, side: int, margin: int, widest: int, votes: int) -> list[Square]:
+    small = grey.copy()
+    small.thumbnail((side, side), Image.Resampling.LANCZOS)
+    if min(small.size) < _WINDOW_PX:
+        return []
+    pixels = np.pad(np.asarray(small), margin, mode="edge")
+    boxes = _cascade().detect_multi_scale(
+        pixels, 1.1, 1, (_WINDOW_PX,) * 2, (min(widest, *pixels.shape),) * 2, votes
+    )
+    scale = max(grey.size) / max(small.size)
+    return [
+        (scale * (box["c"] - margin), scale * (box["r"] - margin), scale * box["width"])
+        for box in boxes
+    ]
+
+
+def _apart(squares: list[Square]) -> list[Square]:
     """Without those whose centre lies in a larger one: they are the same face again."""
-    kept: list[tuple[int, int, int]] = []
+    kept: list[Square] = []
     for x, y, width in sorted(squares, key=lambda square: -square[2]):
         across, down = x + width / 2, y + width / 2
         if not any(0 < across - left < w and 0 < down - top < w for left, top, w in kept):

@@ -1,10 +1,12 @@
-"""Where ITA is measured: the skin of a face, the background of a retina, or a patch of skin."""
+"""Where ITA is measured: the skin of a face, or the background of a retina."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
 from sklearn.svm import OneClassSVM
+
+from renata.ita.surround import BLACK_LEVEL, brightness_of, is_warm, surround
 
 # Ellipses (x, y, half-width, half-height) in the face's own frame, where the eyes lie at
 # (±0.5, 0) and the mouth at (0, 1).
@@ -22,13 +24,6 @@ _BLUR = 2 / 41  # OpenCV's 11 px kernel has σ = 2, and CelebA's mouth is 41 px 
 
 NU = 0.8  # the share of a retina's field that the SVM rejects, as in the paper
 _BINS = 128
-
-_BLACK = 12  # of 255: borders are dark, but compression leaves them above zero
-_LEAST_SATURATION = 0.04  # of tissue: its chroma over L + 16, which is the same at any exposure
-_LEAST_BACKDROP = 0.05  # of the lit pixels; less is a rim, or a speck at the edge
-_LEAST_SUBJECT = 0.02  # of the picture; less is a caption, or a mole
-_SAME_COLOUR, _OTHER_COLOUR, _CLEAR_EDGE = 3, 5, 12  # distances in CIELab
-_FRINGE_PX = 2  # at an edge, resizing and compression mix the colours of both sides
 
 
 @dataclass(frozen=True)
@@ -85,8 +80,9 @@ def fundus_mask(rgb: np.ndarray, lab: np.ndarray) -> np.ndarray:
 
 def field_of_view(rgb: np.ndarray, lab: np.ndarray) -> np.ndarray:
     """The lit pixels of the retina. They alone set the threshold, so no surround can move it."""
-    brightness = _brightness(rgb)
-    lit = (brightness > _BLACK) & ~_surround(rgb, lab)
+    brightness = brightness_of(rgb)
+    backdrop, fill = surround(rgb, lab, is_warm(lab))
+    lit = (brightness > BLACK_LEVEL) & ~backdrop & ~fill
     return lit & (brightness > 0.2 * np.median(brightness[lit])) if lit.any() else lit
 
 
@@ -106,86 +102,3 @@ def _typical(lightness: np.ndarray) -> np.ndarray:
     score = np.interp(lightness, centres, svm.decision_function(centres[:, None]))
     # The SVM's offset falls on a bin. On pixels it falls where a share ν of them scores lower.
     return score >= np.quantile(score, NU)
-
-
-def patch_mask(rgb: np.ndarray, lab: np.ndarray) -> np.ndarray:
-    skin = ~_surround(rgb, lab)
-    inner = _without_fringe(skin)
-    return inner if inner.any() else skin
-
-
-def _surround(rgb: np.ndarray, lab: np.ndarray) -> np.ndarray:
-    """What lies round the skin or the retina: black, a backdrop, or a flat fill of any colour."""
-    lightness, a, b = np.moveaxis(lab, -1, 0)
-    brightness = _brightness(rgb)
-    corner = np.median(brightness[[0, 0, -1, -1], [0, -1, 0, -1]])
-    # Some cameras' black is up to twice the usual.
-    dark = brightness <= (max(_BLACK, corner + _BLACK / 2) if corner <= 2 * _BLACK else _BLACK)
-    # Under any usual light, skin and retina lie between red and yellow. Noise does so in specks.
-    warm = (b > 0) & (a > -b / 4) & (np.hypot(a, b) > _LEAST_SATURATION * (lightness + 16))
-    warm = ndimage.grey_opening(warm, 3)
-    outside = _reaching_the_edge(dark | ~warm)
-    if _is_backdrop(lab, cold := outside & ~dark, ~outside):
-        # Compression bleeds the tissue's warmth into it.
-        tinted = np.linalg.norm(lab - np.median(lab[cold], axis=0), axis=-1) < _OTHER_COLOUR
-        outside = _reaching_the_edge(outside | tinted)
-    else:
-        outside = _reaching_the_edge(dark)
-    inner = _without_fringe(~outside)
-    fill = _flat_fill(lab, inner, warm)
-    return ~inner | fill if fill.any() else outside
-
-
-def _is_backdrop(lab: np.ndarray, cold: np.ndarray, rest: np.ndarray) -> bool:
-    """It reaches corners, unlike a retina's hazy rim. It is flat or ends at a clear edge, unlike
-    skin that fades into a bluish light.
-    """
-    if cold.sum() < _LEAST_BACKDROP * (cold | rest).sum() or rest.mean() < _LEAST_SUBJECT:
-        return False
-    if cold[_corners(cold | rest)].sum() < 2:
-        return False
-    edge = rest & ndimage.binary_dilation(cold)
-    if not edge.any() or _is_flat(lab[cold]):
-        return True
-    steps = ndimage.morphological_gradient(lab, (2 * _FRINGE_PX + 1, 2 * _FRINGE_PX + 1, 1))[edge]
-    return bool(np.median(np.linalg.norm(steps, axis=1)) > _CLEAR_EDGE)
-
-
-def _flat_fill(lab: np.ndarray, area: np.ndarray, warm: np.ndarray) -> np.ndarray:
-    """One flat colour in all four corners of the area, round tissue of another colour.
-
-    Only its flatness tells a beige fill round skin from skin round a lesion.
-    """
-    nothing = np.zeros_like(area)
-    if not area.any():
-        return nothing
-    corners = _corners(area)
-    distance = np.linalg.norm(lab - np.median(lab[corners], axis=(0, 1)), axis=-1)
-    fill = area & _reaching_the_edge(~area | (distance < _SAME_COLOUR))
-    rest = area & ~fill
-    if not fill[corners].all() or rest.mean() < _LEAST_SUBJECT or not _is_flat(lab[fill]):
-        return nothing
-    is_tissue = np.median(distance[rest]) > _OTHER_COLOUR and warm[rest].mean() > 0.5
-    return fill if is_tissue else nothing
-
-
-def _is_flat(pixels: np.ndarray) -> bool:
-    """Most have one colour exactly, as a program fills an area and no camera sees one."""
-    return bool(np.median(np.abs(pixels - np.median(pixels, axis=0)).sum(axis=1)) < 0.01)
-
-
-def _reaching_the_edge(chosen: np.ndarray) -> np.ndarray:
-    return ndimage.binary_propagation(np.zeros_like(chosen), mask=chosen, border_value=1)
-
-
-def _corners(area: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Of the box round the area, as an index."""
-    return np.ix_(*(np.flatnonzero(area.any(axis))[[0, -1]] for axis in (1, 0)))
-
-
-def _without_fringe(area: np.ndarray) -> np.ndarray:
-    return ndimage.minimum_filter(area, 2 * _FRINGE_PX + 1)
-
-
-def _brightness(rgb: np.ndarray) -> np.ndarray:
-    return np.maximum(np.maximum(rgb[..., 0], rgb[..., 1]), rgb[..., 2])

@@ -11,7 +11,8 @@ from skimage.color import rgb2lab
 from tqdm import tqdm
 
 from renata.ita.faces import completed, detect_faces
-from renata.ita.masks import face_skin, fundus_mask, patch_mask
+from renata.ita.masks import face_skin, fundus_mask
+from renata.ita.patch import patch_skin
 from renata.ita.spec import PictureKind
 
 Scale = Literal["cielab", "lab8"]
@@ -20,6 +21,7 @@ SCALES: tuple[Scale, ...] = ("cielab", "lab8")
 NO_FACE = "no face found: if the picture is aligned, name its alignment"
 MANY_FACES = "more than one face found"
 NO_SKIN = "no skin found at the forehead, cheeks or chin"
+LITTLE_SKIN = "too little skin shows to tell it from a lesion"
 BLACK = "black, or too dark to show a colour"
 GREY = "greyscale, or too pale to show a colour"
 BLUE = "b ≤ 0 in most pixels: the colour is bluish"
@@ -61,10 +63,12 @@ def measure_ita(
     """
     rgb = _sampled(rgb)
     lab = rgb2lab(rgb.astype(np.float32) / 255)
-    if kind != "face":
-        mask = (fundus_mask if kind == "fundus" else patch_mask)(rgb, lab)
-        return _measure(lab, mask, kind, lambda ita: float(np.nanmean(ita[mask], dtype=np.float64)))
     nothing = np.zeros(lab.shape[:2], bool)
+    if kind != "face":
+        mask = (fundus_mask if kind == "fundus" else patch_skin)(rgb, lab)
+        if mask is None:
+            return _undefined(nothing, LITTLE_SKIN)
+        return _measure(lab, mask, kind, lambda ita: float(np.nanmean(ita[mask], dtype=np.float64)))
     faces = detect_faces(rgb) if landmarks is None or np.isnan(landmarks).any() else [landmarks]
     if len(faces) != 1:
         return _undefined(nothing, MANY_FACES if faces else NO_FACE)
