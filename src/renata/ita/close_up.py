@@ -18,12 +18,11 @@ CONVOLUTIONS = 4  # each 3 × 3 with a stride of 2
 LEAST_SPREAD = 2  # grey levels; it keeps the grain of a blank wall faint
 MIRRORED = [1, 0, 3, 2]  # left and right change places
 
-_LEAST_LOG_ODDS = 2.0
 _LEAST_PX = 24
 _MOST_OBLONG = 1.5
 
 
-def close_up(grey: Image.Image) -> np.ndarray | None:
+def close_up(grey: Image.Image, least_log_odds: float = 2) -> np.ndarray | None:
     """The landmarks, as in faces.py, of an upright face that fills the picture."""
     if min(grey.size) < max(_LEAST_PX, max(grey.size) / _MOST_OBLONG):
         return None
@@ -32,7 +31,7 @@ def close_up(grey: Image.Image) -> np.ndarray | None:
     small = np.asarray(grey.resize(tuple(size), Image.Resampling.BILINEAR), np.float32)
     square = np.pad(small, np.c_[margin, SIDE_PX - size - margin][::-1], mode="edge")
     log_odds, landmarks = _seen_both_ways(square)
-    return (landmarks * SIDE_PX - margin) / size if log_odds > _LEAST_LOG_ODDS else None
+    return (landmarks * SIDE_PX - margin) / size if log_odds > least_log_odds else None
 
 
 def _seen_both_ways(square: np.ndarray) -> tuple[float, np.ndarray]:

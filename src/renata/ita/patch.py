@@ -15,13 +15,13 @@ from renata.ita.surround import corners_of, is_warm, surround, without_fringe
 _SAMPLE, _CANDIDATES = 2000, 100  # pixels that the prevailing colour is chosen by, and from
 _CORE = 0.35  # the share of the weight whose spread sets the tolerance
 _CORES_WIDE = 2.7  # the tolerance; for Gaussian grain it is 3.5 σ
-_LEAST_TOLERANCE, _MOST_TOLERANCE = 1.0, 15.0  # distances in CIELab
+_LEAST_TOLERANCE, _MOST_TOLERANCE = 2.0, 15.0  # distances in CIELab
 _REFITS = 6
 _RIDGE = (0, 3e-3, 3e-3, 1e-4)  # for a colour that lies in only one part of the picture
 _LEAST_SKIN = 0.1  # of the patch
 _AS_LARGE, _AS_OUTLYING = 0.8, 0.6  # a second colour's area and weight, as shares of the first's
 _RINGS = 20
-_DIM, _FULLY_LIT = 0.75, 0.9  # shares of the brightest ring's light
+_DIM, _FULLY_LIT = 0.75, 0.85  # shares of the brightest ring's light
 _DARKEST_SKIN = 10  # L
 _CLEAR_EDGE = 10  # a distance in CIELab
 
