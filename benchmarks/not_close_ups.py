@@ -48,7 +48,7 @@ def not_close_ups(faces: list[Image.Image], count: int) -> np.ndarray:
             case _:
                 return scene()
 
-    return np.stack([other() for _ in range(count)])
+    return np.stack([np.asarray(other()) for _ in range(count)])
 
 
 def _part(

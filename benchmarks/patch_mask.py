@@ -38,7 +38,7 @@ def against_outline(picture: Path, outline: Path) -> dict[str, float]:
     found = measure_ita(rgb, "patch")
     clear = rgb2lab(rgb)[~binary_dilation(lesion, iterations=5) & (rgb.max(axis=2) > 50)]
     return {
-        **found.ita,
+        **{str(scale): ita for scale, ita in found.ita.items()},
         "outlined": np.median(pixel_ita(clear, "lab8")) if len(clear) else np.nan,
         "lesion": lesion.mean(),
         "lesion in mask": lesion[found.mask].mean() if found.mask.any() else np.nan,

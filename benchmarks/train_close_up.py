@@ -95,8 +95,9 @@ def trained(faces: Tensor, landmarks: Tensor, others: Tensor) -> nn.Sequential:
 
 
 def save(net: nn.Sequential) -> None:
-    *blocks, _, hidden, _, out = net
-    fused = [nn.utils.fuse_conv_bn_eval(*list(block.children())[:2]) for block in blocks]
+    parts: list = list(net)
+    *blocks, _, hidden, _, out = parts
+    fused = [nn.utils.fuse_conv_bn_eval(convolution, norm) for convolution, norm, _ in blocks]
     layers = {str(n): layer for n, layer in enumerate(fused)} | {"hidden": hidden, "out": out}
     weights = nn.ModuleDict(layers).half().state_dict()
     save_file(weights, WEIGHTS, {"data": "FairFace, Kärkkäinen and Joo, CC BY 4.0"})
@@ -107,12 +108,12 @@ def main() -> None:
     pictures = fairface(Path(sys.argv[1]))
     numbers = pictures.rows["id"].str.extract(r"train/(\d+)", expand=False).astype(float)
     faces, landmarks = [], []
-    for row in tqdm(np.flatnonzero(numbers > LAST_HELD_OUT), mininterval=20):
+    for row in tqdm(np.flatnonzero(numbers > LAST_HELD_OUT).tolist(), mininterval=20):
         picture = pictures.picture(row)
         if (points := landmarks_by_yunet(picture)) is not None:
             faces.append(picture.convert("L").reduce(2))
             landmarks.append(points)
-    stored = np.stack([face.resize((STORED_PX, STORED_PX)) for face in faces])
+    stored = np.stack([np.asarray(face.resize((STORED_PX, STORED_PX))) for face in faces])
     arrays = stored, np.array(landmarks, np.float32), not_close_ups(faces, OTHERS)
     save(trained(*map(torch.from_numpy, arrays)))
 

@@ -19,7 +19,7 @@ from renata.ita.measure import NO_FACE, measure_ita
 PORTRAIT = Image.fromarray(data.astronaut()[:256, 96:352])
 LANDMARKS = np.array([[107, 101], [150, 103], [107, 143], [148, 145]])
 TIGHT = (74, 70, 184, 180)
-FAIRFACE = Path(os.environ.get("RENATA_DATA", "data/raw"), "fairface")
+FAIRFACE = Path(os.environ.get("RENATA_DATA", ""), "fairface")
 
 
 @pytest.mark.parametrize("box", [TIGHT, (63, 47, 194, 178), (85, 75, 185, 175), (80, 62, 176, 182)])

@@ -127,3 +127,13 @@ def test_a_dermatoscope_s_dark_corners_are_not_the_skin(skin):
     picture = patch(skin, shifted(skin, LESIONS["darker"]), lowest(SHAPES["disc"], 0.2))
     light = np.interp(SHAPES["disc"], [0.52, 0.7], [1, 0.1])[..., None]
     assert measured((picture * light).astype(np.uint8)) == pytest.approx(ita_of(skin), abs=1.5)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("shape", [(1, 1), (1, 2), (2, 2), (1, 300), (300, 3), (7, 5), (40, 40)])
+def test_any_picture_has_an_angle_or_a_reason(shape):
+    random = np.random.default_rng(0)
+    for colours in (2, 3, 1000):
+        palette = random.integers(0, 256, (colours, 3), np.uint8)
+        tone = ita_of_picture(palette[random.integers(colours, size=shape)], "patch")
+        assert np.isnan(tone.ita) == bool(tone.reason)

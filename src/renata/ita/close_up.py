@@ -1,6 +1,6 @@
 """Whether one face fills a picture, and where its eyes and mouth lie.
 
-A network of 86,000 weights, made by benchmarks/train_close_up.py. It sees grey levels of zero mean
+A network of 84,000 weights, made by benchmarks/train_close_up.py. It sees grey levels of zero mean
 and unit spread, so that neither tone nor exposure decides whether a face is found.
 """
 

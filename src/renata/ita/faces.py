@@ -32,7 +32,9 @@ _WINDOW_PX = 24  # the smallest face that the cascade can see
 # tries more of them, so it needs more to keep out what is no face.
 _SEARCHES = ((64, 16, 96, 4), (192, 0, 72, 8))
 _VOTES_TO_PROPOSE = 1
-_LOG_ODDS_TO_CONFIRM = 5  # more than for a whole picture: there are many, and each looks like a face
+_LOG_ODDS_TO_CONFIRM = (
+    5  # more than for a whole picture: there are many, and each looks like a face
+)
 _LOWER = 0.06  # of its width: a close-up is cut this far below the cascade's square
 
 _CHECKED_IMAGES = 200
@@ -87,7 +89,8 @@ def detect_faces(rgb: np.ndarray) -> list[np.ndarray]:
 
 def _within(grey: Image.Image, square: Square) -> np.ndarray | None:
     x, y, width = square
-    box = np.array([[x, y], [x + width, y + width]]) + (0, _LOWER * width)
+    y += _LOWER * width
+    box = np.array([[x, y], [x + width, y + width]])
     start, end = box.round().clip(0, grey.size).astype(int)
     landmarks = close_up(grey.crop((*start, *end)), _LOG_ODDS_TO_CONFIRM)
     return None if landmarks is None else (start + landmarks * (end - start)) / grey.size

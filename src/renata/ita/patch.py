@@ -23,7 +23,7 @@ _AS_LARGE, _AS_OUTLYING = 0.8, 0.6  # a second colour's area and weight, as shar
 _RINGS = 20
 _DIM, _FULLY_LIT = 0.75, 0.85  # shares of the brightest ring's light
 _DARKEST_SKIN = 10  # L
-_CLEAR_EDGE = 10  # a distance in CIELab
+_CLEAR_EDGE = 10  # a distance in CIELab, from one pixel to the next but one
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,8 @@ def patch_skin(rgb: np.ndarray, lab: np.ndarray) -> np.ndarray | None:
 
 def _places(area: np.ndarray) -> np.ndarray:
     """From the middle of the area, in shares of its height and width."""
-    y, x = ((i - i[area].mean()) / (np.ptp(i[area]) + 1) for i in np.indices(area.shape))
+    grid = np.mgrid[: area.shape[0], : area.shape[1]]
+    y, x = ((i - i[area].mean()) / (np.ptp(i[area]) + 1) for i in grid)
     return np.stack([np.ones_like(y), y, x, y**2 + x**2], axis=-1)
 
 
@@ -78,7 +79,7 @@ def _area(rgb: np.ndarray, lab: np.ndarray) -> np.ndarray:
 
 def _vignette(lightness: np.ndarray, area: np.ndarray) -> np.ndarray:
     """A dermatoscope's dim rim. Unlike dark skin, it goes on fading to the end, or is black."""
-    y, x = np.indices(area.shape)
+    y, x = np.mgrid[: area.shape[0], : area.shape[1]]
     radius = np.hypot(y - y[area].mean(), x - x[area].mean())
     ring = np.minimum(_RINGS * radius / (radius[area].max() + 1), _RINGS - 1).astype(int)
     outer = area & (ring >= _RINGS // 2)
