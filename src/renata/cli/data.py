@@ -150,7 +150,7 @@ def ita(
     report_skipped(tones)
     if missed := (tones["reason"] == NO_FACE).sum():
         remark(
-            f"No face was found in {missed:,} of {len(tones):,} pictures. The detector misses some "
-            "groups more often than others. If the faces are aligned, --alignment measures all."
+            f"No face was found in {missed:,} of {len(tones):,} pictures. Crop each to its "
+            "face, or name their --alignment."
         )
     print_csv(tones, float_format="%.3f")

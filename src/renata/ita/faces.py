@@ -14,8 +14,8 @@ from skimage.feature import Cascade
 
 from renata.ita.close_up import close_up
 from renata.ita.spec import Alignment
+from renata.pictures import LANDMARKS
 
-LANDMARKS = ("lefteye", "righteye", "leftmouth", "rightmouth")
 Square = tuple[float, float, float]  # left, top and width, in pixels
 
 TEMPLATES: dict[Alignment, np.ndarray] = {
@@ -32,9 +32,7 @@ _WINDOW_PX = 24  # the smallest face that the cascade can see
 # tries more of them, so it needs more to keep out what is no face.
 _SEARCHES = ((64, 16, 96, 4), (192, 0, 72, 8))
 _VOTES_TO_PROPOSE = 1
-_LOG_ODDS_TO_CONFIRM = (
-    5  # more than for a whole picture: there are many, and each looks like a face
-)
+_LOG_ODDS_TO_CONFIRM = 5  # more than for a whole picture, since many are proposed
 _LOWER = 0.06  # of its width: a close-up is cut this far below the cascade's square
 
 _CHECKED_IMAGES = 200
