@@ -50,13 +50,18 @@ def line(name: str, faces: pd.DataFrame) -> str:
 
 def on_walls(faces: list[Image.Image]) -> str:
     """Each at a random place on a flat beige wall, a quarter to three quarters as wide."""
-    random, shares = np.random.default_rng(SEED), []
+    random, shares, tones = np.random.default_rng(SEED), [], []
     for face in faces:
         side, wall = int(random.integers(56, 169)), Image.new("RGB", (224, 224), WALL)
         wall.paste(face.resize((side, side)), tuple(random.integers(0, 225 - side, 2).tolist()))
         if (mask := measure_ita(np.asarray(wall), "face").mask).any():
             shares.append((np.asarray(wall)[mask] == WALL).all(axis=1).mean())
-    return f"On a wall: {len(shares)} of {len(faces)}; a mask is at most {max(shares):.1%} wall"
+        tones.append((measured(np.asarray(face))["aligned"], mask.any()))
+    ita, is_found = np.array(tones).T
+    return (
+        f"On a wall: {len(shares)} of {len(faces)}; a mask is at most {max(shares):.1%} wall; "
+        f"ITA of the found {np.nanmedian(ita[is_found > 0]):.1f}°, of all {np.nanmedian(ita):.1f}°"
+    )
 
 
 def main() -> None:

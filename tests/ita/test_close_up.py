@@ -72,6 +72,13 @@ def test_the_wall_behind_a_face_is_never_measured(side, place):
     assert is_wall.sum() <= 0.05 * len(is_wall)  # a sliver at the chin does not move a median
 
 
+def test_a_small_tilted_face_is_found():
+    wall, picture = Image.new("RGB", (300, 224), (120, 75, 50)), tilted()
+    wall.paste(picture.resize((90, 90)), (170, 40))
+    expected = ita_of_picture(np.asarray(picture), "face").ita
+    assert ita_of_picture(np.asarray(wall), "face").ita == pytest.approx(expected, abs=4)
+
+
 def test_finding_a_face_needs_no_torch():
     code = (
         "import sys; from skimage.data import astronaut; from renata.ita.faces import detect_faces;"

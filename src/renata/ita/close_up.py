@@ -20,6 +20,7 @@ MIRRORED = [1, 0, 3, 2]  # left and right change places
 
 _LEAST_PX = 24
 _MOST_OBLONG = 1.5
+_STRIDE_PX = 10
 
 
 def close_up(grey: Image.Image, least_log_odds: float = 2) -> np.ndarray | None:
@@ -34,22 +35,34 @@ def close_up(grey: Image.Image, least_log_odds: float = 2) -> np.ndarray | None:
     return (landmarks * SIDE_PX - margin) / size if log_odds > least_log_odds else None
 
 
+def likely_windows(grey: Image.Image, width: float, least_log_odds: float) -> np.ndarray:
+    """The left and top, in pixels, of each square of that width which a face seems to fill."""
+    size = np.round(np.array(grey.size) * SIDE_PX / width).astype(int)
+    small = np.asarray(grey.resize(tuple(size), Image.Resampling.BILINEAR), np.float32)
+    padded = np.pad(small, _STRIDE_PX // 2, mode="edge")
+    windows = sliding_window_view(padded, (SIDE_PX, SIDE_PX))[::_STRIDE_PX, ::_STRIDE_PX]
+    log_odds = np.array([_network(row)[:, 0] for row in windows])
+    corners = np.argwhere(log_odds > least_log_odds)[:, ::-1] * _STRIDE_PX - _STRIDE_PX // 2
+    return corners * width / SIDE_PX
+
+
 def _seen_both_ways(square: np.ndarray) -> tuple[float, np.ndarray]:
-    plain, mirrored = _network(square), _network(square[:, ::-1])
+    plain, mirrored = _network(np.stack([square, square[:, ::-1]]))
     offsets = plain[1:].reshape(4, 2) + mirrored[1:].reshape(4, 2)[MIRRORED] * [-1, 1]
     return (plain[0] + mirrored[0]) / 2, 0.5 + offsets / 2
 
 
-def _network(square: np.ndarray) -> np.ndarray:
-    """The log odds of a close-up, then each landmark's offset from the centre."""
-    weights = _weights()
-    x = ((square - square.mean()) / (square.std() + LEAST_SPREAD))[None]
+def _network(squares: np.ndarray) -> np.ndarray:
+    """For each: the log odds of a close-up, then each landmark's offset from the centre."""
+    weights, x = _weights(), squares[..., None]
+    x = (x - x.mean((1, 2), keepdims=True)) / (x.std((1, 2), keepdims=True) + LEAST_SPREAD)
     for n in range(CONVOLUTIONS):
-        windows = sliding_window_view(np.pad(x, ((0, 0), (1, 1), (1, 1))), (3, 3), (1, 2))
-        x = np.tensordot(weights[f"{n}.weight"], windows[:, ::2, ::2], ((1, 2, 3), (0, 3, 4)))
-        x = np.maximum(x + weights[f"{n}.bias"][:, None, None], 0)
-    x = np.maximum(weights["hidden.weight"] @ x.ravel() + weights["hidden.bias"], 0)
-    return weights["out.weight"] @ x + weights["out.bias"]
+        windows = sliding_window_view(np.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0))), (3, 3), (1, 2))
+        x = np.tensordot(windows[:, ::2, ::2], weights[f"{n}.weight"], ((3, 4, 5), (1, 2, 3)))
+        x = np.maximum(x + weights[f"{n}.bias"], 0)
+    x = np.moveaxis(x, 3, 1).reshape(len(x), -1)
+    x = np.maximum(x @ weights["hidden.weight"].T + weights["hidden.bias"], 0)
+    return x @ weights["out.weight"].T + weights["out.bias"]
 
 
 @cache

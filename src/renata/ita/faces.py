@@ -12,7 +12,7 @@ from PIL import Image
 from skimage.data import lbp_frontal_face_cascade_filename
 from skimage.feature import Cascade
 
-from renata.ita.close_up import close_up
+from renata.ita.close_up import close_up, likely_windows
 from renata.ita.spec import Alignment
 from renata.pictures import LANDMARKS
 
@@ -33,6 +33,8 @@ _WINDOW_PX = 24  # the smallest face that the cascade can see
 _SEARCHES = ((64, 16, 96, 4), (192, 0, 72, 8))
 _VOTES_TO_PROPOSE = 1
 _LOG_ODDS_TO_CONFIRM = 5  # more than for a whole picture, since many are proposed
+_SCANNED_WIDTHS = 0.8 ** np.arange(1, 8)  # of the shorter side
+_WINDOWS_TO_AGREE = 3
 _LOWER = 0.06  # of its width: a close-up is cut this far below the cascade's square
 
 _CHECKED_IMAGES = 200
@@ -82,7 +84,24 @@ def detect_faces(rgb: np.ndarray) -> list[np.ndarray]:
         faces = {square: face for square in squares if (face := _within(grey, square)) is not None}
         if faces:
             return [faces[square] for square in _apart(list(faces))]
-    return []
+    return _scanned(grey)
+
+
+def _scanned(grey: Image.Image) -> list[np.ndarray]:
+    """By the network alone: slower, but the cascade passes over dark faces and profiles."""
+    widths = min(grey.size) * _SCANNED_WIDTHS
+    faces = {
+        (x, y, width): face
+        for width in widths[widths >= max(_WINDOW_PX, max(grey.size) / 8)]
+        for x, y in likely_windows(grey, width, _LOG_ODDS_TO_CONFIRM)
+        if (face := _within(grey, (x, y - _LOWER * width, width))) is not None
+    }
+    found, agreed = np.array([*faces.values()]), []
+    for square in _apart(list(faces)):
+        apart = np.linalg.norm((found - faces[square]).mean(axis=1) * grey.size, axis=1)
+        if len(same := found[apart < _IN_PLACE * square[2]]) >= _WINDOWS_TO_AGREE:
+            agreed.append(np.median(same, axis=0))
+    return agreed
 
 
 def _within(grey: Image.Image, square: Square) -> np.ndarray | None:
