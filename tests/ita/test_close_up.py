@@ -29,8 +29,8 @@ def test_a_close_up_s_landmarks_are_found_in_any_light(box, exposure):
     assert close_up(grey) * grey.size + box[:2] == pytest.approx(LANDMARKS, abs=8)
 
 
-def tilted():
-    return PORTRAIT.rotate(20, Image.Resampling.BICUBIC, center=(128, 122)).crop(TIGHT)
+def tilted(degrees=20):
+    return PORTRAIT.rotate(degrees, Image.Resampling.BICUBIC, center=(128, 122)).crop(TIGHT)
 
 
 def in_dark_glasses():
@@ -72,8 +72,8 @@ def test_the_wall_behind_a_face_is_never_measured(side, place):
     assert is_wall.sum() <= 0.05 * len(is_wall)  # a sliver at the chin does not move a median
 
 
-def test_a_small_tilted_face_is_found():
-    wall, picture = Image.new("RGB", (300, 224), (120, 75, 50)), tilted()
+def test_a_small_face_that_the_cascade_passes_over_is_found():
+    wall, picture = Image.new("RGB", (300, 224), (120, 75, 50)), tilted(25)
     wall.paste(picture.resize((90, 90)), (170, 40))
     expected = ita_of_picture(np.asarray(picture), "face").ita
     assert ita_of_picture(np.asarray(wall), "face").ita == pytest.approx(expected, abs=4)
