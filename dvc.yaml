@@ -1,5 +1,5 @@
-# download ─► prepare ─► ita ─► partition ─┬───────────────────► fit, train ─► evaluate ─► tables, figures ─► report
-#                           └─► embed ─┘   └─► gan ─► augment ─┘
+# download ─► prepare ─► ita ─► partition ─┬──────────────────────────► fit, train ─► evaluate ─► tables, figures ─► report
+#                           └─► embed ─┘   └─► gan ─► augment, graft ─┘
 #
 # Stages are made from params.yaml, so a new study or run needs no edit here. `validate` writes each
 # stage's stamp, data/checked/<stage>/<key>: the settings that it will use, and a digest of the code
@@ -93,6 +93,17 @@ stages:
         - data/studies/${key}/augmented: {push: false}
         - data/studies/${key}/edits: {push: false}
 
+  graft:
+    foreach: ${augment}
+    do:
+      desc: Add a share of such an edit to real images, if a run trains on those
+      cmd: ${run} graft ${key}
+      deps: ["data/checked/graft/${key}", "data/studies/${key}/real", "data/studies/${key}/gan"]
+      outs:
+        - data/studies/${key}/grafted: {push: false}
+        - data/studies/${key}/reversed: {push: false}
+        - data/studies/${key}/grafts: {push: false}
+
   judge:
     foreach: ${augment}
     do:
@@ -103,6 +114,7 @@ stages:
         - data/studies/${key}/real
         - data/studies/${key}/augmented
         - data/studies/${key}/edits
+        - data/studies/${key}/grafted
       outs: ["data/studies/${key}/judged"]
 
   fit:
@@ -119,7 +131,12 @@ stages:
     do:
       desc: The same for those that wait for synthetic images
       cmd: ${run} fit_augmented ${key}
-      deps: ["data/checked/fit_augmented/${key}", "data/studies/${key}/real", "data/studies/${key}/augmented"]
+      deps:
+        - data/checked/fit_augmented/${key}
+        - data/studies/${key}/real
+        - data/studies/${key}/augmented
+        - data/studies/${key}/grafted
+        - data/studies/${key}/reversed
       outs: ["data/studies/${key}/runs/fit_augmented": {persist: true}]
 
   train:

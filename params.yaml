@@ -103,6 +103,8 @@ studies:
       ia: {}
       renata: {beta: [0.1, 0.5]}
       renata_filter: {beta: [0.1, 0.5]}
+      graft: {}
+      relabel: {}
       renata_plus: {data: augmented}
       groupmixnorm: {alpha: 0.1}
       ceiling: {}

@@ -1,6 +1,5 @@
 """A few steps of each paper-size network on noise, and the hours that they project to."""
 
-import sys
 from collections.abc import Callable, Iterator
 from functools import cache
 from statistics import median
@@ -12,14 +11,14 @@ from benchmarks.classifier import set_up
 from benchmarks.measure import REPO, seconds
 from renata.generative.stylegan.spec import Gan
 from renata.generative.stylegan.train import R1_INTERVAL, Game, Trainer
-from renata.study.hardware import device_line, why_no_gpu
+from renata.study.hardware import device_line
 from renata.study.params import Params, parse
-from renata.training.device import best_device, claim_process
+from renata.training.device import claim_process
 from renata.training.recipe import Recipe
 
 CELEBA_TRAINING_ROWS = 172_000  # 85% of the data set, for a study that sets no `train_rows`
 ROUNDS = 4  # the first tunes the kernels
-EXTRA_CLASSIFIERS = 2  # of a study with a GAN: C1 and the judge
+C1, JUDGE = 2, 1  # classifiers: C1 is one for the label and one for the group
 WITH_SYNTHETIC_ROWS = 1.5  # the added cell is as large as the one that its edits start from
 
 
@@ -30,10 +29,7 @@ def projected_hours(params: Params | None = None) -> Iterator[str]:
         study, preset = params.studies[name], params.preset_of(name)
         recipe, size = preset.train, params.source_of(name).model_dump()["size"]
         speed = _classifier_speed(recipe.model_dump_json(), size)
-        trainings = EXTRA_CLASSIFIERS * (name in params.augment) + study.seeds * sum(
-            len(run.settings()) * (WITH_SYNTHETIC_ROWS if run.data == "augmented" else 1)
-            for run in params.runs_of(name).values()
-        )
+        trainings = _trainings(params, name)
         hours = trainings * (study.split.train_rows or CELEBA_TRAINING_ROWS) / speed / 3600
         fewest = min(recipe.epochs, (recipe.patience or recipe.epochs) + 1)
         said = f"{name}: classifiers {fewest * hours:,.1f} to {recipe.epochs * hours:,.1f} h"
@@ -42,6 +38,21 @@ def projected_hours(params: Params | None = None) -> Iterator[str]:
             speed = _gan_speed(preset.gan.model_dump_json(), size)
             said += f", GAN {preset.gan.total_kimg / speed / 3.6:,.1f} h ({speed:,.0f} images/s)"
         yield said
+
+
+def _trainings(params: Params, name: str) -> float:
+    """How many classifiers the study trains, each counted by its share of the training rows."""
+    study, runs = params.studies[name], params.runs_of(name).values()
+    per_seed = sum(
+        len(run.settings())
+        * (1 if run.data == "real" and run.method != "relabel" else WITH_SYNTHETIC_ROWS)
+        for run in runs
+    )
+    steering = (JUDGE + C1 * (1 + bool(params.grafts_of(name)))) * (name in params.augment)
+    # The forecast fine-tunes a network too: in each fold, or where the data may lack a cell.
+    has_forecast = study.rotates or params.source_name(name) in params.user_data
+    folds = 2 * (study.label.classes or 2) if study.rotates else 1  # with two groups
+    return steering + study.seeds * folds * (per_seed + has_forecast)
 
 
 def _noise(count: int, size: int) -> np.ndarray:
@@ -75,10 +86,3 @@ def _gan_speed(as_json: str, size: int) -> float:
             trainer.step()
 
     return _per_second(R1_INTERVAL * spec.batch, from_one_penalty_to_the_next)
-
-
-if __name__ == "__main__":
-    if best_device().type == "cpu":
-        sys.exit(f"error: there is no GPU to try. {why_no_gpu()}")
-    for line in projected_hours():
-        print(line, flush=True)

@@ -11,7 +11,7 @@ from renata.training.device import claim_process
 def main() -> None:
     with running("embed") as stage:
         spec = Embed.parse(stage.settings["embed"], f"embed.{stage.key}")
-        stage.name_device()
+        stage.choose_device()
         claim_process(cpu_count())
         dataset = embed_dataset(stage.key, spec, stage.settings["has_ita"])
         rows, columns = dataset.vectors().shape

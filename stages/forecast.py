@@ -16,6 +16,7 @@ def main() -> None:
         from renata.training.device import claim_process
         from renata.training.recipe import Recipe
 
+        stage.choose_device(stage.key, partition.facts.kind)
         claim_process(threads=1)
         recipe, data = Recipe.model_validate(stage.settings["recipe"]), data_digest(partition)
         with stage.work_folder(f"{stage.key}/forecast", stage.settings, data) as work:

@@ -21,10 +21,11 @@ def main() -> None:
         if source := stage.settings.get("generator"):
             stage.watch(Path(source))
             names = [data, given["format_2"]]
-            borrow_gan(Path(source), out, images.shape[1], names, stage.settings["any_rows"])
+            size = stage.settings["size"] or images.shape[1]
+            borrow_gan(Path(source), out, size, names, stage.settings["any_rows"])
             return
         spec = Gan.parse(stage.settings["gan"], f"the gan section of {study}'s preset")
-        stage.name_device(study)
+        stage.choose_device(study)
         claim_process(spec.threads)
         any_length = spec.model_dump(exclude={"total_kimg", "snapshots"})
         finished = stage.checkpoint_folder(f"{study}/finished-gan", any_length, data)

@@ -21,7 +21,7 @@ def main() -> None:
         measures = fixed_measures(study, ita and Ita.parse(ita, f"ita.{study.dataset}"), is_phantom)
         rows, images = load_synthetic(folder / "augmented")
 
-        stage.name_device(stage.key)
+        stage.choose_device(stage.key)
         print("Training the judge on real images of every cell", flush=True)
         recipe, data = Recipe.model_validate(stage.settings["recipe"]), data_digest(partition)
         claim_process(recipe.threads)

@@ -28,6 +28,11 @@ def main() -> None:
         partition.save(folder / "real")
         (folder / "cells.json").write_text(report.model_dump_json(indent=2), "utf-8")
         if gan := stage.settings["gan"]:
+            if not partition.facts.cells.missing:
+                raise InputError(
+                    f"augment.{stage.key}: there is no cell to fill, since the data lacks none. "
+                    f"Remove this, or set {where}.exclude"
+                )
             stage.refuse_unworkable(stage.key, partition.facts.cells.classes)
             for_gan = gan_rows(load_partition(stage.key), is_borrowed=gan == "borrowed")
         write_whole(folder / GAN_ROWS, json.dumps(for_gan))

@@ -1,5 +1,7 @@
-"""The CUDA path. All but the tests on the meta device skip unless `./run gpu` runs them."""
+"""The CUDA path, on a fake GPU. With `./run gpu`, the same tests and a few more use a real one."""
 
+import pickle
+import threading
 import warnings
 from contextlib import contextmanager
 
@@ -7,13 +9,22 @@ import numpy as np
 import pytest
 import torch
 import toy
+from fake_gpu import DEVICE, fake_gpu
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from renata.experiment.runs import find_method
+from renata.generative.editing import edit, projection
+from renata.generative.editing.edit import Editor
+from renata.generative.editing.graft import Grafter
+from renata.generative.editing.spec import Augment
 from renata.generative.stylegan.networks import Generator
-from renata.generative.stylegan.spec import Gan
+from renata.generative.stylegan.realism import Features
+from renata.generative.stylegan.spec import RANDOM_FEATURES, Gan
 from renata.generative.stylegan.train import Game, Trainer, train_gan
 from renata.methods.renata_plus import RenataPlus, _Recoloured
 from renata.training.additive import Softmax, _FineTuning
+from renata.training.backbones import Embedder
+from renata.training.examples import Examples
 from renata.training.loop import Loop, logits
 from renata.training.networks import build_classifier
 
@@ -29,31 +40,56 @@ GAN = Gan(channels=4, batch=4, total_kimg=0.08, snapshots=2, distance_images=4)
 PICTURES = np.random.default_rng(0).integers(256, size=(8, 32, 32, 3), dtype="uint8")
 
 
-@pytest.fixture(params=["meta", pytest.param("cuda", marks=needs_gpu)])
-def device(request, monkeypatch):
-    """The meta device holds no values, so a step that reads one fails there, GPU or not."""
-    if request.param == "meta":
-        monkeypatch.setattr(torch, "autocast", lambda *_, **__: torch.enable_grad())
-        for optimizer in (torch.optim.Adam, torch.optim.SGD):  # fused ones refuse it
-            monkeypatch.setattr(optimizer, "step", lambda _: None)
-    return torch.device(request.param)
+CELL = {"label": 1, "group": 0}
 
 
-@contextmanager
-def no_waiting(device):
-    if device.type != "cuda":
+@pytest.fixture
+def fake(monkeypatch):
+    with fake_gpu(monkeypatch) as mode:
+        yield mode
+
+
+@pytest.fixture(params=["fake", pytest.param("cuda", marks=needs_gpu)])
+def device(request):
+    if request.param == "cuda":
+        return torch.device("cuda")
+    request.getfixturevalue("fake")
+    return DEVICE
+
+
+@pytest.fixture
+def no_waiting(device, request):
+    @contextmanager
+    def on_the_fake():
+        before = (mode := request.getfixturevalue("fake")).waits
         yield
-        return
-    with warnings.catch_warnings(action="ignore"):
-        torch.cuda.set_sync_debug_mode("error")
-    try:
-        yield
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
+        assert mode.waits == before
+
+    @contextmanager
+    def on_cuda():
+        with warnings.catch_warnings(action="ignore"):
+            torch.cuda.set_sync_debug_mode("error")
+        try:
+            yield
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+
+    return on_cuda if device.type == "cuda" else on_the_fake
+
+
+@pytest.mark.parametrize("mix", [torch.matmul, torch.conv2d])
+def test_a_cpu_tensor_that_meets_the_devices_is_caught(mix, device):
+    with pytest.raises(RuntimeError, match=r"device|type"):
+        mix(torch.ones(1, 1, 2, 2), torch.ones(1, 1, 2, 2, device=device))
+
+
+def test_a_wait_is_caught(device, no_waiting):
+    with pytest.raises((AssertionError, RuntimeError)), no_waiting():
+        bool(torch.ones(2, device=device).any())
 
 
 @pytest.mark.parametrize("name", list(ON_IMAGES))
-def test_a_training_step_never_waits_for_the_device(name, device):
+def test_a_training_step_never_waits_for_the_device(name, device, no_waiting):
     recipe, (method_class, settings) = toy.RECIPES["images"], ON_IMAGES[name]
     recipe = recipe.model_copy(update={"mixed_precision": True, "image_size": 16})
     data = toy.examples("images", 32).with_synthetic(PICTURES[:, :8, :8], [1] * 8, [0] * 8, True)
@@ -63,19 +99,98 @@ def test_a_training_step_never_waits_for_the_device(name, device):
     optimizer = torch.optim.SGD(network.parameters(), 0.1)
     batches = Loop(task, device).extra_epoch()
     method.step(next(batches), optimizer)  # the first one may tune kernels
-    with no_waiting(device):
+    with no_waiting():
         loss = method.step(next(batches), optimizer)
     assert loss.device.type == device.type
 
 
-def test_a_gan_step_never_waits_for_the_device(device):
+def test_a_gan_step_never_waits_for_the_device(device, no_waiting):
     spec = GAN.model_copy(update={"augment_probability": 0.8, "spots": 4})
     trainer = Trainer(Game(32, spec, device), PICTURES, np.arange(8))
     trainer.step()
     trainer.steps = 16  # the next one has R1
-    with no_waiting(device):
+    with no_waiting():
         trainer.step()
     assert trainer.game.generator.start.grad.device.type == device.type
+
+
+class Operations(TorchDispatchMode):
+    """Counts those that compute, and not views."""
+
+    count = 0
+
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        self.count += not operation.is_view
+        return operation(*arguments, **options or {})
+
+
+def test_a_gan_step_of_the_papers_depth_has_few_operations():
+    spec = Gan(channels=1, max_channels=2, layers_per_scale=2, batch=8, bfloat16=False)
+    game = Game(128, spec, torch.device("cpu"))
+    trainer = Trainer(game, np.zeros((8, 128, 128, 3), "uint8"), np.arange(8))
+    trainer.step()
+    with Operations() as operations:
+        trainer.step()
+    assert 100 < operations.count < 1100
+
+
+@pytest.mark.parametrize("name", ["baseline", "ad", "groupmixnorm", "relabel"])
+def test_a_fitted_model_scores_and_pickles_without_its_device(name, device):
+    model = toy.model(name, toy.task("images", {"epochs": 1}))
+    assert model.network.output.weight.device.type == device.type
+    assert model.probabilities(toy.examples("images", 4)).shape == (4, 2)
+    opened = pickle.loads(pickle.dumps(model))
+    assert all(weights.is_cpu for weights in opened.network.state_dict().values())
+    assert model.network.output.weight.device.type == device.type
+
+
+def test_the_next_batch_is_gathered_while_one_is_used(device, monkeypatch):
+    rows, gathered, inputs = toy.examples("images", 12), threading.Semaphore(0), Examples.inputs
+    monkeypatch.setattr(Examples, "inputs", lambda *given: [inputs(*given), gathered.release()][0])
+    batches = rows.batches(np.split(np.arange(12), 3), device)
+    first = next(batches)
+    assert gathered.acquire(timeout=60) and gathered.acquire(timeout=60)
+    labels = torch.cat([batch.on_host.labels for batch in (first, *batches)])
+    assert labels.tolist() == rows.labels.tolist()
+
+
+def test_large_pictures_are_scored_in_large_batches(device):
+    rows = Examples.of_images(np.zeros((1, 224, 224, 3), "uint8"), *np.zeros((3, 512)))
+    assert [len(batch.labels) for batch in rows.in_order(device)] == [256, 256]
+
+
+def test_the_embedder_and_the_gans_features_work_on_the_device(device, tmp_path, monkeypatch):
+    monkeypatch.setattr("renata.training.backbones.Backbone.check", lambda *_: None)
+    embedder = Embedder(toy.save_backbone(tmp_path), 32)
+    assert embedder.device.type == device.type
+    for features in (embedder(PICTURES), Features(RANDOM_FEATURES, 32)(PICTURES)):
+        assert len(features) == 8 and np.isfinite(features).all()
+
+
+@pytest.fixture
+def editor(device, monkeypatch):
+    monkeypatch.setattr("renata.generative.editing.classifiers.EPOCHS", 1)
+    generator = Generator(32, GAN.model_copy(update={"spots": 4})).requires_grad_(False).to(device)
+
+    def c1(pictures):
+        return dict.fromkeys(CELL, np.tile(np.float32([0.6, 0.4]), (len(pictures), 1)))
+
+    return Editor(generator, c1, Augment(samples=16, hold=True, max_steps=20))
+
+
+def test_edits_and_grafts_are_made_on_the_device(editor, monkeypatch):
+    monkeypatch.setattr(projection, "CANDIDATES", 8)
+    monkeypatch.setattr(projection, "STEPS", 2)
+    assert editor.edit(CELL, 4).after.shape == (4, 32, 32, 3)
+    changes = Grafter(editor).changes(PICTURES, CELL)
+    assert changes.grafted(0.5).shape == PICTURES.shape
+
+
+@pytest.mark.parametrize("device", ["fake"], indirect=True)
+def test_an_edit_seldom_waits_for_the_device(editor, fake):
+    styles, before = editor.generator.draw_styles(4), fake.waits
+    editor.descent(CELL)(styles)
+    assert fake.waits - before == 20 / edit.STEPS_PER_CHECK
 
 
 @needs_gpu

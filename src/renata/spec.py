@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from renata.errors import InputError, nearest
 
 Kind = Literal["table", "features", "images"]
+# What a run trains on: real rows alone, or with the paper's edits, grafts, or reversed grafts.
+Data = Literal["real", "augmented", "grafted", "reversed"]
 
 
 class Spec(BaseModel):

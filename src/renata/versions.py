@@ -1,8 +1,8 @@
 """The versions of the libraries that compute a result, for its record."""
 
 import platform
-from collections.abc import Mapping
-from importlib.metadata import distributions, version
+from collections.abc import Iterable, Mapping
+from importlib.metadata import distributions
 
 from renata.errors import InputError
 
@@ -13,14 +13,16 @@ LIBRARIES = (
 OF_ESTIMATORS = ("skops", "xgboost", "xgboost-cpu", "lightgbm")
 
 
-def library_versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+def library_versions(names: Iterable[str] = LIBRARIES) -> dict[str, str]:
+    """Of those that are installed."""
+    found = {name: next(iter(distributions(name=name)), None) for name in names}
+    installed = {name: each.version for name, each in found.items() if each}
+    return {"python": platform.python_version()} | installed
 
 
 def model_versions() -> dict[str, str]:
-    """With those that a saved estimator may need, where they are installed."""
-    found = {name: next(iter(distributions(name=name)), None) for name in OF_ESTIMATORS}
-    return library_versions() | {name: each.version for name, each in found.items() if each}
+    """With those that a saved estimator may need."""
+    return library_versions(LIBRARIES + OF_ESTIMATORS)
 
 
 class UnfitModel(InputError):

@@ -223,6 +223,15 @@ runs:
     data: augmented
     method: renata_filter
     beta: 0.5
+  fairface_gender-graft:
+    study: fairface_gender
+    data: grafted
+    method: graft
+  fairface_gender-graft_filter:
+    study: fairface_gender
+    data: grafted
+    method: graft_filter
+    beta: 0.5
   fairface_gender-renata_plus:
     study: fairface_gender
     data: augmented
@@ -269,6 +278,12 @@ runs:
     study: fairface_ita
     data: augmented
     method: renata_filter
+    beta: 0.5
+  fairface_ita-graft: {study: fairface_ita, data: grafted, method: graft}
+  fairface_ita-graft_filter:
+    study: fairface_ita
+    data: grafted
+    method: graft_filter
     beta: 0.5
   fairface_ita-renata_plus:
     study: fairface_ita

@@ -21,6 +21,7 @@ report:
       caveat: its edits were set after a first run
     celeba_wavy_cpu: {data: CelebA images, label: wavy hair, groups: gender}
     aptos_cpu: {data: APTOS images, label: retinopathy, groups: pigment}
+    aptos_pigment: {data: APTOS images at 224 px, label: retinopathy, groups: pigment}
     celeba_gender_features: {data: CelebA features, label: age, groups: gender}
     celeba_blond_features:
       data: CelebA features
@@ -43,6 +44,7 @@ datasets:
   celeba_64: {reader: celeba, size: 64}
   celeba_112: {reader: celeba, size: 112}
   aptos: {reader: aptos, size: 64}
+  aptos_224: {reader: aptos, size: 224}
   ham10000: {reader: ham10000, size: 140}
 
 embed:
@@ -66,6 +68,7 @@ ita:
     alignment: celeba
     compare: {column: Pale_Skin, light: 1, dark: 0}
   aptos: {kind: fundus}
+  aptos_224: {kind: fundus}
 
 studies:
   # Paper size, for a GPU. `shrink` keeps the paper's proportions where a cell has too few rows.
@@ -209,6 +212,22 @@ studies:
       validation_share: 0.1
       test_per_cell: 150
 
+  # The paper's other direction: diseased eyes are given pigment, and keep their lesions.
+  aptos_pigment:
+    dataset: aptos_224
+    preset: fundi_224_cpu
+    seeds: 3
+    label: {column: grade, cutoff: 2, names: [non-referable, referable]}
+    protected: {ita: lab8, quantile: 0.5}
+    exclude:
+    - label: referable
+      group: dark
+    split:
+      train_rows: 800
+      shrink: true
+      validation_share: 0.1
+      test_per_cell: 150
+
   # On frozen features, with every cell missing in turn: docs/missing-cells.md.
   celeba_gender_features:
     dataset: celeba_features
@@ -292,6 +311,7 @@ augment:
   # Dark faces are rare near the mean style, so this one has no truncation and goes further.
   celeba_ita_cpu: {change: group, softmax: 0.99, jitter: 1.0}
   aptos_cpu: {change: label}
+  aptos_pigment: {change: group, jitter: 1.0}
 
 runs:
   eyepacs-baseline: {study: eyepacs, data: real, method: baseline}
@@ -308,6 +328,14 @@ runs:
     study: eyepacs
     data: augmented
     method: renata_filter
+    beta:
+    - 0.5
+    - 1.0
+  eyepacs-graft: {study: eyepacs, data: grafted, method: graft}
+  eyepacs-graft_filter:
+    study: eyepacs
+    data: grafted
+    method: graft_filter
     beta:
     - 0.5
     - 1.0
@@ -340,6 +368,14 @@ runs:
     beta:
     - 0.5
     - 1.0
+  celeba_gender-graft: {study: celeba_gender, data: grafted, method: graft}
+  celeba_gender-graft_filter:
+    study: celeba_gender
+    data: grafted
+    method: graft_filter
+    beta:
+    - 0.5
+    - 1.0
   celeba_gender-renata_plus:
     study: celeba_gender
     data: augmented
@@ -366,6 +402,14 @@ runs:
     study: celeba_ita
     data: augmented
     method: renata_filter
+    beta:
+    - 0.5
+    - 1.0
+  celeba_ita-graft: {study: celeba_ita, data: grafted, method: graft}
+  celeba_ita-graft_filter:
+    study: celeba_ita
+    data: grafted
+    method: graft_filter
     beta:
     - 0.5
     - 1.0
@@ -439,6 +483,29 @@ runs:
     data: augmented
     method: renata_filter
     beta: 0.5
+  celeba_gender_cpu-graft:
+    study: celeba_gender_cpu
+    data: grafted
+    method: graft
+  celeba_gender_cpu-graft_filter:
+    study: celeba_gender_cpu
+    data: grafted
+    method: graft_filter
+    beta: 0.5
+  celeba_gender_cpu-graft_ad:
+    study: celeba_gender_cpu
+    data: grafted
+    method: graft_ad
+    beta: 0.5
+  celeba_gender_cpu-groupmixnorm_graft:
+    study: celeba_gender_cpu
+    data: grafted
+    method: groupmixnorm
+    alpha: 0.1
+  celeba_gender_cpu-graft_reversed:
+    study: celeba_gender_cpu
+    data: reversed
+    method: baseline
   celeba_gender_cpu-renata_plus:
     study: celeba_gender_cpu
     data: augmented
@@ -488,6 +555,12 @@ runs:
     study: celeba_ita_cpu
     data: augmented
     method: renata_filter
+    beta: 0.5
+  celeba_ita_cpu-graft: {study: celeba_ita_cpu, data: grafted, method: graft}
+  celeba_ita_cpu-graft_filter:
+    study: celeba_ita_cpu
+    data: grafted
+    method: graft_filter
     beta: 0.5
   celeba_ita_cpu-renata_plus:
     study: celeba_ita_cpu
@@ -582,6 +655,12 @@ runs:
     data: augmented
     method: renata_filter
     beta: 0.5
+  aptos_cpu-graft: {study: aptos_cpu, data: grafted, method: graft}
+  aptos_cpu-graft_filter:
+    study: aptos_cpu
+    data: grafted
+    method: graft_filter
+    beta: 0.5
   aptos_cpu-renata_plus:
     study: aptos_cpu
     data: augmented
@@ -590,6 +669,12 @@ runs:
   aptos_cpu-relabel: {study: aptos_cpu, data: real, method: relabel}
   aptos_cpu-crm: {study: aptos_cpu, data: real, method: crm}
   aptos_cpu-logit_adjust: {study: aptos_cpu, data: real, method: logit_adjust}
+
+  aptos_pigment-baseline: {study: aptos_pigment, data: real, method: baseline}
+  aptos_pigment-ia: {study: aptos_pigment, data: augmented, method: ia}
+  aptos_pigment-graft: {study: aptos_pigment, data: grafted, method: graft}
+  aptos_pigment-relabel: {study: aptos_pigment, data: real, method: relabel}
+  aptos_pigment-ceiling: {study: aptos_pigment, data: real, method: ceiling}
 
 presets:
   paper:  # RENATA's protocol for images
@@ -683,6 +768,25 @@ presets:
       total_kimg: 150
       learning_rate: 0.008
       mirror: true
+      features: vit_small_patch14_dinov2.lvd142m
+      features_size: 112
+
+  fundi_224_cpu:
+    train:
+      network: resnet18.a1_in1k
+      optimizer: adamw
+      lr: 0.001
+      weight_decay: 0.01
+      schedule: one_cycle
+      batch_size: 32
+      epochs: 2
+      steps_per_epoch: 50
+    gan:
+      size: 64
+      total_kimg: 60  # it has only to draw the colour
+      learning_rate: 0.008
+      mirror: true
+      snapshots: 2
       features: vit_small_patch14_dinov2.lvd142m
       features_size: 112
 

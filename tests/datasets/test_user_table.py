@@ -8,7 +8,6 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from renata.datasets import tables
 from renata.datasets.tables import TableOptions, read_table
 from renata.errors import InputError
 
@@ -199,7 +198,7 @@ def test_a_workbook_reads_as_the_csv_file(tmp_path):
 
 
 def test_a_workbook_past_the_size_limit_is_refused_unread(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_WORKBOOK_BYTES", 100)
+    monkeypatch.setattr("renata.datasets.workbook.MAX_WORKBOOK_BYTES", 100)
     with pytest.raises(InputError, match="unpacks to over"):
         read_table(workbook(tmp_path, data=ROWS))
 

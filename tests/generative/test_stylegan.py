@@ -8,11 +8,17 @@ from torch.nn import functional
 from renata.errors import InputError
 from renata.generative.images import to_pictures, to_tensor
 from renata.generative.stylegan import train as training
-from renata.generative.stylegan.augment import augment
+from renata.generative.stylegan.augment import augment, translate
 from renata.generative.stylegan.borrowed import borrow_gan
-from renata.generative.stylegan.networks import GAIN, SLOPE, Generator, ModulatedConv, Spots
+from renata.generative.stylegan.networks import (
+    GAIN,
+    SLOPE,
+    Discriminator,
+    Generator,
+    Spots,
+)
 from renata.generative.stylegan.realism import frechet_distance, generated_auc
-from renata.generative.stylegan.spec import Gan, check_size
+from renata.generative.stylegan.spec import Gan, drawn_size
 from renata.generative.stylegan.train import Game, r1_penalty
 
 CPU = torch.device("cpu")
@@ -65,17 +71,67 @@ def test_a_step_with_r1_and_augmentation_runs_with_no_compiler(size, monkeypatch
 
 def test_other_sizes_are_refused():
     with pytest.raises(InputError, match="32 to 256 px, but faces is packed at 512"):
-        check_size(512, "faces")
+        drawn_size(TINY, 512, "faces")
+    with pytest.raises(InputError, match="`size` is 64 px, and faces is packed at only 32"):
+        drawn_size(tiny(size=64), 32, "faces")
+    assert drawn_size(tiny(size=64), 512, "faces") == 64
 
 
-@pytest.mark.parametrize("size", [4, 8])
-def test_a_modulated_convolution_equals_a_kernel_per_image(size):
-    layer, x, style = ModulatedConv(3, 5, 8), torch.randn(1, 3, 4, 4), torch.randn(1, 8)
-    kernel = layer.weight * layer.affine(style).view(1, 3, 1, 1)
-    kernel = kernel / kernel.square().sum(dim=(1, 2, 3), keepdim=True).sqrt()
-    plain = functional.conv2d(functional.interpolate(x, size), GAIN * kernel, padding=1)
-    found = layer(x, style, torch.zeros(1, 1, size, size))
-    torch.testing.assert_close(found, functional.leaky_relu(plain, SLOPE), atol=1e-5, rtol=1e-4)
+def test_a_gan_can_be_smaller_than_its_pictures(tmp_path):
+    large = noise_pictures().repeat(3, axis=1).repeat(3, axis=2)
+    assert samples(trained(tmp_path, large, tiny(size=32), np.arange(2, 8))).shape[1] == 32
+
+
+def test_a_collapsed_gan_fails_and_says_what_to_change(tmp_path, monkeypatch):
+    few = 255 * (noise_pictures(14) > 127).astype("uint8")
+    monkeypatch.setattr(training, "_fixed_samples", lambda _, count: few[np.arange(count) % 14])
+    with pytest.raises(InputError, match=r"has collapsed.* lower `learning_rate`"):
+        trained(tmp_path, noise_pictures(85))
+    assert not (tmp_path / "gan").exists()
+
+
+def as_published(generator, styles, noise):
+    """One image, layer by layer, each layer with a kernel of its own."""
+    x, image = generator.start, torch.zeros(1, 3, 1, 1)
+    for block, style, maps in zip(generator.scales, styles.unbind(1), noise, strict=True):
+        size = maps.shape[-1]
+        for conv, noise_map in zip(block.convs, maps[0], strict=True):
+            kernel = conv.weight * conv.affine(style).view(1, -1, 1, 1)
+            kernel = GAIN * kernel / kernel.square().sum(dim=(1, 2, 3), keepdim=True).sqrt()
+            x = functional.conv2d(functional.interpolate(x, size), kernel, padding=1)
+            x = functional.leaky_relu(x + conv.bias + conv.noise_strength * noise_map, SLOPE)
+        rgb = block.to_rgb
+        kernel = (rgb.scale * rgb.weight.T * rgb.affine(style))[:, :, None, None]
+        image = functional.interpolate(image, size, mode="bilinear")
+        image = image + functional.conv2d(x, kernel, rgb.bias)
+    return image.clamp(-1, 1)
+
+
+def test_the_generator_equals_a_kernel_per_image():
+    generator = Generator(32, tiny(layers_per_scale=2)).requires_grad_(False)
+    for weights in generator.parameters():
+        weights += 0.1 * torch.randn_like(weights)
+    styles, noise = torch.randn(3, 4, 8), generator.draw_noise(3)
+    plain = as_published(generator, styles[2:], [maps[2:] for maps in noise])
+    torch.testing.assert_close(generator(styles, noise)[2:], plain, atol=1e-5, rtol=1e-4)
+
+
+def test_two_batches_in_one_pass_are_judged_as_they_are_apart():
+    discriminator, images = Discriminator(32, TINY), torch.randn(8, 3, 32, 32)
+    torch.nn.init.normal_(discriminator.variety)
+    images[4:] /= 10
+    apart = torch.cat([discriminator(half) for half in images.chunk(2)])
+    torch.testing.assert_close(discriminator(images, batches=2), apart)
+
+
+def test_each_picture_is_moved_whole_by_a_step_of_its_own():
+    images = torch.zeros(32, 3, 32, 32)
+    images[:, :, 16, 10:12] = torch.tensor([1.0, 2.0])
+    moved = translate(images)
+    places = (moved[:, 0] == 1).nonzero()[:, 1:] - torch.tensor([16, 10])
+    assert places.abs().max() == 4 and len(places.unique(dim=0)) > 16
+    for image, found, place in zip(images, moved, places.tolist(), strict=True):
+        assert torch.equal(found, image.roll(place, (1, 2)))
 
 
 def test_r1_is_half_the_squared_gradient():

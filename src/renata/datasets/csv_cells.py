@@ -1,4 +1,7 @@
-"""A CSV file's cells, through DuckDB: all that follows the title, or the line that doesn't fit."""
+"""A CSV file's cells, through DuckDB: all that follows the title, or the line that doesn't fit.
+
+DuckDB is imported where it is used, since `./run gpu` reads params on machines without it.
+"""
 
 import bz2
 import csv
@@ -14,7 +17,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
-import duckdb
 import pandas as pd
 import pyarrow as pa
 
@@ -35,6 +37,8 @@ def read_csv(
     path: Path, encoding: str, header_row: int | None
 ) -> tuple[pd.DataFrame, str, list[str]]:
     """The cells as text, their separator, and the lines that were passed over as a title."""
+    import duckdb
+
     given = (header_row or 1) - 1
     try:
         with _as_text(path, encoding) as source:
@@ -86,6 +90,8 @@ def _possible_headers(lines: list[str]) -> Iterator[int]:
 
 
 def _cells(path: Path, encoding: str, start: int) -> tuple[pd.DataFrame, str]:
+    import duckdb
+
     with TemporaryDirectory() as folder, duckdb.connect(config={**_OFFLINE}) as database:
         # DuckDB reads a copy: alone it knows three encodings and takes `*` in a name as a pattern.
         copy = Path(folder) / "table.csv"

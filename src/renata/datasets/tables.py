@@ -8,7 +8,6 @@ import errno
 import re
 import struct
 import unicodedata
-import zipfile
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -22,7 +21,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import BeforeValidator, PositiveInt
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from renata.datasets.csv_cells import DAMAGED, MAX_TITLE_ROWS, SEPARATORS, read_csv
 from renata.errors import InputError, nearest
@@ -36,7 +34,6 @@ OTHER_PROGRAMS = {
     **dict.fromkeys((".sas7bdat", ".xpt"), "SAS"),
     **dict.fromkeys((".rds", ".rdata", ".rda"), "R"),
 }
-MAX_WORKBOOK_BYTES = 4 * 2**30  # unpacked; a full sheet of 50 columns takes about half of this
 
 FEWEST_COUNTED = 100  # rows. Fewer may count up by chance
 MOST_ROWS_A_PERSON = 20  # on average. An id with more is a site's or a code
@@ -80,7 +77,7 @@ def read_table(path: Path, options: TableOptions | None = None, usual: str = "."
         table = (readers | {STATA: _stata}).get(suffix, partial(_csv, usual=usual))(path, options)
     except MemoryError:  # Arrow's is an ArrowException too
         raise
-    except (*DAMAGED, pa.ArrowException, CalamineError) as error:
+    except (*DAMAGED, pa.ArrowException) as error:
         is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         fix = "Make room for a copy in the temporary folder." if is_full else "Export it again."
         raise InputError(f"{path} cannot be read ({error}). {fix}") from None
@@ -402,15 +399,9 @@ def _stata(path: Path, options: TableOptions) -> UserTable:
 
 
 def _workbook(path: Path, options: TableOptions) -> UserTable:
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
-                limit = f"{MAX_WORKBOOK_BYTES / 2**30:g} GB"
-                raise InputError(f"{path} unpacks to over {limit}. Save it as CSV or Parquet.")
-    with CalamineWorkbook.from_path(path) as workbook:
-        name = _sheet(workbook, path, options.sheet)
-        rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
-        has_others = len(workbook.sheet_names) > 1
+    from renata.datasets.workbook import read_sheet  # `./run gpu` reads params without calamine
+
+    name, rows, has_others = read_sheet(path, options.sheet, matching_key)
     decimal = options.decimal or "."
 
     def as_text(cell: object) -> str:
@@ -421,18 +412,6 @@ def _workbook(path: Path, options: TableOptions) -> UserTable:
     grid = pd.DataFrame([list(map(as_text, row)) for row in from_header], dtype="string[pyarrow]")
     table = replace(_under_its_header(path, grid, options, []), decimal=decimal)
     return _noted(table, f"Read the sheet '{name}'.") if has_others else table
-
-
-def _sheet(workbook: CalamineWorkbook, path: Path, wanted: str | None) -> str:
-    for sheet in workbook.sheets_metadata:
-        is_shown = (sheet.visible, sheet.typ) == (SheetVisibleEnum.Visible, SheetTypeEnum.WorkSheet)
-        if matching_key(sheet.name) == matching_key(wanted) if wanted else is_shown:
-            return sheet.name
-    lacking = f"sheet '{wanted}'" if wanted else "visible sheet"
-    raise InputError(
-        f"{path} has no {lacking}. Its sheets are {', '.join(workbook.sheet_names)}: "
-        "name one with `sheet: NAME`."
-    )
 
 
 def _csv(path: Path, options: TableOptions, usual: str) -> UserTable:

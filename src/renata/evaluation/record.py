@@ -1,15 +1,17 @@
 """What a trained run says about itself, in its run.json and in a study's aggregates."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel
+
+from renata.spec import Data
 
 
 class RunRecord(BaseModel):
     run: str
     method: str
     description: str = ""  # the method's own words for these settings and this data
-    data: Literal["real", "augmented"] = "real"
+    data: Data = "real"
     filtered: bool = False
     settings: list[str] = [""]
     seeds: int

@@ -81,7 +81,8 @@ class StudyData:
         if name != TRAIN or self.synthetic is None:
             return examples
         added, images = self.synthetic
-        return examples.with_synthetic(images, added["label"], added["group"], self.filtered)
+        labels, groups, persons = added["label"], added["group"], added.get("person")
+        return examples.with_synthetic(images, labels, groups, self.filtered, persons)
 
     def encoded(self, rows: pd.DataFrame, encoder: Encoder | None) -> Rows:
         if encoder:
@@ -124,7 +125,7 @@ class RunPlan:
     @cached_property
     def data(self) -> StudyData:
         run = self.run
-        synthetic = self.synthetic if run.data == "augmented" else None
+        synthetic = None if run.data == "real" else self.synthetic
         return StudyData(self.partition, find_method(run.method), synthetic, run.filtered)
 
     @torch_defaults()
@@ -197,7 +198,9 @@ class RunPlan:
             sees_excluded=data.method.sees_excluded,
             needs_group_at_inference=data.method.needs_group_at_inference,
             ranks_people=data.method.ranks_people,
-            ablation=self.run.ablation or all(map(data.method.is_ablation, settings.values())),
+            ablation=self.run.ablation
+            or self.run.data == "reversed"
+            or all(map(data.method.is_ablation, settings.values())),
             equal_priors=data.has_equal_priors(self.recipe),
             is_recommended=self.partition.facts.kind in data.method.recommended_for,
             assumption=data.method.assumption,

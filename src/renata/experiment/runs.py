@@ -3,16 +3,18 @@
 import importlib
 import pkgutil
 from itertools import product
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import ConfigDict
 
 import renata.methods
 from renata.errors import InputError, nearest
 from renata.partition.study import Study
-from renata.spec import Kind, Spec
+from renata.spec import Data, Kind, Spec
 from renata.training.learner import Learner
 from renata.training.recipe import Recipe
+
+ADDED = {"augmented": "synthetic rows", "grafted": "grafts", "reversed": "reversed grafts"}
 
 
 def method_names() -> list[str]:
@@ -55,7 +57,7 @@ class Run(Spec):
     model_config = ConfigDict(extra="allow")
 
     study: str
-    data: Literal["real", "augmented"]
+    data: Data
     method: str
     filtered: bool = False
     ablation: bool = False  # listed in the report, and never the study's leader
@@ -96,7 +98,7 @@ class Run(Spec):
         self.settings(where)
         absent = [f"{cell.label} / {cell.group}" for cell in study.exclusions if cell.keep == 0]
         absent += ["each in turn"] * study.rotates
-        is_refilled = self.data == "augmented" and not self.filtered
+        is_refilled = self.data != "real" and not self.filtered
         self.check_classes(classes or len(study.label.values or ()), where)
         if recipe.is_boosting:
             try:
@@ -110,8 +112,9 @@ class Run(Spec):
                 kind == "features" and recipe.numbers != "standardised"
             ),
             method.objection(recipe): bool(method.objection(recipe)),
-            "only images can be augmented": self.data == "augmented" and kind != "images",
-            "`filtered` needs `data: augmented`": self.filtered and self.data != "augmented",
+            "only images can be augmented": self.data != "real" and kind != "images",
+            "`filtered` needs `data: augmented` or `grafted`": self.filtered
+            and self.data == "real",
             f"'{self.method}' has no fairness term to filter: remove `filtered`": (
                 self.filtered and not method.has_fairness_term
             ),
@@ -147,8 +150,8 @@ class Run(Spec):
         method = find_method(self.method)
         words = {method.describe(setting) for setting in self.settings().values()}
         text = (words.pop() if len(words) == 1 else method.description) or self.method
-        if self.data == "augmented":
-            text += ", with synthetic rows added"
+        if self.data != "real":
+            text += f", with {ADDED[self.data]} added"
         if self.filtered:
             text += " but kept from its fairness term"
         changes = [f"{key}: {v}" for key, v in self.train.items() if not isinstance(v, dict | list)]

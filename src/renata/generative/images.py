@@ -8,6 +8,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from renata.pictures import resized
 from renata.training.device import send
 
 SMALLEST_TILE_PX = 96
@@ -20,6 +21,20 @@ def to_tensor(pictures: np.ndarray, device: torch.device) -> Tensor:
 def to_pictures(images: Tensor) -> np.ndarray:
     levels = ((images.detach().float() + 1) * 127.5).round().clamp(0, 255)
     return levels.to(torch.uint8).permute(0, 2, 3, 1).contiguous().cpu().numpy()
+
+
+def at_size(pictures: np.ndarray, size: int) -> np.ndarray:
+    if pictures.shape[1] == size:
+        return pictures
+    whole = (0, 0, *pictures.shape[1:3])
+    return np.stack([resized(Image.fromarray(picture), whole, size) for picture in pictures])
+
+
+def rows_at_size(images: np.ndarray, rows: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Images, and these rows' positions in them. Only those that must shrink are read."""
+    if images.shape[1] == size:
+        return images, rows
+    return np.concatenate([at_size(images[[row]], size) for row in rows]), np.arange(len(rows))
 
 
 def save_sheet(pictures: np.ndarray, columns: int, path: Path) -> None:

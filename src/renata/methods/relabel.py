@@ -21,9 +21,13 @@ class Relabel(Method):
         rows = task.train
         sizes = task.cells.count(rows.labels, rows.groups)
         chosen, labels = [np.arange(len(rows))], [rows.labels]
-        for label, group in np.argwhere((sizes == 0) & sizes.any(axis=1, keepdims=True)):
-            sources = np.flatnonzero(rows.groups == group)
-            drawn = np.random.default_rng(task.seed).permutation(sources)[: sizes[:, group].max()]
+        is_lacking = (sizes == 0) & sizes.any(axis=1, keepdims=True)
+        for cell in task.cells.missing:  # a thinned one too
+            is_lacking[cell] = True
+        for label, group in np.argwhere(is_lacking):
+            sources = np.flatnonzero((rows.groups == group) & (rows.labels != label))
+            wanted = sizes[:, group].max() - sizes[label, group]
+            drawn = np.random.default_rng(task.seed).permutation(sources)[:wanted]
             chosen.append(drawn)
             labels.append(np.full(len(drawn), label))
         filled = replace(rows.where(np.concatenate(chosen)), labels=np.concatenate(labels))

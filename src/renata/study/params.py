@@ -18,7 +18,7 @@ from renata.evaluation.selection import Selection
 from renata.experiment.presets import BUILT_IN_PRESETS, RECOMMENDED, RECOMMENDED_AROUND_BOOSTING
 from renata.experiment.runs import Run, method_names
 from renata.generative.editing.spec import Augment
-from renata.generative.stylegan.spec import Gan, check_size
+from renata.generative.stylegan.spec import Gan, drawn_size
 from renata.ita.spec import Ita
 from renata.methods.renata import RUNS as RENATA_RUNS
 from renata.partition.study import Study
@@ -92,6 +92,10 @@ class Params:
 
     def runs_of(self, study: str) -> dict[str, Run]:
         return {key: run for key, run in self.runs.items() if run.study == study}
+
+    def grafts_of(self, study: str) -> list[str]:
+        """The kinds of graft that its runs train on."""
+        return sorted({run.data for run in self.runs_of(study).values()} - {"real", "augmented"})
 
     def used_columns(self, dataset: str) -> list[str]:
         """Those that a study or an ITA comparison reads, beside the model's features."""
@@ -172,7 +176,10 @@ def parse(path: Path = Path("params.yaml"), folder: Path | None = None) -> Param
 
 
 def _with_methods(params: Params) -> Params:
-    """Each entry of a study's `methods` as one more run. A study always has a baseline."""
+    """Each entry of a study's `methods` as one more run.
+
+    A study always has a baseline, and one that trains on edits has their control, `relabel`.
+    """
     fitted: dict[str, Run] = {}
     for name, study in params.studies.items():
         methods = study.methods
@@ -187,6 +194,10 @@ def _with_methods(params: Params) -> Params:
             if "study" in values:
                 _refuse_at((where, "remove `study`, which only a line of `runs` needs"))
             fitted[key] = _parse_run({"study": name, "method": run} | values, where, is_line=False)
+        runs = {key: run for key, run in (fitted | params.runs).items() if run.study == name}
+        has_control = f"{name}-relabel" in runs or "relabel" in {r.method for r in runs.values()}
+        if not has_control and any(run.data != "real" for run in runs.values()):
+            fitted[f"{name}-relabel"] = Run(study=name, data="real", method="relabel")
     return replace(params, runs=fitted | params.runs, fitted=frozenset(fitted))
 
 
@@ -216,7 +227,9 @@ def _parse_run(values: Any, where: str, is_line: bool = True) -> Run:
     name = str(values.get("method"))
     meant = RENATA_RUNS.get(name, {})
     if is_line and meant and values.get("data") != meant["data"]:
-        _refuse_at((where, f"'{name}' trains on edited images too: give it `data: augmented`"))
+        _refuse_at(
+            (where, f"'{name}' trains on edited images too: give it `data: {meant['data']}`")
+        )
     defaults = ({} if is_line else {"data": "real"}) | meant
     run = Run.parse(
         defaults | values | {"method": meant.get("method", values.get("method"))}, where
@@ -377,7 +390,7 @@ def _augment_faults(params: Params) -> Iterator[Fault]:
             yield where, f"it needs a GAN: add `gan: {{}}` to presets.{params.preset_name(name)}"
         if study.rotates:
             yield where, f"one GAN can't serve every fold: name a cell in studies.{name}.exclude"
-        elif not study.exclude:
+        elif not study.exclude and params.source_name(name) in params.datasets:
             yield where, f"there is no cell to fill: remove this, or set studies.{name}.exclude"
         if study.split.splits > 1 and not study.rotates:
             yield where, f"one GAN can't serve several splits: set studies.{name}.split.splits to 1"
@@ -392,7 +405,7 @@ def _run_faults(params: Params) -> Iterator[Fault]:
             yield where, f"a run's key is <study>-<name>, so this one starts with '{run.study}-'"
         if name == "constant":
             yield where, "reports use the name 'constant' for their reference: choose another"
-        if run.data == "augmented" and run.study not in params.augment:
+        if run.data != "real" and run.study not in params.augment:
             yield where, f"it trains on edited images: add `{run.study}: {{}}` under `augment`"
 
 
@@ -407,9 +420,9 @@ def unworkable(params: Params, name: str, classes: int | None = None) -> Iterato
             yield str(error)
     if augment := params.augment.get(name):
         try:
-            size = dataset.model_dump()["size"]
-            check_size(size, study.dataset)
-            augment.edited_scales(size)
+            gan = params.preset_of(name).gan
+            assert gan
+            augment.edited_scales(drawn_size(gan, dataset.model_dump()["size"], study.dataset))
             source = (params.folder / (augment.generator or "")).resolve()
             if source.is_relative_to((params.folder / study_folder(name)).resolve()):
                 raise InputError("DVC would delete that `generator`: copy it out of data/ first")

@@ -146,7 +146,10 @@ def _check_disk(pipeline: Pipeline, study: str) -> None:
         if spec.dataset in params.embed:
             needs["features"] = COPIES * rows * VECTOR_BYTES
         if study in params.augment:
-            needs["synthetic images"] = image_bytes((spec.split.train_rows or rows) // 2, size)
+            added = (spec.split.train_rows or rows) // 2
+            needs["synthetic images"] = image_bytes(
+                added * (1 + len(params.grafts_of(study))), size
+            )
     fix = (
         f"lower `studies.{study}.seeds` or the `size` of the data set {params.source_name(study)}."
     )

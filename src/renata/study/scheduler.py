@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cached_property
+from functools import cache, cached_property
 from graphlib import TopologicalSorter
 from importlib.util import find_spec
 from pathlib import Path
@@ -21,11 +21,13 @@ from rich.live import Live
 from rich.text import Text
 
 from renata.errors import InputError
+from renata.study.params import parse
 from renata.study.paths import LOGS
 from renata.study.project import Dag, dvc_command, kind_of, name_of, stage_environment
 from renata.study.stage import AS_A_JOB
 
-USE_A_GPU = {"embed", "gan", "augment", "judge", "fit", "fit_augmented", "forecast", "train"}
+EDITS = ("augment", "graft")
+USE_A_GPU = {"embed", "gan", *EDITS, "judge", "fit", "fit_augmented", "forecast", "train"}
 REMOTE = "RENATA_REMOTE"  # in each stage's command
 GPU, CORES = "CUDA_VISIBLE_DEVICES", "LOKY_MAX_CPU_COUNT"  # joblib's cpu_count() obeys the second
 POLL_SECONDS, GRACE_SECONDS = 0.05, 5
@@ -74,6 +76,18 @@ class Placement:
             return share
         free = [gpu for gpu in self.gpus if all(gpu != other.get(GPU) for other in running)]
         return share | {GPU: free[0]} if free else None
+
+
+@cache
+def wants_a_gpu(folder: Path, stage: str) -> bool:
+    """Of a stage that could use one. The others need not wait until one is free."""
+    from renata.study.hardware import wants_gpu  # it imports torch
+
+    params, key = parse(folder / "params.yaml"), name_of(stage).partition("@")[2]
+    if kind_of(stage) == "embed":
+        return True
+    study = params.runs[key].study if kind_of(stage) == "train" else key
+    return wants_gpu(study, params.dataset_of(study).kind, params.runner.needs_gpu)
 
 
 def _check_cluster(address: str) -> None:
@@ -220,7 +234,9 @@ def run_stages(
                     place = logs / stage.rpartition(":")[0] if logs else folder / LOGS
                     log = place / f"{name_of(stage)}.log"
                     others = [job.variables for job in running]
-                    uses_gpu = kind_of(stage) in USE_A_GPU
+                    uses_gpu = kind_of(stage) in USE_A_GPU and (
+                        bool(placement.ray) or (bool(placement.gpus) and wants_a_gpu(folder, stage))
+                    )
                     variables = placement.variables(uses_gpu, log, others, len(waiting))
                     if variables:
                         # A job gives way only to work that is still to be done.
@@ -250,7 +266,7 @@ def _niceness(dag: Dag, targets: Sequence[str]) -> dict[str, int]:
     found: dict[str, int] = {}
     for place, target in reversed(list(enumerate(targets))):
         found |= dict.fromkeys(dag.upstream([target]), 6 + place if place else 0)
-    slow = dag.upstream(stage for stage in found if kind_of(stage) == "augment")
+    slow = dag.upstream(stage for stage in found if kind_of(stage) in EDITS)
     return found | {stage: min(found[stage], 2) for stage in slow}
 
 

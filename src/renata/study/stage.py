@@ -75,12 +75,12 @@ class Stage:
 
         return listed_studies(parse())
 
-    def name_device(self, study: str = "") -> None:
+    def choose_device(self, study: str = "", kind: str = "images") -> None:
         """Call it before long work. It refuses the CPU for a study that needs a GPU."""
-        from renata.study.hardware import device_line, require_gpu
+        from renata.study.hardware import choose_device
 
-        require_gpu(study, (read_params().get("runner") or {}).get("needs_gpu", []))
-        print(device_line(), flush=True)
+        needing = (read_params().get("runner") or {}).get("needs_gpu", [])
+        print(choose_device(study, kind, needing), flush=True)
 
     def refuse_unworkable(self, study: str, classes: int) -> None:
         """What `validate` would have refused, had the params shown the label's classes."""

@@ -90,15 +90,20 @@ def _study_settings(params: Params, name: str, code: Code) -> dict[str, dict[str
     if augment:
         assert preset.gan
         borrowed = {"generator": str(augment.generator), "any_rows": augment.any_rows}
+        borrowed |= {"size": preset.gan.size}
         recipe, reader = given(preset.train), params.datasets.get(study.dataset)
+        features, grafts = [preset.gan.features, preset.gan.features_size], params.grafts_of(name)
+        size = preset.gan.size or params.source_of(name).model_dump()["size"]
+        graft = {"augment": given(augment.for_grafts(size)), "recipe": recipe, "features": features}
         settings |= {
             "gan": borrowed if augment.generator else {"gan": given(preset.gan)},
-            "augment": {"augment": given(augment), "recipe": recipe},
+            "augment": {"augment": given(augment, {"graft"}), "recipe": recipe},
+            "graft": graft | {"kinds": grafts} if grafts else {},
             "judge": {
                 "study": rows,
                 "ita": ita and given(ita),
                 "recipe": recipe,
-                "features": [preset.gan.features, preset.gan.features_size],
+                "features": features,
                 "is_phantom": bool(reader and reader.reader == "phantom"),
             },
             "fit_augmented": fitted_by("fit_augmented"),
@@ -184,8 +189,14 @@ def _upstream(params: Params, stage: str, key: str) -> list[str]:
         order += [f"partition/{study}"]
         if stage in ("fit", "forecast") or (stage == "train" and params.runs[key].data == "real"):
             return order
-        order += [f"gan/{study}", f"augment/{study}"]
-        if stage in ("judge", "train", "fit_augmented"):
+        order += [f"gan/{study}"]
+        edits = {"augment": f"augment/{study}", "graft": f"graft/{study}"}
+        if stage in edits:
+            return order
+        if stage == "train":
+            return [*order, edits["augment" if params.runs[key].data == "augmented" else "graft"]]
+        order += edits.values()
+        if stage in ("judge", "fit_augmented"):
             return order
         order += [f"train/{run}" for run in params.runs_of(study)]
         later = ("judge", "fit", "fit_augmented", "forecast", "evaluate", "describe", "tables")

@@ -77,9 +77,9 @@ def make_room(params: Params) -> None:
     inputs += map(prepared_folder, [*params.datasets, *params.user_data, *params.embed])
     for name in params.studies:
         parts = ["real", "runs", "forecast"]
-        parts += [str(Path(GAN_ROWS).parent), "gan", "augmented", "edits"] * (
-            name in params.augment
-        )
+        if name in params.augment:
+            parts += [str(Path(GAN_ROWS).parent), "gan", "augmented", "edits"]
+            parts += ["grafted", "reversed", "grafts"]
         inputs += [study_folder(name) / part for part in parts]
         report = params.root.resolve() / "reports" / name
         inputs += [report / part for part in ("aggregates", "context", "tables", "figures")]

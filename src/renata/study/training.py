@@ -20,15 +20,16 @@ def train_runs(stage: Stage, reuse: bool = False) -> None:
     study, runs = stage.settings["study"], stage.settings["runs"]
     if not runs:
         return
-    partition, synthetic, added = load_partition(study), None, []
+    partition = load_partition(study)
     stage.refuse_unworkable(study, partition.facts.cells.classes)
-    if any(entry["run"]["data"] == "augmented" for entry in runs.values()):
-        synthetic = load_synthetic(study_folder(study) / "augmented")
-        added = [synthetic[0].to_numpy(), synthetic[1]]
-    data = data_digest(partition, added)
+    kinds = {entry["run"]["data"] for entry in runs.values()}
+    synthetic = {kind: load_synthetic(study_folder(study) / kind) for kind in kinds - {"real"}}
+    added = {kind: [rows.to_numpy(), images] for kind, (rows, images) in synthetic.items()}
+    data = {kind: data_digest(partition, added.get(kind, ())) for kind in kinds}
 
     def receipt(entry: dict[str, Any]) -> str:
-        return digest(stage.code, entry, data, _contents(Path(entry["folder"])))
+        held = _contents(Path(entry["folder"]))
+        return digest(stage.code, entry, data[entry["run"]["data"]], held)
 
     def is_current(entry: dict[str, Any]) -> bool:
         saved = Path(entry["folder"], RECEIPT)
@@ -56,21 +57,27 @@ def fit_study(stage: Stage) -> None:
 
 
 def _train(
-    stage: Stage, runs: dict[str, Any], partition: Partition, synthetic: Any, data: str
+    stage: Stage,
+    runs: dict[str, Any],
+    partition: Partition,
+    synthetic: dict[str, Any],
+    data: dict[str, str],
 ) -> None:
+    """The added rows, and the digest of all rows, are by a run's `data`."""
     # Imported here, since a stage with nothing to train needs no torch.
     from renata.experiment.runs import Run
     from renata.experiment.sweep import Sweep, train_sweeps
     from renata.training.device import claim_process
     from renata.training.recipe import Recipe
 
-    stage.name_device(stage.settings["study"])
+    stage.choose_device(stage.settings["study"], partition.facts.kind)
     claim_process(threads=1)  # each model then borrows its recipe's
     with ExitStack() as stack:
         sweeps = []
         for name, entry in runs.items():
             run, folder = Run.model_validate(entry["run"]), Path(entry["folder"])
             shutil.rmtree(folder, ignore_errors=True)
+            work = stage.work_folder(f"{run.study}/{name}", entry, data[run.data])
             sweep = Sweep(
                 name=name,
                 run=run,
@@ -78,10 +85,10 @@ def _train(
                 recipe=Recipe.model_validate(entry["recipe"]),
                 seeds=entry["seeds"],
                 partition=partition,
-                synthetic=synthetic,
+                synthetic=synthetic.get(run.data),
                 folder=folder,
                 study=partition_source(run.study).get("study", {}),
-                work=stack.enter_context(stage.work_folder(f"{run.study}/{name}", entry, data)),
+                work=stack.enter_context(work),
             )
             sweeps.append(sweep)
         train_sweeps(sweeps)

@@ -2,9 +2,11 @@
 
 import ctypes
 import platform
-import re
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,17 +14,26 @@ import torch
 from torch import Tensor
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from malloc.h
+A_KERNEL = "import torch; torch.ones(1, device='cuda').sum().item()"
 
 
 def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() and _has_kernels() else "cpu")
+    """It leaves CUDA unstarted, since workers that are forked after that crash."""
+    return torch.device("cuda" if torch.cuda.device_count() and not gpu_fault() else "cpu")
 
 
-def _has_kernels() -> bool:
-    """torch calls a card available even if it is older than all that torch was built for."""
-    built_for = [int(found) for found in re.findall(r"sm_(\d+)", str(torch.cuda.get_arch_list()))]
-    major, minor = torch.cuda.get_device_capability()
-    return 10 * major + minor >= min(built_for, default=0)
+@cache
+def gpu_fault() -> str:
+    """Why no kernel runs, if none does. torch calls a card available even if it has none for it."""
+    if torch.cuda.is_initialized():  # and a card in exclusive mode would refuse a second process
+        try:
+            torch.ones(1, device="cuda").sum().item()
+        except RuntimeError as error:
+            return str(error).partition("\n")[0]
+        return ""
+    tried = subprocess.run([sys.executable, "-P", "-c", A_KERNEL], capture_output=True, text=True)
+    errors = [line for line in tried.stderr.splitlines() if "Error: " in line]
+    return [f"exit code {tried.returncode}", *errors][-1] if tried.returncode else ""
 
 
 def claim_process(threads: int) -> torch.device:

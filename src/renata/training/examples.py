@@ -1,7 +1,8 @@
 """The batches of tensors that are cut from rows."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 from typing import Self
@@ -14,6 +15,8 @@ from renata.cells import Cells
 from renata.training.device import send
 from renata.training.learner import Rows
 from renata.training.recipe import Sampling
+
+LEAST_SCORED_ON_CPU, LEAST_SCORED_ON_GPU = 32, 256  # rows in a batch
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,22 @@ class Examples(Rows):
         return cls(**vars(rows))
 
     def batch(self, chosen: np.ndarray, device: torch.device) -> Batch:
-        inputs, is_real = send(self.inputs(chosen), device), self.rows[chosen] < len(self.real)
+        return self._sent(chosen, self.inputs(chosen), device)
+
+    def batches(self, draws: Iterable[np.ndarray], device: torch.device) -> Iterator[Batch]:
+        """While a GPU is given one batch's work, a thread gathers the next batch."""
+        if device.type == "cpu":
+            yield from (self.batch(chosen, device) for chosen in draws)
+            return
+        with ThreadPoolExecutor(1) as pool:
+            gathering = ((chosen, pool.submit(self.inputs, chosen)) for chosen in draws)
+            waiting = [*islice(gathering, 1)]
+            while waiting:
+                (chosen, inputs), waiting = waiting[0], [*islice(gathering, 1)]
+                yield self._sent(chosen, inputs.result(), device)
+
+    def _sent(self, chosen: np.ndarray, values: np.ndarray, device: torch.device) -> Batch:
+        inputs, is_real = send(values, device), self.rows[chosen] < len(self.real)
         if inputs.ndim == 4:
             inputs = inputs.permute(0, 3, 1, 2) / 255
         arrays = (self.labels[chosen], self.groups[chosen], is_real | (not self.filtered))
@@ -50,9 +68,9 @@ class Examples(Rows):
 
     def in_order(self, device: torch.device) -> Iterator[Batch]:
         """Every row once, in batches of a few million input values."""
-        size = max(32, 2**21 // self.real[0].size)
-        for chosen in np.array_split(np.arange(len(self)), math.ceil(len(self) / size)):
-            yield self.batch(chosen, device)
+        least = LEAST_SCORED_ON_CPU if device.type == "cpu" else LEAST_SCORED_ON_GPU
+        count = math.ceil(len(self) / max(least, 2**21 // self.real[0].size))
+        return self.batches(np.array_split(np.arange(len(self)), count), device)
 
 
 def draw_batches(

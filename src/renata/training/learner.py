@@ -47,14 +47,21 @@ class Rows:
         return replace(self, rows=rows, labels=labels, groups=groups, persons=self.people[chosen])
 
     def with_synthetic(
-        self, images: np.ndarray, labels: ArrayLike, groups: ArrayLike, filtered: bool
+        self,
+        images: np.ndarray,
+        labels: ArrayLike,
+        groups: ArrayLike,
+        filtered: bool,
+        persons: ArrayLike | None = None,
     ) -> Self:
+        """A graft shows a real person. Without `persons`, each image is a new one."""
+        persons = -1 - np.arange(len(images)) if persons is None else persons
         return replace(
             self,
             rows=np.append(self.rows, len(self.real) + np.arange(len(images))),
             labels=np.append(self.labels, labels),
             groups=np.append(self.groups, groups),
-            persons=np.append(self.people, -1 - np.arange(len(images))),
+            persons=np.append(self.people, persons),
             synthetic=images,
             filtered=filtered,
         )

@@ -8,7 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -212,13 +212,11 @@ class Loop:
         draws = draw_batches(
             examples, self.cells, recipe.sampling, recipe.batch_size, self.steps_per_epoch, rng
         )
-        for index, chosen in enumerate(draws):
-            flips = (
-                rng.random(len(chosen)) < 0.5 if recipe.flip and recipe.kind == "images" else None
-            )
-            if index >= skip:
-                batch = examples.batch(chosen, self.device)
-                yield batch if flips is None else _flipped(batch, flips)
+        if not (recipe.flip and recipe.kind == "images"):
+            return examples.batches(islice(draws, skip, None), self.device)
+        drawn = [(chosen, rng.random(len(chosen)) < 0.5) for chosen in draws][skip:]
+        batches = examples.batches((chosen for chosen, _ in drawn), self.device)
+        return map(_flipped, batches, (flips for _, flips in drawn))
 
     @torch.no_grad()
     def _validation_loss(self, method: Trainee) -> float:

@@ -1,6 +1,7 @@
 """The learner that trains a network by gradient, its model, and what methods' losses share."""
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
@@ -129,6 +130,10 @@ class NetworkModel(Model):
 
     def probabilities(self, rows: Rows) -> np.ndarray:
         return probabilities(self.network, rows)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle of weights on a GPU would open on no machine without one."""
+        return vars(self) | {"network": deepcopy(self.network).cpu()}
 
     def state(self) -> dict[str, Any]:
         weights = {name: w.cpu().numpy() for name, w in self.network.state_dict().items()}

@@ -15,6 +15,7 @@ from torch.nn import functional as F
 
 from renata.errors import InputError
 from renata.generative.editing.spec import Factor
+from renata.generative.images import rows_at_size
 from renata.partition.store import TRAIN, VALIDATION, Partition
 from renata.training.examples import Examples
 from renata.training.loop import probabilities
@@ -40,11 +41,17 @@ class ImageClassifiers:
 
 
 def fit_image_classifiers(
-    partition: Partition, recipe: Recipe, unconfounded: bool, seed: int, work: Path | None = None
+    partition: Partition,
+    recipe: Recipe,
+    unconfounded: bool,
+    seed: int,
+    size: int,
+    work: Path | None = None,
 ) -> ImageClassifiers:
     """With no older women to learn from, "older" comes to mean "male", and "female" "younger".
 
     `unconfounded` prevents that: each factor is learnt only where the other says nothing about it.
+    The images are shown at the generator's `size`.
     """
     cells, images = partition.facts.cells, partition.dataset.images()
     train, validation = partition.part(TRAIN), partition.part(VALIDATION)
@@ -54,12 +61,17 @@ def fit_image_classifiers(
     for factor, other in (FACTORS, FACTORS[::-1]):
         strata = complete_strata(train, factor, other) if unconfounded else train[other].unique()
         chosen = [rows[rows[other].isin(strata)] for rows in (train, validation)]
-        parts = [Examples.of_images(images, r["row"], r[factor], r[other]) for r in chosen]
-        if not all(parts):
+        if not all(map(len, chosen)):
             raise InputError(
-                f"`hold` needs a {other} in which every {factor} has training and validation "
-                "rows, and the exclusions leave none. Thin a cell with `keep`, or remove `hold`"
+                f"`hold` and grafts need a {other} in which every {factor} has training and "
+                "validation rows, and there is none. Thin a cell with `keep`, or do without them"
             )
+        parts = [
+            Examples.of_images(
+                *rows_at_size(images, r["row"].to_numpy(), size), r[factor], r[other]
+            )
+            for r in chosen
+        ]
         classes = cells.shape[FACTORS.index(factor)]
         networks[factor] = fit_classifier(
             recipe, parts[0], parts[1], seed, classes, work and work / factor
@@ -99,7 +111,7 @@ def fit_style_classifier(styles: Tensor, targets: Tensor, jitter: float = 0) -> 
     optimizer = torch.optim.AdamW(network.parameters(), lr=0.002, weight_decay=1.0)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, EPOCHS)
     for _ in range(EPOCHS):
-        for rows in torch.randperm(len(styles)).split(BATCH):
+        for rows in torch.randperm(len(styles), device=styles.device).split(BATCH):
             optimizer.zero_grad()
             noise = jitter * network.deviation * torch.randn_like(styles[rows])
             F.cross_entropy(network(styles[rows] + noise), targets[rows]).backward()

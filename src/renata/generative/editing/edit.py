@@ -24,6 +24,7 @@ Cell = dict[Factor, int]
 Classify = Callable[[np.ndarray], dict[Factor, np.ndarray]]
 
 BATCH = 64
+STEPS_PER_CHECK = 10  # asking whether all have arrived waits for the GPU
 # Unmixed samples have one w at every scale, from which C2 couldn't tell which scale does what.
 MIXING = 0.9
 CANDIDATES_PER_SOURCE = 64
@@ -56,10 +57,10 @@ class Descent:
         """The edited styles, and which of them reached the softmax value."""
         goal = math.log(self.softmax / (1 - self.softmax))
         level = self.held(styles) if self.held else styles.new_zeros(len(styles))
-        for _ in range(self.max_steps):
+        for number in range(self.max_steps):
             value, gradient = self._slope(self.changed, styles)
             going = (value < goal)[:, None, None]
-            if not going.any():
+            if number % STEPS_PER_CHECK == 0 and not going.any():
                 break
             if self.held:
                 drifted, normal = self._slope(self.held, styles)
@@ -122,10 +123,9 @@ class Editor:
         spread = styles.var(dim=0).mean().sqrt().item()
         self.step_length = spec.step * spread * math.sqrt(len(scales) * styles.shape[2])
 
-    def edit(self, cell: Cell, count: int) -> Edits:
-        """At most `BATCH` at a time, or large pictures would not fit in memory."""
-        spec, generator = self.spec, self.generator
-        descend = Descent(
+    def descent(self, cell: Cell) -> Descent:
+        spec = self.spec
+        return Descent(
             changed=log_odds(self.c2[spec.change], cell[spec.change]),
             held=log_odds(self.c2[spec.other], cell[spec.other]) if spec.hold else None,
             movable=self.movable,
@@ -133,8 +133,12 @@ class Editor:
             step_length=self.step_length,
             max_steps=spec.max_steps,
         )
+
+    def edit(self, cell: Cell, count: int) -> Edits:
+        """At most `BATCH` at a time, or large pictures would not fit in memory."""
+        generator = self.generator
         sources, noise = self._draw_sources(cell, count), generator.draw_noise(count)
-        edited, reached = descend(sources)
+        edited, reached = self.descent(cell)(sources)
         before, after = (to_pictures(generator(styles, noise)) for styles in (sources, edited))
         hits = [chances.argmax(axis=1) == cell[name] for name, chances in self.c1(after).items()]
         return Edits(before, after, reached.cpu().numpy(), np.all(hits, axis=0))

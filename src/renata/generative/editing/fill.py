@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,10 +12,11 @@ from tqdm import tqdm
 from renata.errors import InputError
 from renata.generative.editing.edit import BATCH, Cell, Editor
 from renata.generative.editing.spec import Augment
-from renata.generative.images import save_sheet
+from renata.generative.images import at_size, save_sheet
 from renata.partition.store import TRAIN, Partition
 
 PAIRS_FOR_THE_JUDGE, PAIRS_ON_THE_SHEET, SHEET_COLUMNS = 512, 24, 8
+LEAST_LANDED = 0.05  # of the edits that are kept, or the augmentation has failed
 
 
 class CellEdits(BaseModel):
@@ -28,6 +28,10 @@ class CellEdits(BaseModel):
     in_cell: int = 0  # C1, which C2 imitates, puts the image in the cell
     kept: int = 0
 
+    @property
+    def failed(self) -> bool:
+        return self.in_cell < LEAST_LANDED * self.kept
+
 
 class EditRecord(BaseModel):
     settings: Augment
@@ -36,10 +40,6 @@ class EditRecord(BaseModel):
 
     def save(self, folder: Path) -> None:
         (folder / "about.json").write_text(self.model_dump_json(indent=2), "utf-8")
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        return cls.model_validate_json((folder / "about.json").read_bytes())
 
 
 def pairs_path(folder: Path, cell: int) -> Path:
@@ -50,7 +50,7 @@ def pairs_path(folder: Path, cell: int) -> Path:
 def wanted_counts(partition: Partition, spec: Augment) -> list[int]:
     """Per excluded cell, enough to match the largest of the cells that its edits start from."""
     train, cells, counts = partition.part(TRAIN), partition.facts.cells, []
-    for cell in _excluded_cells(partition):
+    for cell in missing_cells(partition):
         sizes = train.loc[train[spec.other] == cell[spec.other], spec.change].value_counts()
         sources = sizes.drop(cell[spec.change], errors="ignore")
         if sources.empty:
@@ -65,9 +65,9 @@ def wanted_counts(partition: Partition, spec: Augment) -> list[int]:
 def fill_cells(editor: Editor, partition: Partition, augmented: Path, edits: Path) -> EditRecord:
     """Write the synthetic rows to `augmented`, and how they came about to `edits`."""
     names, spec = partition.facts.cells, editor.spec
-    cells, counts = _excluded_cells(partition), wanted_counts(partition, spec)
+    cells, counts = missing_cells(partition), wanted_counts(partition, spec)
     shown_per_cell = math.ceil(PAIRS_ON_THE_SHEET / len(cells))
-    tallies, images, shown = [], [], []
+    tallies, images, shown, size = [], [], [], partition.dataset.images().shape[1]
     for folder in (augmented, edits):
         folder.mkdir(parents=True, exist_ok=True)
     for number, (cell, wanted) in enumerate(zip(cells, counts, strict=True)):
@@ -75,7 +75,7 @@ def fill_cells(editor: Editor, partition: Partition, augmented: Path, edits: Pat
         tally = CellEdits(label=label, group=group, wanted=wanted)
         tried: list[np.ndarray] = []
         kept_pairs: list[np.ndarray] = []
-        for pairs, kept in _edit_until_full(editor, cell, tally):
+        for pairs, kept in _edit_until_full(editor, cell, tally, size):
             images.append(pairs[kept, 1])
             tried += list(pairs[: PAIRS_FOR_THE_JUDGE - len(tried)])
             kept_pairs += list(pairs[kept][: shown_per_cell - len(kept_pairs)])
@@ -98,12 +98,12 @@ def fill_cells(editor: Editor, partition: Partition, augmented: Path, edits: Pat
     return record
 
 
-def _excluded_cells(partition: Partition) -> list[Cell]:
+def missing_cells(partition: Partition) -> list[Cell]:
     return [{"label": label, "group": group} for label, group in partition.facts.cells.missing]
 
 
 def _edit_until_full(
-    editor: Editor, cell: Cell, tally: CellEdits
+    editor: Editor, cell: Cell, tally: CellEdits, size: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Batches of pairs, each with the positions of those to keep. Counts them in `tally`."""
     most = tally.wanted * editor.spec.max_rounds
@@ -118,4 +118,4 @@ def _edit_until_full(
             tally.in_cell += int(edits.in_cell.sum())
             tally.kept += len(kept)
             progress.update(len(kept))
-            yield np.stack([edits.before, edits.after], axis=1), kept
+            yield np.stack([at_size(edits.before, size), at_size(edits.after, size)], axis=1), kept

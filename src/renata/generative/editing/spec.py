@@ -12,6 +12,10 @@ from renata.spec import Spec
 Factor = Literal["label", "group"]
 
 
+class Graft(Spec):
+    strength: float | None = Field(None, gt=0)  # the share of an edit's change; unset is by rule
+
+
 class Augment(Spec):
     change: Factor = "label"  # the factor that the edit moves
     hold: bool = False  # keep the other factor still, which the paper doesn't
@@ -26,6 +30,7 @@ class Augment(Spec):
     samples: int = Field(8000, ge=16)  # generated images from which C2 learns
     jitter: float = Field(0, ge=0)  # noise on the styles that C2 learns from, in deviations
     seed: NonNegativeInt = 0
+    graft: Graft = Graft()
     # For the `gan` stage alone: a `gan` folder to take in place of training one.
     generator: Path | None = Field(None, exclude=True)
     any_rows: bool = Field(False, exclude=True)  # even if it was trained on other rows
@@ -33,6 +38,11 @@ class Augment(Spec):
     @property
     def other(self) -> Factor:
         return "group" if self.change == "label" else "label"
+
+    def for_grafts(self, size: int) -> "Augment":
+        """A graft's edit moves every scale, and holds the other factor."""
+        shared = {"change", "softmax", "step", "max_steps", "samples", "jitter", "seed", "graft"}
+        return Augment(**self.model_dump(include=shared), hold=True, scales=scale_sizes(size))
 
     def edited_scales(self, size: int) -> list[int]:
         sizes = scale_sizes(size)

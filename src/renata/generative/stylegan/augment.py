@@ -15,7 +15,7 @@ def augment(images: Tensor, probability: float) -> Tensor:
     for change in (recolour, translate, cut_out):
         chosen = send(torch.nonzero(torch.rand(len(images)) < probability)[:, 0], images.device)
         if len(chosen):
-            images = images.index_copy(0, chosen, change(images[chosen]))
+            images = images.index_copy(0, chosen, change(images.index_select(0, chosen)))
     return images
 
 
@@ -32,13 +32,10 @@ def translate(images: Tensor) -> Tensor:
     """Whole pixels, up to an eighth of the side, so nothing is blurred."""
     size = images.shape[-1]
     reach = size // 8
-    corners = torch.randint(2 * reach + 1, (len(images), 2)).tolist()
+    corners = torch.randint(2 * reach + 1, (2, len(images), 1, 1), device=images.device)
+    rows, columns = corners + torch.arange(size, device=images.device)
     padded = functional.pad(images, [reach] * 4)
-    crops = [
-        image[:, top : top + size, left : left + size]
-        for image, (top, left) in zip(padded, corners, strict=True)
-    ]
-    return torch.stack(crops)
+    return padded.take_along_dim(rows[..., :, None], 2).take_along_dim(columns[..., None, :], 3)
 
 
 def cut_out(images: Tensor) -> Tensor:

@@ -17,7 +17,7 @@ def borrow_gan(source: Path, out: Path, size: int, data: Sequence[str], any_rows
         raise InputError(f"{source} has no {lacking[0]}: name a copy of a study's `gan` folder")
     about = json.loads((source / "about.json").read_bytes())
     if about["size"] != size:
-        raise InputError(f"{source} draws {about['size']} px, and the study's images have {size}")
+        raise InputError(f"{source} draws {about['size']} px, and the study needs {size}")
     about["other_rows"] = about.get("data") not in data
     if not about["other_rows"]:
         about["data"] = data[0]

@@ -1,14 +1,16 @@
 """StyleGAN2 (Karras et al., 2020) in plain PyTorch: its layers, generator and discriminator.
 
 Weights are stored at unit variance and scaled when used, so that all layers learn equally fast.
+A GPU waits for every small operation, so those that all layers need are done once for them all.
 """
 
 import json
 import math
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 from statistics import NormalDist
-from typing import Self
+from typing import Any, Self
 
 import torch
 from safetensors import safe_open
@@ -40,17 +42,13 @@ def activate(x: Tensor) -> Tensor:
     return functional.leaky_relu(x, SLOPE, inplace=True)
 
 
-def convolve_at(size: int, x: Tensor, weight: Tensor) -> Tensor:
-    """A 3 × 3 convolution, after repeating each pixel 2 × 2 times if `size` is larger than x.
+def doubling() -> Tensor:
+    """(9, 16): repeating each pixel 2 × 2 times, and then a 3 × 3 kernel, as one transposed 4 × 4.
 
-    The two fuse into a transposed 4 × 4 convolution, with less than half of the arithmetic.
+    That takes less than half of the arithmetic.
     """
-    if size == x.shape[-1]:
-        return functional.conv2d(x, weight, padding=1)
-    kernel = functional.pad(weight.transpose(0, 1).flip(2, 3), [1] * 4)
-    kernel = kernel[:, :, 1:] + kernel[:, :, :-1]
-    kernel = kernel[..., 1:] + kernel[..., :-1]
-    return functional.conv_transpose2d(x, kernel, stride=2, padding=1)[..., :size, :size]
+    along_a_side = torch.tensor([[0.0, 0, 1, 1], [0, 1, 1, 0], [1, 1, 0, 0]])
+    return torch.kron(along_a_side, along_a_side)
 
 
 class Dense(nn.Module):
@@ -65,7 +63,7 @@ class Dense(nn.Module):
         self.speed = speed
 
     def forward(self, x: Tensor) -> Tensor:
-        return functional.linear(x, self.weight * self.scale, self.bias * self.speed)
+        return torch.addmm(self.bias, x, self.weight.T, beta=self.speed, alpha=self.scale)
 
 
 class Conv(nn.Module):
@@ -88,20 +86,37 @@ class ModulatedConv(nn.Module):
     The output has the size of the noise map: the input's, or about twice that.
     """
 
+    doubling: Tensor
+
     def __init__(self, inputs: int, outputs: int, style_width: int) -> None:
         super().__init__()
         self.affine = Dense(style_width, inputs, gain=1, bias=1)
         self.weight = nn.Parameter(torch.randn(outputs, inputs, 3, 3))
         self.bias = nn.Parameter(torch.zeros(outputs, 1, 1))
         self.noise_strength = nn.Parameter(torch.zeros([]))
+        self.register_buffer("doubling", doubling(), persistent=False)
 
-    def forward(self, x: Tensor, style: Tensor, noise: Tensor) -> Tensor:
-        s = self.affine(style)
-        norm = s.square() @ self.weight.square().sum(dim=(2, 3)).T
-        demodulation = GAIN * (norm + 1e-8).rsqrt()
-        x = convolve_at(noise.shape[-1], x * s[:, :, None, None], self.weight)
-        x = torch.addcmul(self.bias.to(x.dtype), x, demodulation[:, :, None, None].to(x.dtype))
+    def forward(self, x: Tensor, s: Tensor, demodulation: Tensor, noise: Tensor) -> Tensor:
+        x, size = x * s[:, :, None, None], noise.shape[-1]
+        if size == x.shape[-1]:
+            x = functional.conv2d(x, self.weight, padding=1)
+        else:
+            kernel = (self.weight.flatten(2) @ self.doubling).unflatten(2, (4, 4)).transpose(0, 1)
+            x = functional.conv_transpose2d(x, kernel, stride=2, padding=1)[..., :size, :size]
+        x = torch.addcmul(self.bias.to(x.dtype), x, demodulation[:, :, None, None])
         return activate(x.add_((noise * self.noise_strength).to(x.dtype)))
+
+
+def demodulations(convs: Sequence[ModulatedConv], s: Sequence[Tensor]) -> Sequence[Tensor]:
+    """Each layer's 1 / sqrt(Σ_ik (s_i · w_oik)²), times the gain."""
+    flat = torch.cat([*s], dim=1)
+    squares = (flat * flat).split([each.shape[1] for each in s], dim=1)
+    norms = [
+        square @ conv.weight.square().sum(dim=(2, 3)).T
+        for conv, square in zip(convs, squares, strict=True)
+    ]
+    found = GAIN * (torch.cat(norms, dim=1) + 1e-8).rsqrt()
+    return found.to(flat.dtype).split([len(conv.weight) for conv in convs], dim=1)
 
 
 class ToRgb(nn.Module):
@@ -115,8 +130,8 @@ class ToRgb(nn.Module):
         # Small enough that the sum over scales starts inside the range of real pixels.
         self.scale = 0.25 / math.sqrt(inputs)
 
-    def forward(self, x: Tensor, style: Tensor) -> Tensor:
-        kernels = self.affine(style)[:, :, None] * (self.weight * self.scale)
+    def forward(self, x: Tensor, s: Tensor) -> Tensor:
+        kernels = s[:, :, None] * (self.weight * self.scale)
         pixels = x.permute(0, 2, 3, 1).flatten(1, 2) @ kernels + self.bias
         return pixels.unflatten(1, x.shape[2:]).permute(0, 3, 1, 2)
 
@@ -153,20 +168,21 @@ class SynthesisBlock(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, architecture: Architecture) -> None:
         super().__init__()
-        self.convs = nn.ModuleList(
+        self.convs: Any = nn.ModuleList(
             ModulatedConv(outputs if layer else inputs, outputs, architecture.style_width)
             for layer in range(architecture.layers_per_scale)
         )
         self.to_rgb = ToRgb(outputs, architecture.style_width)
 
-    def forward(self, x: Tensor, style: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
-        for conv, noise_map in zip(self.convs, noise.split(1, dim=1), strict=True):
-            x = conv(x, style, noise_map)
-        return x, self.to_rgb(x, style)
+    @property
+    def layers(self) -> list[ModulatedConv | ToRgb]:
+        return [*self.convs, self.to_rgb]
 
 
 class Generator(nn.Module):
     """z → w by the mapping network, then one w per scale → a picture, from coarse to fine."""
+
+    scale_of_input: Tensor
 
     def __init__(self, size: int, architecture: Architecture) -> None:
         super().__init__()
@@ -178,23 +194,26 @@ class Generator(nn.Module):
             for _ in range(architecture.mapping_layers)
         )
         self.start = nn.Parameter(torch.randn(1, widths[0], self.sizes[0], self.sizes[0]))
-        self.scales = nn.ModuleList(
+        self.scales: Any = nn.ModuleList(
             SynthesisBlock(widths[max(i - 1, 0)], widths[i], architecture)
             for i in range(len(widths))
         )
         self.spots = Spots(size, architecture) if architecture.spots else None
+        inputs = [sum(len(layer.affine.bias) for layer in block.layers) for block in self.scales]
+        scales = torch.tensor([scale for scale, count in enumerate(inputs) for _ in range(count)])
+        self.register_buffer("scale_of_input", scales, persistent=False)
 
     def draw_styles(self, count: int, mixing: float = 0) -> Tensor:
         """Shaped (count, scales, width). A share `mixing` changes to a second w at some scale."""
         device, scales = self.start.device, len(self.sizes)
-        w = torch.randn(2, count, 1, self.architecture.style_width, device=device)
+        w = torch.randn(2 * count, self.architecture.style_width, device=device)
         w = w * w.square().mean(dim=-1, keepdim=True).rsqrt()
         for layer in self.mapping:
             w = activate(layer(w))
         crossover = torch.randint(1, scales, (count, 1, 1), device=device)
         mixed = torch.rand(count, 1, 1, device=device) < mixing
         second = mixed & (torch.arange(scales, device=device)[:, None] >= crossover)
-        return torch.where(second, w[1], w[0])
+        return torch.where(second, w[count:, None], w[:count, None])
 
     def draw_noise(self, count: int) -> list[Tensor]:
         layers, device = self.architecture.layers_per_scale, self.start.device
@@ -202,15 +221,31 @@ class Generator(nn.Module):
 
     def forward(self, styles: Tensor, noise: list[Tensor]) -> Tensor:
         """Images shaped (count, 3, size, size), with black at −1 and white at 1."""
+        s = self.modulations(styles)
+        convs = [conv for block in self.scales for conv in block.convs]
+        d = dict(zip(convs, demodulations(convs, [s[conv] for conv in convs]), strict=True))
         x = self.start.expand(len(styles), -1, -1, -1).contiguous(memory_format=torch.channels_last)
-        x, image = self.scales[0](x, styles[:, 0], noise[0])
-        for i, size in enumerate(self.sizes[1:], start=1):
-            x, detail = self.scales[i](x, styles[:, i], noise[i])
-            image = functional.interpolate(image, size, mode="bilinear") + detail
+        details = []
+        for block, maps in zip(self.scales, noise, strict=True):
+            for conv, noise_map in zip(block.convs, maps.split(1, dim=1), strict=True):
+                x = conv(x, s[conv], d[conv], noise_map)
+            details.append(block.to_rgb(x, s[block.to_rgb]))
+        image = details[0]
+        for finer in details[1:]:
+            image = functional.interpolate(image, finer.shape[-1], mode="bilinear") + finer
         if self.spots:
             image = self.spots(image, styles[:, -1], noise[-1][:, -1:])
         # Real pixels are clipped too. Without this, a fundus's black border gives every fake away.
         return image.clamp(-1, 1)
+
+    def modulations(self, styles: Tensor) -> dict[nn.Module, Tensor]:
+        """Each layer's s: its affine map of its own scale's style."""
+        layers = [layer for block in self.scales for layer in block.layers]
+        maps = [layer.affine for layer in layers]
+        weight, bias = torch.cat([m.weight for m in maps]), torch.cat([m.bias for m in maps])
+        of_every_style = functional.linear(styles * maps[0].scale, weight, bias)
+        s = of_every_style.gather(1, self.scale_of_input.expand(len(styles), 1, -1)).squeeze(1)
+        return dict(zip(layers, s.split([len(m.bias) for m in maps], dim=1), strict=True))
 
     def save(self, path: Path) -> None:
         shape = self.architecture.model_dump(include=set(Architecture.model_fields))
@@ -250,8 +285,8 @@ class Discriminator(nn.Module):
         self.variety = nn.Parameter(torch.zeros(widths[-1]))
         self.logit = Dense(widths[-1], 1, gain=1)
 
-    def forward(self, images: Tensor) -> Tensor:
-        """One logit per image, high for real. A batch is all real or all generated."""
+    def forward(self, images: Tensor, batches: int = 1) -> Tensor:
+        """Logits shaped (batches, images), high for real. A batch is all real or all generated."""
         x = images.contiguous(memory_format=torch.channels_last)
         x, means = torch.cat([x, detail(x)], dim=1), []
         for scale in self.scales:
@@ -259,8 +294,9 @@ class Discriminator(nn.Module):
             # Permuted, so that the gradient stays channels-last and adds up without a copy.
             means.append(x.permute(0, 2, 3, 1).mean(dim=(1, 2)))
         hidden = self.layout(x.flatten(1)) + self.texture(torch.cat(means, dim=1))
-        hidden = hidden + self.variety * batch_deviation(x)
-        return self.logit(activate(hidden)).float().squeeze(1)
+        deviations = batch_deviation(x.unflatten(0, (batches, -1)))
+        hidden = hidden.unflatten(0, (batches, -1)) + self.variety * deviations[:, None, None]
+        return self.logit(activate(hidden).flatten(0, 1)).float().view(batches, -1)
 
 
 def detail(images: Tensor) -> Tensor:
@@ -274,6 +310,6 @@ def detail(images: Tensor) -> Tensor:
 
 
 def batch_deviation(x: Tensor) -> Tensor:
-    """The minibatch standard deviation, which gives a collapsed generator away."""
+    """Each batch's minibatch standard deviation, which gives a collapsed generator away."""
     x = x.float()
-    return ((x - x.mean(dim=0)).square().mean(dim=0) + 1e-8).sqrt().mean()
+    return ((x - x.mean(dim=1, keepdim=True)).square().mean(dim=1) + 1e-8).sqrt().mean((1, 2, 3))

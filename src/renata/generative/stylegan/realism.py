@@ -5,23 +5,27 @@ published figure. The AUC says whether a classifier could learn "generated" in p
 """
 
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.spatial.distance import pdist, squareform
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from torch import Tensor, nn
 
-from renata.generative.images import to_tensor
+from renata.errors import InputError
+from renata.generative.images import at_size, to_tensor
 from renata.generative.stylegan.networks import Conv
-from renata.generative.stylegan.spec import RANDOM_FEATURES
+from renata.generative.stylegan.spec import RANDOM_FEATURES, SMALLEST_PX
 from renata.training.backbones import Embedder
 from renata.training.device import best_device, full_float32, own_random_state
 
 FOLDS = 5
 BATCH = 50
+COMPARED, LEAST_VARIETY = 128, 0.1
 
 
 def frechet_distance(a: np.ndarray, b: np.ndarray) -> float:
@@ -42,6 +46,23 @@ def generated_auc(real: np.ndarray, generated: np.ndarray) -> float | None:
     return float(
         cross_val_score(classifier, rows, is_generated, cv=folds, scoring="roc_auc").mean()
     )
+
+
+def variety(pictures: np.ndarray) -> float:
+    """The usual distance from a picture to the nearest other, which a few modes can't keep up."""
+    distances = pdist(at_size(pictures, SMALLEST_PX).reshape(len(pictures), -1))
+    return float(np.median(np.sort(squareform(distances))[:, 1]))
+
+
+def refuse_collapse(real: np.ndarray, generated: np.ndarray, sheets: Path) -> None:
+    count = min(len(real), len(generated))
+    ours, theirs = variety(generated[:count]), variety(real[:count])
+    if ours < LEAST_VARIETY * theirs:
+        raise InputError(
+            f"the GAN has collapsed: its pictures differ from one another {ours / theirs:.0%} as "
+            f"much as real ones do. See {sheets / 'samples.jpg'}. In the preset's gan section, "
+            "lower `learning_rate`, or raise `r1_gamma` or `batch`"
+        )
 
 
 class RandomCnn(nn.Module):

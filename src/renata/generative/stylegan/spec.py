@@ -1,4 +1,4 @@
-"""The `gan` section of a preset. The picture size is the packed images'."""
+"""The `gan` section of a preset."""
 
 import math
 
@@ -21,6 +21,7 @@ class Architecture(Spec):
 
 
 class Gan(Architecture):
+    size: int | None = Field(None, ge=SMALLEST_PX, le=LARGEST_PX)  # by default, as packed
     total_kimg: PositiveFloat = 150  # thousands of real images shown
     batch: int = Field(16, ge=2)
     learning_rate: PositiveFloat = 0.004
@@ -45,9 +46,15 @@ def scale_sizes(size: int) -> list[int]:
     return [size] if size < 8 else [*scale_sizes(math.ceil(size / 2)), size]
 
 
-def check_size(size: int, dataset: str) -> None:
-    if not SMALLEST_PX <= size <= LARGEST_PX:
+def drawn_size(spec: Gan, packed: int, dataset: str) -> int:
+    if spec.size and spec.size > packed:
+        raise InputError(
+            f"the GAN's `size` is {spec.size} px, and {dataset} is packed at only {packed} px"
+        )
+    if not SMALLEST_PX <= (spec.size or packed) <= LARGEST_PX:
+        other = ", or give the preset's gan section a smaller `size`" * (packed > LARGEST_PX)
         raise InputError(
             f"the GAN works at {SMALLEST_PX} to {LARGEST_PX} px, but {dataset} is packed at "
-            f"{size} px. Change that data set's size in params.yaml."
+            f"{packed} px. Change that data set's size in params.yaml{other}."
         )
+    return spec.size or packed

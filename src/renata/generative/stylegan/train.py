@@ -20,10 +20,16 @@ from tqdm import tqdm
 
 from renata.errors import InputError
 from renata.files import replacing
-from renata.generative.images import save_sheet, to_pictures, to_tensor
+from renata.generative.images import rows_at_size, save_sheet, to_pictures, to_tensor
 from renata.generative.stylegan.augment import augment
 from renata.generative.stylegan.networks import Discriminator, Generator
-from renata.generative.stylegan.realism import Features, frechet_distance, generated_auc
+from renata.generative.stylegan.realism import (
+    COMPARED,
+    Features,
+    frechet_distance,
+    generated_auc,
+    refuse_collapse,
+)
 from renata.generative.stylegan.spec import Gan
 from renata.training.checkpoint import Checkpoint
 from renata.training.device import best_device, has_fast_bfloat16, mixed_precision
@@ -49,7 +55,7 @@ class Game(nn.Module):
         self.spec, self.device = spec, device
         self.r1_gamma = spec.r1_gamma or 0.0002 * size**2 / spec.batch
         self.generator = Generator(size, spec).to(device)
-        self.discriminator = Discriminator(size, spec).to(device)
+        self.discriminator = Discriminator(size, spec).to(device, memory_format=torch.channels_last)
         self.average = copy.deepcopy(self.generator).requires_grad_(False)
         self.optimizers = {
             name: torch.optim.Adam(player.parameters(), spec.learning_rate, (0.0, 0.99), fused=True)
@@ -65,7 +71,7 @@ class Game(nn.Module):
         real = augment(real, self.spec.augment_probability)
 
         self.discriminator.requires_grad_(True)
-        d_loss = self._discriminator_loss(real, fake.detach(), step % R1_INTERVAL == 0)
+        d_loss = self._discriminator_loss(real.detach(), fake.detach(), step % R1_INTERVAL == 0)
         self._descend("d", d_loss)
 
         self.discriminator.requires_grad_(False)
@@ -77,16 +83,18 @@ class Game(nn.Module):
 
     def _discriminator_loss(self, real: Tensor, fake: Tensor, regularise: bool) -> Tensor:
         """softplus(−D(x)) + softplus(D(G(z))), plus γ · R1 for all the steps that skipped it."""
-        real = real.detach().requires_grad_(regularise)
-        logits = self._logits(real)
-        loss = softplus(-logits).mean() + softplus(self._logits(fake)).mean()
+        if regularise:  # apart, or the second derivative would pass over the fakes too
+            (on_real,), (on_fake,) = self._logits(real.requires_grad_()), self._logits(fake)
+        else:
+            on_real, on_fake = self._logits(torch.cat([real, fake]), batches=2)
+        loss = softplus(-on_real).mean() + softplus(on_fake).mean()
         if regularise:
-            loss = loss + R1_INTERVAL * self.r1_gamma * r1_penalty(logits, real)
+            loss = loss + R1_INTERVAL * self.r1_gamma * r1_penalty(on_real, real)
         return loss
 
-    def _logits(self, images: Tensor) -> Tensor:
+    def _logits(self, images: Tensor, batches: int = 1) -> Tensor:
         with mixed_precision(self.device, self.spec.bfloat16):
-            return self.discriminator(images)
+            return self.discriminator(images, batches)
 
     def _descend(self, player: str, loss: Tensor) -> None:
         self.optimizers[player].zero_grad()
@@ -161,14 +169,15 @@ def train_gan(
     """
     if len(rows) < spec.batch:
         raise InputError(f"the GAN has {len(rows)} training images, fewer than its batch size")
+    images, rows = rows_at_size(images, rows, spec.size or images.shape[1])
     results, checkpoint = work / "results", Checkpoint(work / "checkpoint.pt")
     results.mkdir(parents=True, exist_ok=True)
     period = math.ceil(spec.total_kimg * 1000 / spec.batch / spec.snapshots)  # steps per snapshot
     steps = spec.snapshots * period
 
     features = Features(spec.features, spec.features_size or images.shape[1])
-    reference = np.random.default_rng(spec.seed).permutation(rows)[: spec.distance_images]
-    real = features(images[reference])
+    shuffled = np.random.default_rng(spec.seed).permutation(rows)
+    real = features(images[shuffled[: spec.distance_images]])
     torch.manual_seed(spec.seed)
     trainer = Trainer(Game(images.shape[1], spec, best_device()), images, rows)
     if state := checkpoint.load() or Checkpoint(_longest_below(steps, finished)).load():
@@ -186,6 +195,7 @@ def train_gan(
             if checkpoint.is_due():
                 checkpoint.save(trainer.state())
 
+    refuse_collapse(images[shuffled[:COMPARED]], _fixed_samples(trainer.game, COMPARED), results)
     if finished:
         Checkpoint(finished / f"{steps}.pt").save(trainer.state())
     about = {"features": features.description, "distance_images": len(real), "data": data}

@@ -1,0 +1,75 @@
+"""Grafts: real pictures from beside a missing cell, each with a share of its own edit's change.
+
+    x′ = x + s · (G(w′) − G(w))
+
+w is the projection of x into style space, and w′ is its edit (RENATA, Eq. 3). A whole generated
+picture is easily told from a real one, and a model learns that in place of the label.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from renata.generative.editing.edit import BATCH, Cell, Editor
+from renata.generative.editing.projection import Projector
+from renata.generative.images import at_size, to_pictures, to_tensor
+
+STRENGTHS = (0.1, 0.2, 0.3, 0.5, 0.7, 1.0, 1.5)
+
+
+@dataclass(frozen=True)
+class Changes:
+    """Real pictures, and G(w) and G(w′) for each, at the pictures' size."""
+
+    real: np.ndarray
+    before: np.ndarray
+    after: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+    def grafted(self, strength: float) -> np.ndarray:
+        change = self.after.astype(np.float32) - self.before
+        return (self.real + strength * change).round().clip(0, 255).astype(np.uint8)
+
+
+class Grafter:
+    def __init__(self, editor: Editor) -> None:
+        self.editor, self.project = editor, Projector(editor.generator)
+
+    def changes(self, pictures: np.ndarray, cell: Cell) -> Changes:
+        starts = range(0, len(pictures), BATCH)
+        return Changes.joined([self._of_batch(pictures[i : i + BATCH], cell) for i in starts])
+
+    def _of_batch(self, pictures: np.ndarray, cell: Cell) -> Changes:
+        generator = self.editor.generator
+        images = to_tensor(at_size(pictures, generator.sizes[-1]), self.project.mean.device)
+        noise = generator.draw_noise(len(images))
+        styles = self.project(images, noise)
+        edited, _ = self.editor.descent(cell)(styles)
+        drawn = (to_pictures(generator(each, noise)) for each in (styles, edited))
+        return Changes(pictures, *(at_size(each, pictures.shape[1]) for each in drawn))
+
+
+def misses(
+    changes: Changes,
+    real_pair: tuple[np.ndarray, np.ndarray],
+    features: Callable[[np.ndarray], np.ndarray],
+    strengths: tuple[float, ...] = STRENGTHS,
+) -> dict[float, float]:
+    """By strength, ‖grafts' shift − real shift‖ / ‖real shift‖, in standardised features.
+
+    The real shift is from the first to the second of `real_pair`, such as younger and older men.
+    Copies miss by 1. A stronger graft covers more of that shift, and adds more of the GAN's faults.
+    """
+    start, end = map(features, real_pair)
+    spread = np.sqrt((start.var(axis=0) + end.var(axis=0)) / 2)
+    scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+    wanted = scale * (end.mean(axis=0) - start.mean(axis=0))
+    origin = features(changes.real).mean(axis=0)
+    shifts = {s: scale * (features(changes.grafted(s)).mean(axis=0) - origin) for s in strengths}
+    size = max(float(np.linalg.norm(wanted)), 1e-12)
+    return {s: float(np.linalg.norm(shift - wanted)) / size for s, shift in shifts.items()}

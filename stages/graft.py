@@ -1,0 +1,37 @@
+"""Add a share of an edit's change to real images, for the runs that train on such grafts."""
+
+import shutil
+
+from renata.study.paths import study_folder
+from renata.study.stage import Stage, running
+
+
+def main() -> None:
+    with running("graft") as stage:
+        for part in ("grafted", "reversed", "grafts"):
+            shutil.rmtree(folder := study_folder(stage.key) / part, ignore_errors=True)
+            folder.mkdir(parents=True)
+        if stage.settings:
+            graft(stage)
+
+
+def graft(stage: Stage) -> None:
+    # Imported here, since a study without grafts needs no torch for this stage.
+    from renata.generative.editing.fill_grafts import fill_with_grafts
+    from renata.generative.editing.graft import Grafter
+    from renata.generative.stylegan.realism import Features
+    from renata.study.editing import editing
+
+    with editing(stage) as (editor, partition):
+        name, size = stage.settings["features"]
+        features = Features(name, size or partition.dataset.images().shape[1])
+        kinds, folder = stage.settings["kinds"], study_folder(stage.key)
+        record = fill_with_grafts(Grafter(editor), partition, features, kinds, folder)
+    for cell in record.cells:
+        print(f"{cell.label} / {cell.group}: {cell.count:,} grafts of strength {cell.strength:g}")
+        if cell.failed:
+            print("The augmentation failed: they are no nearer that cell than copies would be.")
+
+
+if __name__ == "__main__":
+    main()
