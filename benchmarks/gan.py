@@ -25,9 +25,9 @@ def against_grouped_convolutions() -> Iterator[Result]:
     yield Result("GAN training", sides, ours / plain, at_least=2)
 
 
-def grouped_forward(layer: ModulatedConv, x: Tensor, style: Tensor, noise: Tensor) -> Tensor:
+def grouped_forward(layer: ModulatedConv, x: Tensor, s: Tensor, _: Tensor, noise: Tensor) -> Tensor:
     """The same layer as StyleGAN2 describes it: a kernel per image, each image a group."""
-    kernels = layer.weight * layer.affine(style)[:, None, :, None, None]
+    kernels = layer.weight * s[:, None, :, None, None]
     kernels = GAIN * kernels * (kernels.square().sum((2, 3, 4), keepdim=True) + 1e-8).rsqrt()
     count, size = len(x), noise.shape[-1]
     x = functional.interpolate(x, size).reshape(1, -1, size, size)

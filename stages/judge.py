@@ -1,6 +1,14 @@
 """Count the edits that landed in their cell. Only the report reads this."""
 
-from renata.generative.editing.judge import fit_judge, fixed_measures, judge_edits, told_from_real
+from pathlib import Path
+
+from renata.generative.editing.judge import (
+    Synthetic,
+    fit_judge,
+    fixed_measures,
+    judge_edits,
+    told_from_real,
+)
 from renata.generative.stylegan.realism import Features
 from renata.ita.spec import Ita
 from renata.partition.store import load_synthetic
@@ -19,7 +27,8 @@ def main() -> None:
         partition, folder = load_partition(stage.key), study_folder(stage.key)
         is_phantom = stage.settings["is_phantom"]
         measures = fixed_measures(study, ita and Ita.parse(ita, f"ita.{study.dataset}"), is_phantom)
-        rows, images = load_synthetic(folder / "augmented")
+        synthetic = _added(folder / "augmented")
+        grafts = _added(folder / "grafted") if stage.settings["has_grafts"] else None
 
         stage.choose_device(stage.key)
         print("Training the judge on real images of every cell", flush=True)
@@ -27,16 +36,22 @@ def main() -> None:
         claim_process(recipe.threads)
         with stage.work_folder(f"{stage.key}/judge", stage.settings, data) as work:
             judge = fit_judge(partition, recipe, work)
-        synthetic = (rows[["label", "group"]].to_numpy(), images)
-        judgement = judge_edits(judge, partition, synthetic, folder / "edits", measures)
+        judgement = judge_edits(judge, partition, synthetic, folder / "edits", measures, grafts)
         name, size = stage.settings["features"]
-        features = Features(name, size or images.shape[1])
+        features = Features(name, size or synthetic[1].shape[1])
         judgement.generated_auc = told_from_real(features, partition, synthetic)
+        if grafts:
+            judgement.grafted_auc = told_from_real(features, partition, grafts)
 
         (folder / "judged").mkdir(exist_ok=True)
         (folder / "judged/about.json").write_text(judgement.model_dump_json(indent=2), "utf-8")
         for found in judgement.verdicts:
             print(f"{found.label} / {found.group}, {found.images}: {found.in_cell:.0%} in the cell")
+
+
+def _added(folder: Path) -> Synthetic:
+    rows, images = load_synthetic(folder)
+    return rows[["label", "group"]].to_numpy(), images
 
 
 if __name__ == "__main__":

@@ -27,6 +27,9 @@ class FakeGpu(TorchDispatchMode):
         options = options or {}
         tensors = [leaf for leaf in tree_leaves((arguments, options)) if torch.is_tensor(leaf)]
         if any(tensor.is_meta for tensor in tensors):
+            if operation.overloadpacket is aten.to:  # which only inference mode leaves whole
+                with self:
+                    return operation.decompose(*arguments, **options)
             is_read = operation is aten._local_scalar_dense.default
             if is_read or (operation is aten._to_copy.default and _is_cpu(options.get("device"))):
                 self.waits += 1

@@ -21,7 +21,7 @@ report:
       caveat: its edits were set after a first run
     celeba_wavy_cpu: {data: CelebA images, label: wavy hair, groups: gender}
     aptos_cpu: {data: APTOS images, label: retinopathy, groups: pigment}
-    aptos_pigment: {data: APTOS images at 224 px, label: retinopathy, groups: pigment}
+    aptos_pigment: {data: APTOS at 224 px, label: retinopathy, groups: pigment}
     celeba_gender_features: {data: CelebA features, label: age, groups: gender}
     celeba_blond_features:
       data: CelebA features

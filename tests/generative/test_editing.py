@@ -142,6 +142,15 @@ def test_edits_that_never_land_are_an_error(partition):
         fill(partition, editor(always_men, check=True, count=4))
 
 
+def test_edits_that_are_kept_without_landing_have_failed(partition):
+    def always_men(pictures):
+        return c1(pictures) | {"group": np.tile([0.0, 1.0], (len(pictures), 1))}
+
+    tally = fill(partition, editor(always_men, count=85))
+    assert (tally.kept, tally.in_cell, tally.model_dump()["failed"]) == (85, 0, True)
+    assert not fill(partition, editor(hold=True, count=85)).failed
+
+
 def test_unknown_scales_are_named():
     assert Augment().edited_scales(64) == [16, 32, 64]
     with pytest.raises(InputError, match=r"`scales` has 12, .* \[4, 8, 16, 32\]"):
@@ -156,7 +165,7 @@ def test_c1_sees_no_excluded_or_test_row(partition, monkeypatch, unconfounded):
         "fit_classifier",
         lambda recipe, train, validation, *_: seen.append(np.append(train.rows, validation.rows)),
     )
-    classifiers.fit_image_classifiers(partition, RECIPES["images"], unconfounded, 0)
+    classifiers.fit_image_classifiers(partition, RECIPES["images"], unconfounded, 0, 8)
     for_label, for_group = (people().iloc[rows] for rows in seen)
     everyone = pd.concat([for_label, for_group])
     assert everyone.query("ill == 'yes' and sex == 'female'").empty

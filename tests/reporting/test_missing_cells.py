@@ -58,7 +58,7 @@ def reported(rows, methods=("baseline", "crm"), **keys):
     )
     _, counts = build_partition(rows, partition.dataset.facts(), study)
     (study_folder("toy") / "cells.json").write_text(counts.model_dump_json())
-    parts = {"has_ita": False, "is_augmented": False, "is_built_in": False}
+    parts = {"has_ita": False, "is_augmented": False, "has_grafts": False, "is_built_in": False}
     write_context("toy", study, Path("r/toy/context"), **parts)
     rebuild(Path("r"), results_in(Path("r"), [0.5]), Papers())
     results = pd.read_csv("r/toy/results.csv", dtype={"fold": str}).fillna(

@@ -36,6 +36,7 @@ studies:
     methods:
       ad: {beta: 1.0, train: {epochs: 3}}
       renata: {method: ad, data: augmented, train: {epochs: 3}}
+      graft: {train: {epochs: 3}}
 augment:
   eyes: {change: label, samples: 64, count: 16}
 runs:
@@ -102,6 +103,8 @@ def test_the_report_says_where_the_edits_landed(built):
     page = (built.folder / "reports/eyes/README.md").read_text("utf-8")
     assert "16 were kept, of 16 wanted" in page
     assert "| diseased / dark | real test images | 20 |" in page
+    assert "| diseased / dark | grafts | 24 |" in page and "(context/grafts.jpg)" in page
+    assert re.search(r"the AUC within dark: baseline .*; graft .*; relabel ", page)
     assert "untrained three-layer CNN, so it is not FID" in page
 
 
@@ -195,14 +198,15 @@ def test_push_sends_models_and_no_picture(project, tmp_path):
     sent = {file.read_bytes() for file in tmp_path.glob("remote/**/*") if file.is_file()}
     data = project.folder / "data"
     pictures = [*data.rglob("*.npy"), *data.rglob("*.jpg")]
-    assert {file.parent.name for file in pictures} >= {"prepared", "ita", "gan", "augmented"}
+    folders = {"prepared", "ita", "gan", "augmented", "grafted", "grafts"}
+    assert {file.parent.name for file in pictures} >= folders
     assert not sent & {file.read_bytes() for file in pictures}
     assert sent >= {file.read_bytes() for file in data.rglob("seed*.safetensors")} != set()
 
     shutil.rmtree(data)
     (project.folder / ".dvc/config.local").unlink()  # a colleague's clone, with an empty cache
     project.dvc("pull", "--allow-missing")
-    assert len(list(data.rglob("seed*.safetensors"))) == 8
+    assert len(list(data.rglob("seed*.safetensors"))) == 12
     ran = stages_run(project.dvc("repro", "fit@eyes", "train@eyes-slow"))
     assert ran == {"validate", "prepare@phantom", "ita@phantom"}
 

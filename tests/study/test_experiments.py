@@ -25,6 +25,7 @@ FROM_THE_ROWS = RESULTS | {
     "partition",
     "gan",
     "augment",
+    "graft",
     "judge",
     "fit",
     "fit_augmented",

@@ -18,7 +18,7 @@ from renata.study.project import Dag, kind_of
 pytestmark = pytest.mark.slow
 
 PAPER = Path("stages/paper")
-KEPT_RUNS = ("baseline", "renata_filter", "groupmixnorm")
+KEPT_RUNS = ("baseline", "renata_filter", "groupmixnorm", "celeba_ita-graft_filter")
 DONE = set()  # studies share their data sets' stages
 RACE = {"race": {"protected": {"column": "race", "values": ["black", "white"]}, "test_per_cell": 1}}
 
@@ -108,7 +108,8 @@ def test_a_renata_study_passes_every_stage(project, monkeypatch, study, test_row
     every_stage = yaml.safe_load(Path("dvc.yaml").read_bytes())["stages"].keys()
     assert set(map(kind_of, stages)) == every_stage - {"import_data", "embed", "overview"}
     accuracies = results(project, study)
-    assert set(accuracies["run"]) == {"baseline", "renata_filter", "constant"}
+    grafted = {"graft_filter"} if study == "celeba_ita" else set()
+    assert set(accuracies["run"]) == {"baseline", "renata_filter", "relabel", "constant"} | grafted
     assert dict(zip(accuracies["test_set"], accuracies["n_test"], strict=True)) == test_rows
     assert accuracies["value"].between(0, 1).all()
     page = (project.folder / "reports" / study / "README.md").read_text("utf-8")

@@ -216,9 +216,22 @@ def test_renata_runs_by_name(tmp_path, run, meant):
     assert (found.method, found.filtered, found.model_extra, found.data) == (*meant, "augmented")
 
 
+def test_a_study_that_trains_on_edits_runs_their_control_once(tmp_path):
+    def controls(*edits):
+        runs = load(written(tmp_path, *edits)).runs
+        return [key for key, run in runs.items() if run.method == "relabel"]
+
+    assert controls() == controls(("augmented, method: ad", "grafted, method: graft_filter"))
+    assert controls() == ["eyes-relabel"]
+    assert controls(("augmented, method: ad", "real, method: ad")) == []
+    own = ("preset: images", "preset: images\n    methods: {copies: {method: relabel}}")
+    assert controls(own) == ["eyes-copies"]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
+        ("augmented, method: ad", "augmented, method: graft_ad", "give it `data: grafted`"),
         ("augmented, method: ad", "real, method: renata", "give it `data: augmented`"),
         ("method: ad", "method: renata_filter, filtered: false", "sets `filtered` itself"),
         ("method: ad", "method: renata_filtr", "did you mean 'renata_filter'"),
@@ -257,6 +270,7 @@ def test_the_pipelines_are_valid_and_hold_the_documented_studies():
     assert {"adult", "fairface_gender", "fairface_ita"} <= long.studies.keys()
     paper_size = {"eyepacs", "celeba_gender", "celeba_ita", "celeba_wavy"}
     cpu_size = {"celeba_gender_cpu", "celeba_ita_cpu", "celeba_wavy_cpu", "aptos_cpu"}
+    cpu_size |= {"aptos_pigment"}
     rotating = {
         f"{n}_features" for n in ("celeba_gender", "celeba_blond", "ham_age", "ham_diagnosis")
     }

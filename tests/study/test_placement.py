@@ -7,7 +7,7 @@ import torch
 from renata.errors import InputError
 from renata.study import scheduler
 from renata.study.remote import PASSED_ON
-from renata.study.scheduler import CORES, GPU, Placement
+from renata.study.scheduler import CORES, GPU, Placement, wants_a_gpu
 
 
 def start(placement, *uses_gpu):
@@ -34,6 +34,13 @@ def test_a_visible_gpu_has_one_job_and_other_stages_pass_those_that_wait_for_one
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     jobs = start(Placement(jobs=4, cores=8), True, True, True, False)
     assert [job.get(GPU) for job in jobs] == ["5", "2", None]
+
+
+def test_only_work_on_images_waits_for_a_gpu():
+    long = Path(__file__).parents[2] / "stages/long"
+    wanting = ["gan@fairface_ita", "train@fairface_gender-ad", "embed@fairface_features"]
+    others = ["fit@adult", "forecast@adult_missing", "fit@fairface_race_features"]
+    assert [stage for stage in wanting + others if wants_a_gpu(long, stage)] == wanting
 
 
 def test_ray_gets_the_gpu_stages_alone():

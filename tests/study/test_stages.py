@@ -305,7 +305,8 @@ def test_a_limit_on_a_files_size_is_named(monkeypatch, write):
 
 
 def test_a_report_shows_no_private_picture_and_nothing_of_an_earlier_configuration(pictures):
-    for stage, sheet in (("gan", "samples"), ("edits", "pairs"), ("judged", "unused")):
+    made = {"gan": "samples", "edits": "pairs", "grafts": "sheet", "judged": "unused"}
+    for stage, sheet in made.items():
         folder = study_folder("eyes") / stage
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "about.json").write_text('{"made": "up"}')
@@ -319,9 +320,12 @@ def test_a_report_shows_no_private_picture_and_nothing_of_an_earlier_configurati
     sheets, context = described()
     assert sheets == set() and context["ita"] and context["gan"]
     assert described(("false", "true"))[0] == {"masks", "samples", "pairs"}
-    parts = {"has_ita": True, "is_augmented": True, "is_built_in": True}  # as FairFace is
-    write_context("eyes", parse().studies["eyes"], Path("published"), **parts)
-    assert {path.stem for path in Path("published").glob("*.jpg")} == {"samples", "pairs"}
+    parts = {"has_ita": True, "is_augmented": True, "has_grafts": True}
+    for is_built_in, real in {True: set(), False: {"masks", "grafts"}}.items():  # FairFace is
+        write_context(
+            "eyes", parse().studies["eyes"], Path("out"), is_built_in=is_built_in, **parts
+        )
+        assert {path.stem for path in Path("out").glob("*.jpg")} == {"samples", "pairs"} | real
     sheets, context = described(("{eyes: {kind: patch}}", "{}"), ("{eyes: {}}", "{}"))
     assert sheets == set() and not context["ita"] and not context["gan"]
 

@@ -38,7 +38,7 @@ studies:
     label: {column: lesions, cutoff: 1, names: [no, yes]}
     protected: {ita: cielab, quantile: 0.5}
     exclude: [{label: yes, group: dark}]
-    methods: {renata: {method: ad, data: augmented}}
+    methods: {renata: {method: ad, data: augmented}, graft: {}}
   clinic:
     dataset: visits
     label: {column: referred}
@@ -55,6 +55,8 @@ presets:
     gan: {total_kimg: 2}
 """
 EYES = {"fit/eyes/baseline", "fit_augmented/eyes/renata", "train/eyes-noise/noise"}
+EYES |= {"fit/eyes/relabel", "fit_augmented/eyes/graft"}
+EDITS = {"augment/eyes", "graft/eyes"}
 PAGES = {f"{stage}/{s}" for stage in ("tables", "figures", "report") for s in ("eyes", "clinic")}
 CLINIC = {"evaluate/clinic", "describe/clinic", "overview"}  # they record the study's params
 OF_EYES = {"evaluate/eyes", "describe/eyes", "overview"}
@@ -122,7 +124,10 @@ def changed_by(file, new, old=None):
         ("[]", "[{label: yes, group: f}]", CLINIC | {"partition/clinic"}),
         ("seeds: 3", "seeds: 4", EYES | OF_EYES | {"forecast/eyes"}),
         ("seeds: 3", "development: true", {"describe/eyes", "overview"}),
-        ("1e-6", "1e-5", EYES | OF_EYES | {"augment/eyes", "judge/eyes", "forecast/eyes"}),
+        ("1e-6", "1e-5", EYES | OF_EYES | EDITS | {"judge/eyes", "forecast/eyes"}),
+        ("change: label", "change: group", OF_EYES | EDITS),
+        ("change: label", "graft: {strength: 0.3}", OF_EYES | {"graft/eyes"}),
+        ("change: label", "check: true", OF_EYES | {"augment/eyes"}),
         ("total_kimg: 2", "total_kimg: 3", OF_EYES | {"gan/eyes"}),
         ("sex", "site", CLINIC | {"import_data/visits", "partition/clinic"}),
     ],

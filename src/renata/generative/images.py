@@ -8,7 +8,6 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from renata.pictures import resized
 from renata.training.device import send
 
 SMALLEST_TILE_PX = 96
@@ -26,8 +25,8 @@ def to_pictures(images: Tensor) -> np.ndarray:
 def at_size(pictures: np.ndarray, size: int) -> np.ndarray:
     if pictures.shape[1] == size:
         return pictures
-    whole = (0, 0, *pictures.shape[1:3])
-    return np.stack([resized(Image.fromarray(picture), whole, size) for picture in pictures])
+    bicubic = Image.Resampling.BICUBIC
+    return np.stack([np.array(Image.fromarray(p).resize((size, size), bicubic)) for p in pictures])
 
 
 def rows_at_size(images: np.ndarray, rows: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:

@@ -39,6 +39,10 @@ _CAPTIONS = {
         "Images from light to dark, with their masks drawn on.",
     ),
     "context/samples.jpg": ("The GAN's samples", "All are generated."),
+    "context/grafts.jpg": (
+        "How a graft is made",
+        "Each four are a real image, the GAN's nearest image, the edit of that, and the graft.",
+    ),
     "context/pairs.jpg": (
         "Before and after the edit",
         "Each pair is a generated image and its edit towards the cell that training lacks.",

@@ -51,6 +51,7 @@ class Contest:
     gap: str = "acc_gap"
     on_cells: bool = False  # training lacks a cell, so verdicts rest on the cells
     missing: tuple[CellName, ...] = ()  # which, if this test has training's groups
+    failures: tuple[str, ...] = ()  # sentences on an augmentation that didn't reach its cell
 
     @property
     def baseline(self) -> Entry:

@@ -36,6 +36,7 @@ class Context(BaseModel):
     ita: dict[str, Any] = {}
     gan: dict[str, Any] = {}
     edits: dict[str, Any] = {}
+    grafts: dict[str, Any] = {}
     judged: dict[str, Any] = {}
     curve: list[tuple[float, float]] = []  # thousands of images seen, and feature distance
     auc_curve: list[float] = []  # of generated against real images, at the same points

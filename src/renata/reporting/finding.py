@@ -28,6 +28,11 @@ SMALL_COST, SURELY_SMALL_COST = 0.03, 0.1  # of a missing cell: its estimate, an
 
 def finding(contest: Contest) -> list[str]:
     """The first item stands alone, so it names who pays. The others qualify it."""
+    first, *others = _of_the_runs(contest)
+    return [" ".join([*contest.failures, first]), *others]
+
+
+def _of_the_runs(contest: Contest) -> list[str]:
     method, baseline = contest.featured, contest.baseline.name
     if not method:
         subject = "Only ablations are" if contest.ranked else "Nothing is"
@@ -72,7 +77,7 @@ def answer(contest: Contest) -> str:
         "better": f"{name} helps",
         "trade": "No method helps without a price",
         "undefined": "The methods cannot be ranked",
-    }.get(outcome, "No method clearly helps")
+    }.get(outcome, "The augmentation failed" if contest.failures else "No method clearly helps")
 
 
 def needs_nothing(contest: Contest) -> bool:

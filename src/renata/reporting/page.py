@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from renata.evaluation.aggregates import CONSTANT
+from renata.reporting.augmentation import against_the_control, synthetic_section
 from renata.reporting.background import (
     data_section,
     ita_section,
     limits_section,
     provenance_section,
-    synthetic_section,
 )
 from renata.reporting.blocks import Block, Explorer, Page, Row, Section, Table, cells
 from renata.reporting.captions import cells_picture, pictures, transfer_picture
@@ -59,7 +59,12 @@ def study_page(study: StudyResults, supplement: Supplement) -> Page:
     return Page(
         title=study.title,
         subtitle=study.question,
-        finding=[*study.staleness, *finding(main), *supplement.finding(study)],
+        finding=[
+            *study.staleness,
+            *finding(main),
+            *against_the_control(study),
+            *supplement.finding(study),
+        ],
         sections=[
             Section(title, blocks, folded=title not in OPEN)
             for title, blocks in sections.items()

@@ -48,7 +48,7 @@ class StudyResults:
 
     @property
     def is_augmented(self) -> bool:
-        return any(run.data == "augmented" for run in self.aggregates.runs.values())
+        return any(run.data != "real" for run in self.aggregates.runs.values())
 
     @property
     def kind(self) -> str:
@@ -86,6 +86,7 @@ class StudyResults:
                 gap,
                 on_cells=bool(missing) or self.aggregates.rotates,
                 missing=missing if test == MAIN else (),
+                failures=self._failures,
             )
             for test in self.aggregates.test_sets
         }
@@ -173,13 +174,28 @@ class StudyResults:
             f"changed in {listed(self.changed)}."
         ]
 
+    @property
+    def _failures(self) -> tuple[str, ...]:
+        """Of the kinds of augmentation that a run trains on."""
+        used, context = {run.data for run in self.aggregates.runs.values()}, self.context
+        why = {
+            "augmented": (context.edits, "C1 puts {in_cell:,} of {kept:,} edits in"),
+            "grafted": (context.grafts, "the grafts come no nearer than copies to"),
+        }
+        return tuple(
+            ("The augmentation failed: " + text + " {label} / {group}.").format(**cell)
+            for data, (record, text) in why.items()
+            for cell in record.get("cells", [])
+            if data in used and cell.get("failed")
+        )
+
     def _entry(self, name: str, test: str) -> Entry:
         run, chosen = self.aggregates.runs[name], self.aggregates.selected(name)
         applies = {
             "reference": name == CONSTANT,
             "sees the excluded cell": run.sees_excluded,
             "needs the group at inference": run.needs_group_at_inference,
-            ONE_GAN: run.data == "augmented",
+            ONE_GAN: run.data != "real",
         }
         caveats = tuple(caveat for caveat, is_so in applies.items() if is_so)
         is_reference = name == CONSTANT or run.sees_excluded

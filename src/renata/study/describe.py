@@ -23,7 +23,14 @@ LOSSES = {"train_loss": "training", "validation_loss": "validation"}
 
 
 def write_context(
-    name: str, study: Study, target: Path, *, has_ita: bool, is_augmented: bool, is_built_in: bool
+    name: str,
+    study: Study,
+    target: Path,
+    *,
+    has_ita: bool,
+    is_augmented: bool,
+    has_grafts: bool,
+    is_built_in: bool,
 ) -> None:
     """The outputs of stages that params no longer give stay on disk, so params say what to read."""
     dataset, folder = dataset_named(study.dataset), study_folder(name)
@@ -33,13 +40,17 @@ def write_context(
     is_shareable = facts.shareable and (facts.synthetic or not is_built_in)
     if has_ita:
         context = context.model_copy(update={"ita": _about(ita_folder(study.dataset))})
-        if is_shareable:  # only this sheet shows real images
+        if is_shareable:
             sheets["masks.jpg"] = ita_folder(study.dataset) / "sheet.jpg"
     if is_augmented:
         context = context.model_copy(update=_generated(folder))
         if is_shareable or is_built_in:  # a GAN can learn private pictures by heart
             sheets["samples.jpg"] = folder / "gan/samples.jpg"
             sheets["pairs.jpg"] = folder / "edits/pairs.jpg"
+    if has_grafts:
+        context = context.model_copy(update={"grafts": _about(folder / "grafts")})
+        if is_shareable:  # a graft is a real picture
+            sheets["grafts.jpg"] = folder / "grafts/sheet.jpg"
     with replacing(target) as draft:
         (draft / FILE).write_text(context.model_dump_json(indent=1) + "\n", "utf-8", newline="\n")
         for sheet, source in sheets.items():

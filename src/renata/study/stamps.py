@@ -83,6 +83,7 @@ def _study_settings(params: Params, name: str, code: Code) -> dict[str, dict[str
             "parts": {
                 "has_ita": ita is not None,
                 "is_augmented": name in params.augment,
+                "has_grafts": bool(params.grafts_of(name)),
                 "is_built_in": params.source_name(name) in params.datasets,
             },
         },
@@ -104,6 +105,7 @@ def _study_settings(params: Params, name: str, code: Code) -> dict[str, dict[str
                 "ita": ita and given(ita),
                 "recipe": recipe,
                 "features": features,
+                "has_grafts": "grafted" in grafts,
                 "is_phantom": bool(reader and reader.reader == "phantom"),
             },
             "fit_augmented": fitted_by("fit_augmented"),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 from tqdm import tqdm
 
 from renata.errors import InputError
@@ -28,6 +28,7 @@ class CellEdits(BaseModel):
     in_cell: int = 0  # C1, which C2 imitates, puts the image in the cell
     kept: int = 0
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def failed(self) -> bool:
         return self.in_cell < LEAST_LANDED * self.kept

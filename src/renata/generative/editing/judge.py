@@ -30,6 +30,7 @@ SEED = 1000  # neither C1's nor a run's
 MOST_IMAGES = 256  # whose ITA is averaged
 MOST_COMPARED = 500  # on each side of the AUC
 
+Synthetic = tuple[np.ndarray, np.ndarray]  # each image's (label, group), and the images
 Measure = Callable[[np.ndarray], float]  # one figure for a set of images, from a fixed rule
 
 
@@ -50,6 +51,7 @@ class Judgement(BaseModel):
     verdicts: list[Landing]
     # By cell: how well frozen features tell the kept edits from its real test images.
     generated_auc: dict[str, float | None] = {}
+    grafted_auc: dict[str, float | None] = {}
 
 
 def fit_judge(partition: Partition, recipe: Recipe, work: Path | None = None) -> Classifier:
@@ -70,19 +72,23 @@ def fit_judge(partition: Partition, recipe: Recipe, work: Path | None = None) ->
 def judge_edits(
     judge: Classifier,
     partition: Partition,
-    synthetic: tuple[np.ndarray, np.ndarray],
+    synthetic: Synthetic,
     edits: Path,
     measures: Mapping[str, Measure],
+    grafts: Synthetic | None = None,
 ) -> Judgement:
-    """`synthetic` holds each kept image's (label, group), and the images."""
+    """A cell that the data lacks has no verdict, since the judge has not seen it either."""
     cells, verdicts = partition.facts.cells, []
     for number, (label, group) in enumerate(cells.missing):
+        if cells.state(label, group) == "absent":
+            continue
         pairs = np.load(pairs_path(edits, number))
         real, kept = _real_and_kept(partition, synthetic, (label, group))
         sets = {
             "before the edit": pairs[:, 0],
             "after the edit": pairs[:, 1],
             "kept for training": kept,
+            "grafts": _real_and_kept(partition, grafts, (label, group))[1] if grafts else kept[:0],
             "real test images": real,
         }
         for name, images in sets.items():
@@ -109,7 +115,7 @@ def judge_edits(
 
 
 def told_from_real(
-    features: Features, partition: Partition, synthetic: tuple[np.ndarray, np.ndarray]
+    features: Features, partition: Partition, synthetic: Synthetic
 ) -> dict[str, float | None]:
     cells, found = partition.facts.cells, {}
     for cell in cells.missing:
@@ -121,7 +127,7 @@ def told_from_real(
 
 def _real_and_kept(
     partition: Partition,
-    synthetic: tuple[np.ndarray, np.ndarray],
+    synthetic: Synthetic,
     cell: tuple[int, int],
     most: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -194,12 +194,10 @@ class Generator(nn.Module):
             for _ in range(architecture.mapping_layers)
         )
         self.start = nn.Parameter(torch.randn(1, widths[0], self.sizes[0], self.sizes[0]))
-        self.scales: Any = nn.ModuleList(
-            SynthesisBlock(widths[max(i - 1, 0)], widths[i], architecture)
-            for i in range(len(widths))
-        )
+        blocks = [SynthesisBlock(*pair, architecture) for pair in pairwise([widths[0], *widths])]
+        self.scales: Any = nn.ModuleList(blocks)
         self.spots = Spots(size, architecture) if architecture.spots else None
-        inputs = [sum(len(layer.affine.bias) for layer in block.layers) for block in self.scales]
+        inputs = [sum(len(layer.affine.bias) for layer in block.layers) for block in blocks]
         scales = torch.tensor([scale for scale, count in enumerate(inputs) for _ in range(count)])
         self.register_buffer("scale_of_input", scales, persistent=False)
 

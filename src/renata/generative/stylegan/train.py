@@ -55,7 +55,9 @@ class Game(nn.Module):
         self.spec, self.device = spec, device
         self.r1_gamma = spec.r1_gamma or 0.0002 * size**2 / spec.batch
         self.generator = Generator(size, spec).to(device)
-        self.discriminator = Discriminator(size, spec).to(device, memory_format=torch.channels_last)
+        self.discriminator = (
+            Discriminator(size, spec).to(device).to(memory_format=torch.channels_last)
+        )
         self.average = copy.deepcopy(self.generator).requires_grad_(False)
         self.optimizers = {
             name: torch.optim.Adam(player.parameters(), spec.learning_rate, (0.0, 0.99), fused=True)

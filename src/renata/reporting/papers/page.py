@@ -9,12 +9,12 @@ from renata.phrases import listed
 from renata.reporting.blocks import Block, Bullets, Cell, Page, Row, Section, Table, cells
 from renata.reporting.contest import Contest
 from renata.reporting.glossary import meaning
-from renata.reporting.papers.claims import UNTESTED, Claim, claims_of, paper_figures
+from renata.reporting.papers.claims import ALPHA, UNTESTED, Claim, claims_of, paper_figures
 from renata.reporting.papers.published import paper_tables
 from renata.reporting.papers.remarks import remarks
 from renata.reporting.papers.tables import departures, our_size, repeats, stands_in, table_size
 from renata.reporting.study import StudyResults
-from renata.reporting.words import counted, number
+from renata.reporting.words import counted, interval, number
 
 CITATIONS = {
     "RENATA": "William Paul, Armin Hadzic, Neil Joshi and Phil Burlina, “RENATA: REpreseNtation "
@@ -107,7 +107,10 @@ def findings_page(studies: Sequence[StudyResults]) -> Page | None:
         subtitle="Each table and figure of results in RENATA and GroupMixNorm, held against ours.",
         answer=f"Of {counted(tested, 'experiment')} repeated, {verdicts['reproduced'] or 'none'} "
         f"reproduced in full and {verdicts['partly reproduced'] or 'none'} in part",
-        finding=[" ".join([*tallies, "A study smaller than the paper's cannot refute it."])],
+        finding=[
+            " ".join([*tallies, "A study smaller than the paper's cannot refute it."]),
+            *_what_grafts_add(experiments),
+        ],
         sections=[
             Section("Verdicts", [_summary(paper, found) for paper, found in by_paper.items()]),
             Section("Each comparison", _comparisons(by_paper, terms)),
@@ -117,6 +120,23 @@ def findings_page(studies: Sequence[StudyResults]) -> Page | None:
         terms=CITATIONS,
         has_overview=True,
     )
+
+
+def _what_grafts_add(experiments: list[Experiment]) -> list[str]:
+    gains = {}
+    for study, contest in (each.ours for each in experiments if each.ours):
+        runs, metric = {entry.name: entry for entry in contest.entries}, f"cai_{ALPHA}"
+        if contest is study.main and {"ia", "graft"} <= runs.keys():
+            ia, graft = (contest.gain(runs[name], ALPHA) for name in ("ia", "graft"))
+            gains[study.name] = (
+                f"from {number(ia.value, metric, True)} to {number(graft.value, metric, True)} "
+                f"({interval(graft, metric, True)}) in {study.name}"
+            )
+    said = (
+        "The verdicts are on the methods as published: our own variant, which grafts part of each "
+        f"edit onto a real picture, takes augmentation's CAI at α = {ALPHA}"
+    )
+    return [f"{said} {listed(gains.values())}."] if gains else []
 
 
 def _experiments(studies: Sequence[StudyResults]) -> Iterator[Experiment]:

@@ -143,7 +143,9 @@ def repeats(study: StudyResults, paper: PaperFigure) -> bool:
 
 def our_size(study: StudyResults, contest: Contest) -> str:
     card, run = contest.baseline.card, study.aggregates.runs[contest.baseline.name]
-    pixels = run.recipe.get("image_size") or study.context.gan.get("size")
+    gan = study.context.gan
+    packed = None if gan.get("settings", {}).get("size") else gan.get("size")
+    pixels = run.recipe.get("image_size") or packed
     network = run.recipe["network"] + (f" at {pixels} px" if pixels else "")
     return (
         f"Ours: {counted(card.seeds, 'seed')}, {card.n_test:,} test rows, {run.train_rows:,} "
