@@ -20,11 +20,12 @@ def graft(stage: Stage) -> None:
     from renata.generative.editing.fill_grafts import fill_with_grafts
     from renata.generative.editing.graft import Grafter
     from renata.generative.stylegan.realism import Features
+    from renata.generative.stylegan.spec import RANDOM_FEATURES
     from renata.study.editing import editing
 
     with editing(stage) as (editor, partition):
-        name, size = stage.settings["features"]
-        features = Features(name, size or partition.dataset.images().shape[1])
+        # Not the preset's features: a pretrained network is nearly blind to pigment.
+        features = Features(RANDOM_FEATURES, partition.dataset.images().shape[1])
         kinds, folder = stage.settings["kinds"], study_folder(stage.key)
         record = fill_with_grafts(Grafter(editor), partition, features, kinds, folder)
     for cell in record.cells:

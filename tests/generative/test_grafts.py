@@ -116,6 +116,11 @@ def test_a_given_strength_is_used_and_its_reverse_goes_the_other_way():
     assert np.abs((forward - real) + (backward - real)).max() <= 1
 
 
+def test_a_black_ground_stays_black():
+    real, before, after = np.uint8([0, 90]), np.uint8([0, 50]), np.uint8([80, 130])
+    assert Changes(real, before, after).grafted(0.5).tolist() == [0, 130]
+
+
 def test_no_picture_outside_training_has_any_say():
     partition = study(people())
     first, (_, grafts) = fill(partition)
@@ -141,7 +146,7 @@ def test_a_cell_that_the_data_lacks_is_filled_too():
 def test_the_strength_falls_as_an_edit_overshoots_or_adds_what_real_pictures_lack(
     change, best, miss
 ):
-    real = np.random.default_rng(0).integers(60, 90, (400, 1, 1, 3), "uint8")
+    real = np.random.default_rng(0).integers(90, 120, (400, 1, 1, 3), "uint8")
     grey = np.full_like(real, 100)
     changes = Changes(real, grey, (grey + change).astype("uint8"))
     found = misses(changes, (real, real + np.uint8([40, 0, 0])), colours)

@@ -93,18 +93,18 @@ def _study_settings(params: Params, name: str, code: Code) -> dict[str, dict[str
         borrowed = {"generator": str(augment.generator), "any_rows": augment.any_rows}
         borrowed |= {"size": preset.gan.size}
         recipe, reader = given(preset.train), params.datasets.get(study.dataset)
-        features, grafts = [preset.gan.features, preset.gan.features_size], params.grafts_of(name)
         size = preset.gan.size or params.source_of(name).model_dump()["size"]
-        graft = {"augment": given(augment.for_grafts(size)), "recipe": recipe, "features": features}
+        grafts = params.grafts_of(name)
+        graft = {"augment": given(augment.for_grafts(size)), "recipe": recipe, "kinds": grafts}
         settings |= {
             "gan": borrowed if augment.generator else {"gan": given(preset.gan)},
             "augment": {"augment": given(augment, {"graft"}), "recipe": recipe},
-            "graft": graft | {"kinds": grafts} if grafts else {},
+            "graft": graft if grafts else {},
             "judge": {
                 "study": rows,
                 "ita": ita and given(ita),
                 "recipe": recipe,
-                "features": features,
+                "features": [preset.gan.features, preset.gan.features_size],
                 "has_grafts": "grafted" in grafts,
                 "is_phantom": bool(reader and reader.reader == "phantom"),
             },

@@ -16,7 +16,7 @@ from renata.generative.editing.edit import BATCH, Cell, Editor
 from renata.generative.editing.projection import Projector
 from renata.generative.images import at_size, to_pictures, to_tensor
 
-STRENGTHS = (0.1, 0.2, 0.3, 0.5, 0.7, 1.0, 1.5)
+STRENGTHS = (0.1, 0.2, 0.3, 0.5, 0.7, 1.0)
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,9 @@ class Changes:
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
     def grafted(self, strength: float) -> np.ndarray:
-        change = self.after.astype(np.float32) - self.before
-        return (self.real + strength * change).round().clip(0, 255).astype(np.uint8)
+        """A pixel at most doubles, or an outline that has moved would show on a black ground."""
+        change = strength * (self.after.astype(np.float32) - self.before)
+        return (self.real + np.minimum(change, self.real)).round().clip(0, 255).astype(np.uint8)
 
 
 class Grafter:
