@@ -492,11 +492,6 @@ runs:
     data: grafted
     method: graft_filter
     beta: 0.5
-  celeba_gender_cpu-graft_ad:
-    study: celeba_gender_cpu
-    data: grafted
-    method: graft_ad
-    beta: 0.5
   celeba_gender_cpu-groupmixnorm_graft:
     study: celeba_gender_cpu
     data: grafted
@@ -671,7 +666,6 @@ runs:
   aptos_cpu-logit_adjust: {study: aptos_cpu, data: real, method: logit_adjust}
 
   aptos_pigment-baseline: {study: aptos_pigment, data: real, method: baseline}
-  aptos_pigment-ia: {study: aptos_pigment, data: augmented, method: ia}
   aptos_pigment-graft: {study: aptos_pigment, data: grafted, method: graft}
   aptos_pigment-relabel: {study: aptos_pigment, data: real, method: relabel}
   aptos_pigment-ceiling: {study: aptos_pigment, data: real, method: ceiling}
