@@ -35,7 +35,7 @@ def projected_hours(params: Params | None = None) -> Iterator[str]:
         said = f"{name}: classifiers {fewest * hours:,.1f} to {recipe.epochs * hours:,.1f} h"
         said += f" ({speed:,.0f} images/s, {fewest} to {recipe.epochs} epochs)"
         if name in params.augment and preset.gan:
-            speed = _gan_speed(preset.gan.model_dump_json(), size)
+            speed = _gan_speed(preset.gan.model_dump_json(), preset.gan.size or size)
             said += f", GAN {preset.gan.total_kimg / speed / 3.6:,.1f} h ({speed:,.0f} images/s)"
         yield said
 

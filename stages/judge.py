@@ -3,10 +3,12 @@
 from pathlib import Path
 
 from renata.generative.editing.judge import (
+    Judgement,
     Synthetic,
     fit_judge,
     fixed_measures,
     judge_edits,
+    judged_cells,
     told_from_real,
 )
 from renata.generative.stylegan.realism import Features
@@ -31,12 +33,14 @@ def main() -> None:
         grafts = _added(folder / "grafted") if stage.settings["has_grafts"] else None
 
         stage.choose_device(stage.key)
-        print("Training the judge on real images of every cell", flush=True)
         recipe, data = Recipe.model_validate(stage.settings["recipe"]), data_digest(partition)
         claim_process(recipe.threads)
-        with stage.work_folder(f"{stage.key}/judge", stage.settings, data) as work:
-            judge = fit_judge(partition, recipe, work)
-        judgement = judge_edits(judge, partition, synthetic, folder / "edits", measures, grafts)
+        judgement = Judgement(verdicts=[])
+        if judged_cells(partition):
+            print("Training the judge on real images of every cell", flush=True)
+            with stage.work_folder(f"{stage.key}/judge", stage.settings, data) as work:
+                judge = fit_judge(partition, recipe, work)
+            judgement = judge_edits(judge, partition, synthetic, folder / "edits", measures, grafts)
         name, size = stage.settings["features"]
         features = Features(name, size or synthetic[1].shape[1])
         judgement.generated_auc = told_from_real(features, partition, synthetic)

@@ -5,12 +5,14 @@ They live on torch's meta device, which alone would let a CPU tensor into `@` or
 
 import sys
 from contextlib import contextmanager
+from traceback import walk_stack
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from renata.training.backbones import BATCH_PIXELS
+from renata.training.device import send
 
 DEVICE = torch.device("meta")
 aten = torch.ops.aten
@@ -37,6 +39,9 @@ class FakeGpu(TorchDispatchMode):
                 return ones.item() if is_read else ones
             if operation is not aten.copy_.default and any(t.is_cpu and t.ndim for t in tensors):
                 raise RuntimeError(f"{operation} got tensors on two devices")
+        elif operation is aten._to_copy.default and options.get("device") == DEVICE:
+            # Only `send` pins memory, without which a copy to a GPU waits for it.
+            self.waits += all(frame.f_code is not send.__code__ for frame, _ in walk_stack(None))
         return operation(*arguments, **options)
 
 

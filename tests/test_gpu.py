@@ -86,6 +86,8 @@ def test_a_cpu_tensor_that_meets_the_devices_is_caught(mix, device):
 def test_a_wait_is_caught(device, no_waiting):
     with pytest.raises((AssertionError, RuntimeError)), no_waiting():
         bool(torch.ones(2, device=device).any())
+    with pytest.raises((AssertionError, RuntimeError)), no_waiting():
+        torch.ones(2).to(device)
 
 
 @pytest.mark.parametrize("name", list(ON_IMAGES))

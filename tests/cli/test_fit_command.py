@@ -106,6 +106,7 @@ def test_from_a_folder_of_pictures(renata, pictures, source):
     if source == "manifest":
         rows = [(name.name, *name.parts[:2]) for name in names]
         save(pd.DataFrame(rows, columns=["image", "texture", "tone"]), "skin/labels.csv")
+        Path("skin/analysis.rds").touch()
     fitted = renata(f"fit skin {columns[source]} --backbone {backbone} --size 32 --out model")
     assert not fitted.failed, fitted.err
     scored = renata("predict model skin").csv()

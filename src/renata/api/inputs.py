@@ -39,7 +39,7 @@ from renata.training.backbones import Embedder
 
 Say = Callable[[str], None]
 TEXT = tuple(f".{kind}{packed}" for kind in ("csv", "tsv") for packed in ("", *COMPRESSED))
-TABLES = (*TEXT, *PARQUET, *WORKBOOKS, STATA, *OTHER_PROGRAMS)
+TABLES = (*TEXT, *PARQUET, *WORKBOOKS, STATA)
 
 
 def table_dataset(entry: dict[str, Any], study: Study, dropped: Sequence[str], say: Say) -> Dataset:
@@ -129,8 +129,10 @@ def _remaining_columns(table: UserTable, others: Sequence[str]) -> list[str]:
 
 
 def _only_table(folder: Path) -> Path | None:
-    found = [p.name for p in sorted(folder.iterdir()) if p.name.lower().endswith(TABLES)]
-    found = [name for name in found if not name.startswith((".", "~$"))]
+    names = [p.name for p in sorted(folder.iterdir()) if not p.name.startswith((".", "~$"))]
+    found = [name for name in names if name.lower().endswith(TABLES)]
+    # Reading one of these says how to export it.
+    found = found or [name for name in names if Path(name).suffix.lower() in OTHER_PROGRAMS]
     if len(found) > 1:
         raise InputError(f"{folder} holds {' and '.join(found)}: name one with `manifest`")
     return Path(found[0]) if found else None

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from renata.evaluation.aggregates import BASELINE
 from renata.evaluation.scoring import CellName
 from renata.phrases import listed
 from renata.reporting.blocks import Block, Bullets, Row, Table, cells
@@ -37,10 +38,10 @@ def against_the_control(study: StudyResults) -> list[str]:
         for cell in main.missing
         if cell not in main.absent
     ]
-    meaning = (
-        f"{controls[0].name} adds only relabelled copies, so an edit has taught something where "
-        "its AUC is above that."
-    )
+    meaning = "so an edit has taught something where its AUC is above that"
+    if study.context.edits.get("settings", {}).get("change") == "group":
+        meaning = f"but these edits keep their true labels, so hold their AUC against {BASELINE}'s"
+    meaning = f"{controls[0].name} adds only relabelled copies, {meaning}."
     return [" ".join([*said, meaning])] if said else []
 
 

@@ -68,6 +68,7 @@ def _study_settings(params: Params, name: str, code: Code) -> dict[str, dict[str
             "study": rows,
             "sees_excluded": sees_excluded(params, name, code),
             "gan": augment and ("borrowed" if augment.generator else "trained"),
+            "holds": augment and (augment.hold or bool(params.grafts_of(name))),
         },
         "fit": fitted_by("fit"),
         "forecast": {"recipe": given(preset.train), "seeds": study.seeds},
@@ -116,7 +117,8 @@ def _study_settings(params: Params, name: str, code: Code) -> dict[str, dict[str
 def sees_excluded(params: Params, study: str, code: Code) -> bool:
     """Whether a run or a GAN's judge trains on a cell that the study excludes. Needs no torch."""
     methods = {run.method for run in params.runs_of(study).values()}
-    return study in params.augment or any(code.declares(n, "sees_excluded") for n in methods)
+    has_judge = study in params.augment and bool(params.studies[study].exclusions)
+    return has_judge or any(code.declares(n, "sees_excluded") for n in methods)
 
 
 def _training(params: Params, study: str, keys: list[str], code: Code) -> dict[str, Any]:

@@ -54,6 +54,13 @@ class Judgement(BaseModel):
     grafted_auc: dict[str, float | None] = {}
 
 
+def judged_cells(partition: Partition) -> list[tuple[int, int]]:
+    """The missing cells that a judge can learn: not those that the data itself lacks."""
+    cells, rows = partition.facts.cells, partition.part(CEILING_TRAIN)
+    sizes = cells.count(rows["label"], rows["group"])
+    return [cell for cell in cells.missing if sizes[cell] and cells.state(*cell) != "absent"]
+
+
 def fit_judge(partition: Partition, recipe: Recipe, work: Path | None = None) -> Classifier:
     """A classifier of cells, in the order of `Cells.index`."""
     cells, images = partition.facts.cells, partition.dataset.images()
@@ -77,10 +84,9 @@ def judge_edits(
     measures: Mapping[str, Measure],
     grafts: Synthetic | None = None,
 ) -> Judgement:
-    """A cell that the data lacks has no verdict, since the judge has not seen it either."""
     cells, verdicts = partition.facts.cells, []
     for number, (label, group) in enumerate(cells.missing):
-        if cells.state(label, group) == "absent":
+        if (label, group) not in judged_cells(partition):
             continue
         pairs = np.load(pairs_path(edits, number))
         real, kept = _real_and_kept(partition, synthetic, (label, group))
