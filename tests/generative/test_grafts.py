@@ -5,7 +5,7 @@ from toy import people, write_study
 
 from renata.generative.editing.edit import Editor
 from renata.generative.editing.fill_grafts import fill_with_grafts
-from renata.generative.editing.graft import Changes, Grafter, misses
+from renata.generative.editing.graft import Changes, Grafter, best_strength, misses
 from renata.generative.editing.projection import Projector
 from renata.generative.editing.spec import Augment
 from renata.generative.images import to_pictures
@@ -141,7 +141,7 @@ def test_a_cell_that_the_data_lacks_is_filled_too():
 
 @pytest.mark.parametrize(
     ("change", "best", "miss"),
-    [((40, 0, 0), 1, 0), ((80, 0, 0), 0.5, 0), ((40, 0, 80), 0.2, 0.89), ((-40, 0, 0), 0.1, 1.1)],
+    [((40, 0, 0), 1, 0), ((80, 0, 0), 0.5, 0), ((40, 0, 80), 0.3, 0.92), ((-40, 0, 0), 0.1, 1.1)],
 )
 def test_the_strength_falls_as_an_edit_overshoots_or_adds_what_real_pictures_lack(
     change, best, miss
@@ -150,4 +150,4 @@ def test_the_strength_falls_as_an_edit_overshoots_or_adds_what_real_pictures_lac
     grey = np.full_like(real, 100)
     changes = Changes(real, grey, (grey + change).astype("uint8"))
     found = misses(changes, (real, real + np.uint8([40, 0, 0])), colours)
-    assert min(found, key=found.get) == best and found[best] == pytest.approx(miss, abs=0.02)
+    assert best_strength(found) == best and found[best] == pytest.approx(miss, abs=0.02)

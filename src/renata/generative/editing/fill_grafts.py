@@ -13,7 +13,7 @@ from tqdm import tqdm
 from renata.generative.editing.classifiers import complete_strata
 from renata.generative.editing.edit import Cell
 from renata.generative.editing.fill import missing_cells, wanted_counts
-from renata.generative.editing.graft import STRENGTHS, Grafter, misses
+from renata.generative.editing.graft import STRENGTHS, Grafter, best_strength, misses
 from renata.generative.editing.spec import Augment
 from renata.generative.images import save_sheet
 from renata.partition.store import TRAIN, Partition
@@ -60,7 +60,7 @@ def fill_with_grafts(
             first, given = next(lots), spec.graft.strength
             start, end = (images[side["row"][:AT_ONCE]] for side in _real_pair(train, cell, spec))
             found = misses(first, (start, end), features, (given,) if given else STRENGTHS)
-            strength, miss = min(found.items(), key=lambda item: item[1])
+            strength = best_strength(found)
             for lot in chain([first], lots):
                 for kind, file in written.items():
                     file[done : done + len(lot.real)] = lot.grafted(SIGNS[kind] * strength)
@@ -75,8 +75,8 @@ def fill_with_grafts(
                     group=names.groups[cell["group"]],
                     count=len(source),
                     strength=strength,
-                    miss=round(miss, 3),
-                    failed=miss >= 1,
+                    miss=round(found[strength], 3),
+                    failed=min(found.values()) >= 1,
                 )
             )
 

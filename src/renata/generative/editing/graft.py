@@ -17,6 +17,7 @@ from renata.generative.editing.projection import Projector
 from renata.generative.images import at_size, to_pictures, to_tensor
 
 STRENGTHS = (0.1, 0.2, 0.3, 0.5, 0.7, 1.0)
+AS_NEAR = 1.05  # a miss within this factor of the least
 
 
 @dataclass(frozen=True)
@@ -74,3 +75,8 @@ def misses(
     shifts = {s: scale * (features(changes.grafted(s)).mean(axis=0) - origin) for s in strengths}
     size = max(float(np.linalg.norm(wanted)), 1e-12)
     return {s: float(np.linalg.norm(shift - wanted)) / size for s, shift in shifts.items()}
+
+
+def best_strength(misses: dict[float, float]) -> float:
+    """The strongest of those that come about nearest: a faint graft is only a mislabelled copy."""
+    return max(s for s, miss in misses.items() if miss <= AS_NEAR * min(misses.values()))
