@@ -668,7 +668,6 @@ runs:
   aptos_pigment-baseline: {study: aptos_pigment, data: real, method: baseline}
   aptos_pigment-graft: {study: aptos_pigment, data: grafted, method: graft}
   aptos_pigment-relabel: {study: aptos_pigment, data: real, method: relabel}
-  aptos_pigment-ceiling: {study: aptos_pigment, data: real, method: ceiling}
 
 presets:
   paper:  # RENATA's protocol for images
