@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 import torch
 from scipy.special import softmax
+from swatches import GREEN, RED, Swatches, c1
 from toy import RECIPES, people, write_study
 
 from renata.errors import InputError
@@ -13,33 +14,6 @@ from renata.generative.editing.judge import fit_judge, judge_edits
 from renata.generative.editing.spec import Augment
 from renata.partition.store import TRAIN, load_synthetic
 from renata.study.paths import study_folder
-
-RED, GREEN = 0, 1
-
-
-class Swatches:
-    """Plain colours. Red shows the label and green the group, and the two go together."""
-
-    sizes = (16, 32)
-
-    def draw_styles(self, count, mixing=0):
-        return torch.randn(count, 2, 2)
-
-    def draw_noise(self, count):
-        return []
-
-    def __call__(self, styles, noise):
-        shared, own = styles[:, 1].T
-        colours = torch.column_stack([shared + own, shared, 0 * own]) / 6
-        return colours[:, :, None, None].expand(-1, -1, 8, 8)
-
-
-def c1(pictures):
-    chances = 1 / (1 + np.exp(-(pictures.mean(axis=(1, 2)) - 127.5) / 20))
-    return {
-        factor: np.column_stack([1 - chances[:, channel], chances[:, channel]])
-        for factor, channel in (("label", RED), ("group", GREEN))
-    }
 
 
 def editor(classify=c1, **settings):

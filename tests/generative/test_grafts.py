@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from swatches import BLUE, GREEN, RED, Swatches, c1
 from toy import people, write_study
 
 from renata.generative.editing.edit import Editor
@@ -14,33 +15,7 @@ from renata.generative.stylegan.spec import Architecture
 from renata.partition.store import TRAIN, load_synthetic
 from renata.study.paths import study_folder
 
-RED, GREEN, BLUE = 0, 1, 2
 STEP = 60  # from one label's red to the other's, and from one group's green
-
-
-class Swatches:
-    """Plain colours at 8 px, with no blue. Red shows the label and green the group."""
-
-    sizes = (4, 8)
-
-    def draw_styles(self, count, mixing=0):
-        return torch.randn(count, 2, 2)
-
-    def draw_noise(self, count):
-        return []
-
-    def __call__(self, styles, noise):
-        shared, own = styles[:, 1].T
-        colours = torch.column_stack([shared + own, shared, 0 * own]) / 6
-        return colours[:, :, None, None].expand(-1, -1, 8, 8)
-
-
-def c1(pictures):
-    chances = 1 / (1 + np.exp(-(pictures.mean(axis=(1, 2)) - 127.5) / 10))
-    return {
-        factor: np.column_stack([1 - chances[:, channel], chances[:, channel]])
-        for factor, channel in (("label", RED), ("group", GREEN))
-    }
 
 
 def colours(pictures):
@@ -67,7 +42,7 @@ def fill(partition, kinds=("grafted",), **settings):
     """The first cell's record, and each kind's rows and images."""
     torch.manual_seed(0)
     spec = Augment(samples=2000, step=0.05, hold=True, scales=[4, 8], **settings)
-    grafter, folder = Grafter(Editor(Swatches(), c1, spec)), study_folder("toy")
+    grafter, folder = Grafter(Editor(Swatches(sizes=(4, 8)), c1, spec)), study_folder("toy")
     record = fill_with_grafts(grafter, partition, colours, kinds, folder)
     return record.cells[0], *(load_synthetic(folder / kind) for kind in kinds)
 

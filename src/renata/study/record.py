@@ -35,15 +35,26 @@ def made_with(report: Path, part: str = "aggregates") -> Values | None:
 
 
 def changes_since(report: Path, now: Values) -> list[str] | None:
-    """Each param that differs from the report's records, with both values."""
+    """Each param that differs from the report's records, with both values. Or a whole run."""
     if made_with(report) is None:
         return None
     changed = {}
     for part, values in {"context": now, "aggregates": of_figures(now, report.name)}.items():
         was = made_with(report, part) or values
         for key in (key for key in was | values if was.get(key) != values.get(key)):
-            changed[key] = f"{key} (was {shown(was.get(key))}, is {shown(values.get(key))})"
+            run = _run_of(key)
+            if run and run not in map(_run_of, was):
+                changed[run] = f"{run} (added)"
+            elif run and run not in map(_run_of, values):
+                changed[run] = f"{run} (removed)"
+            else:
+                changed[key] = f"{key} (was {shown(was.get(key))}, is {shown(values.get(key))})"
     return list(changed.values())
+
+
+def _run_of(key: str) -> str:
+    found = re.match(r"(runs|studies\.[^.]+\.methods)\.[^.]+", key)
+    return found[0] if found else ""
 
 
 def shown(value: Any) -> str:
