@@ -49,6 +49,9 @@ studies:
       addp: {method: ad, beta: 1.0, sees_label: false, ablation: true}
       ad: {beta: 1.0}
       blind: {}
+      boosting: {method: baseline, train: {network: boosting}}
+      boosting_balanced: {method: balanced, train: {network: boosting}}
+      boosting_blind: {method: blind, train: {network: boosting}}
       groupmixnorm: {alpha: 0.1}
 
   osmi_age:
@@ -84,6 +87,9 @@ studies:
       addp: {method: ad, beta: 1.0, sees_label: false, ablation: true}
       ad: {beta: 1.0}
       blind: {}
+      boosting: {method: baseline, train: {network: boosting}}
+      boosting_balanced: {method: balanced, train: {network: boosting}}
+      boosting_blind: {method: blind, train: {network: boosting}}
       groupmixnorm: {alpha: 0.1}
 
   phantom:

@@ -10,9 +10,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.measure import Result, seconds
 from renata.cells import Cells
 from renata.methods.crm import CompositionalRiskMinimisation
-from renata.training.additive import LINEAR
 from renata.training.device import borrowed_threads
 from renata.training.learner import Rows, Task
+from renata.training.recipe import Recipe
 
 ROWS, VALIDATION_ROWS, COLUMNS, ROUNDS = 4500, 640, 768, 5
 
@@ -35,7 +35,10 @@ def against_scikit_learn() -> Iterator[Result]:
     """scikit-learn fits the label alone, once, at its default penalty."""
     rows = features()
     train, validation = rows.where(np.arange(ROWS)), rows.where(np.arange(ROWS, len(rows)))
-    task, inputs = Task(train, validation, Cells.numbered(2, 2), LINEAR), train.inputs()
+    task, inputs = (
+        Task(train, validation, Cells.numbered(2, 2), Recipe(network="mlp")),
+        train.inputs(),
+    )
     works = (
         lambda: CompositionalRiskMinimisation.fit_model(task),
         lambda: LogisticRegression(max_iter=1000).fit(inputs, train.labels),

@@ -19,8 +19,8 @@ def main() -> None:
         selection = Selection.parse(stage.settings["selection"], f"studies.{study}.selection")
         # Removed runs stay on disk, so the list comes from the params and not from the folder.
         runs = {name: TrainedRun.load(Path(path)) for name, path in stage.settings["runs"].items()}
-        weights = study_folder(study) / "forecast" / STAND_INS
-        stand_ins = pd.read_parquet(weights) if partition.facts.is_forecast else None
+        scores = study_folder(study) / "forecast" / STAND_INS
+        stand_ins = pd.read_parquet(scores) if partition.facts.is_forecast else None
         aggregates = evaluate_study(study, partition.facts, runs, selection, stand_ins)
         aggregates.save(target := stage.root / "reports" / study / "aggregates")
         write_record(target, stage.settings["record"])

@@ -1,4 +1,4 @@
-"""Weigh held-out rows to stand in for the cells that training lacks, if a study needs that."""
+"""Score held-out rows, to stand in for the cells that training lacks, if a study needs that."""
 
 from renata.files import replacing
 from renata.study.outputs import data_digest, load_partition
@@ -20,8 +20,8 @@ def main() -> None:
         claim_process(threads=1)
         recipe, data = Recipe.model_validate(stage.settings["recipe"]), data_digest(partition)
         with stage.work_folder(f"{stage.key}/forecast", stage.settings, data) as work:
-            weights = stand_ins(partition, recipe, stage.settings["seeds"], work)
-            weights.to_parquet(folder / STAND_INS, index=False)
+            scores = stand_ins(partition, recipe, stage.settings["seeds"], work)
+            scores.to_parquet(folder / STAND_INS, index=False)
 
 
 if __name__ == "__main__":

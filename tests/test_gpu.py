@@ -21,12 +21,13 @@ from renata.generative.stylegan.networks import Generator
 from renata.generative.stylegan.realism import Features
 from renata.generative.stylegan.spec import RANDOM_FEATURES, Gan
 from renata.generative.stylegan.train import Game, Trainer, train_gan
-from renata.methods.renata_plus import RenataPlus, _Recoloured
+from renata.methods.renata_plus import RenataPlus
 from renata.training.additive import Softmax, _FineTuning
 from renata.training.backbones import Embedder
 from renata.training.examples import Examples
 from renata.training.loop import Loop, logits
 from renata.training.networks import build_classifier
+from renata.training.two_heads import TwoHeadTraining
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 ON_IMAGES = {
@@ -34,7 +35,7 @@ ON_IMAGES = {
     for name in toy.BY_GRADIENT
     if "images" in (method := find_method(name)).kinds
 }
-ON_IMAGES["renata_plus"] = _Recoloured, RenataPlus.Settings()
+ON_IMAGES["renata_plus"] = TwoHeadTraining, RenataPlus.Settings()
 ON_IMAGES["crm"] = _FineTuning, Softmax.over_cells(np.ones((2, 2), bool))
 GAN = Gan(channels=4, batch=4, total_kimg=0.08, snapshots=2, distance_images=4)
 PICTURES = np.random.default_rng(0).integers(256, size=(8, 32, 32, 3), dtype="uint8")

@@ -1,18 +1,22 @@
-"""What a user stored with the first release opens and scores as it did then."""
+"""What a user stored with an earlier release opens and scores as it did then."""
 
 import io
 import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from invented import run_without_torch
 
+import renata
 from renata.cli import main
 from renata.experiment.models import SavedModel
 from renata.study.params import load
 
 PROJECT = Path(__file__).parent / "released/v1"
+SECOND = PROJECT.with_name("v2")
 THRESHOLDS = "data/studies/whole/runs/whole-thresholds/models/default/seed0.safetensors"
 
 
@@ -87,3 +91,31 @@ def test_inputs_far_from_its_training_are_named(predict):
     rows = pd.read_csv("scored/rows.csv")
     rows.assign(glucose=rows["glucose"] * 18).to_csv("other_unit.csv", index=False)
     assert "'glucose' is far outside its range" in predict("example-ad other_unit.csv")[1]
+
+
+@pytest.mark.parametrize("name", pd.read_csv(SECOND / "scores.csv").columns)
+def test_the_second_releases_models_score_the_same(name, tmp_path):
+    rows, expected = pd.read_csv(SECOND / "rows.csv"), pd.read_csv(SECOND / "scores.csv")[name]
+    renata.load(SECOND / f"{name}.safetensors").save(tmp_path / "again")
+    for path in (SECOND / f"{name}.safetensors", tmp_path / "again"):
+        model = renata.load(path)
+        assert model.predict_proba(rows)[:, 1] == pytest.approx(expected, abs=1e-5)
+        assert model.cells_["accuracy"].between(0, 1).sum() == 4
+
+
+def test_its_features_and_its_fine_tuned_network_too():
+    rows = pd.read_csv(SECOND / "features.csv")
+    scores = renata.load(SECOND / "features.safetensors").predict_proba(rows.iloc[:, 63::-1])
+    assert scores == pytest.approx(rows.filter(like="score").to_numpy(), abs=1e-5)
+    saved = np.load(SECOND / "fine_tuned.npz")
+    scored = SavedModel.load(SECOND / "fine_tuned.safetensors").predict(saved["images"])
+    assert scored["score"].to_numpy() == pytest.approx(saved["scores"], abs=1e-4)
+
+
+def test_its_linear_models_need_no_torch():
+    code = (
+        "import pandas, renata; rows = pandas.read_csv(sys.argv[1])\n"
+        "for path in sys.argv[2:]: renata.load(path).predict(rows)"
+    )
+    linear = [SECOND / f"{n}.safetensors" for n in ("renata_plus", "crm", "logit_adjust", "erase")]
+    run_without_torch(code, SECOND / "rows.csv", *linear)

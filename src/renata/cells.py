@@ -6,6 +6,8 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 MAX_CLASSES = 50
+FEWEST_MEASURED = 5  # a cell with fewer rows counts as absent
+MOST_RARE = 50  # rows of a rare cell
 
 # In training: all there, cut to a share, there only as test rows, or with no rows at all.
 State = Literal["present", "thinned", "held out", "absent"]

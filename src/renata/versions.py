@@ -8,9 +8,9 @@ from renata.errors import InputError
 
 LIBRARIES = (
     *("renata", "torch", "torchvision", "timm", "numpy", "scipy", "pandas"),
-    *("scikit-learn", "scikit-image", "pillow", "fairlearn"),
+    *("scikit-learn", "scikit-image", "pillow", "fairlearn", "lightgbm"),
 )
-OF_ESTIMATORS = ("skops", "xgboost", "xgboost-cpu", "lightgbm")
+OF_ESTIMATORS = ("skops", "xgboost", "xgboost-cpu")
 
 
 def library_versions(names: Iterable[str] = LIBRARIES) -> dict[str, str]:

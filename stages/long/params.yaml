@@ -11,6 +11,7 @@ report:
   studies:
     adult: {data: Adult census}
     adult_missing: {data: Adult census}
+    diabetes_missing: {data: Diabetes-130, label: readmission}
     fairface_gender: {data: FairFace images}
     fairface_ita:
       data: FairFace images
@@ -111,6 +112,8 @@ studies:
       gap_penalty: {criterion: dp, strength: [0.2, 0.5]}
       group_dro: {eta: 0.01}
       thresholds: {criterion: eo}
+      boosting: {method: baseline, train: {network: boosting}}
+      boosting_balanced: {method: balanced, train: {network: boosting}}
 
   # With `exclude: each`, every cell is missing in turn: docs/missing-cells.md.
   adult_missing:
@@ -130,7 +133,27 @@ studies:
       balanced: {}
       ad: {}
       groupmixnorm: {}
+      boosting: {method: baseline, train: {network: boosting}}
+      boosting_balanced: {method: balanced, train: {network: boosting}}
       ceiling: {}
+      ceiling_plus: {}
+
+  diabetes_missing:
+    dataset: diabetes
+    seeds: 3
+    development: true
+    label: {column: readmitted, values: [not readmitted, readmitted]}
+    protected: {column: race, values: [AfricanAmerican, Caucasian]}
+    exclude: each
+    split: {test_share: 0.3}
+    methods:
+      crm: {}
+      renata_plus: {}
+      boosting: {method: baseline, train: {network: boosting}}
+      boosting_balanced: {method: balanced, train: {network: boosting}}
+      boosting_blind: {method: blind, train: {network: boosting}}
+      ceiling: {}
+      ceiling_plus: {}
 
   fairface_gender_features:
     dataset: fairface_features
@@ -150,6 +173,7 @@ studies:
       ad: {}
       groupmixnorm: {}
       ceiling: {}
+      ceiling_plus: {}
 
   fairface_race_features:
     dataset: fairface_features
@@ -169,9 +193,11 @@ studies:
       ad: {}
       groupmixnorm: {}
       ceiling: {}
+      ceiling_plus: {}
 
 datasets:
   adult: {reader: adult}
+  diabetes: {reader: diabetes}
   fairface: {reader: fairface, size: 64}
   fairface_112: {reader: fairface, size: 112}
 

@@ -247,6 +247,7 @@ studies:
       ad: {}
       groupmixnorm: {}
       ceiling: {}
+      ceiling_plus: {}
 
   celeba_blond_features:
     dataset: celeba_features
@@ -265,6 +266,7 @@ studies:
       ad: {}
       groupmixnorm: {}
       ceiling: {}
+      ceiling_plus: {}
 
   ham_age_features:
     dataset: ham_features
@@ -283,6 +285,7 @@ studies:
       ad: {}
       groupmixnorm: {}
       ceiling: {}
+      ceiling_plus: {}
 
   ham_diagnosis_features:
     dataset: ham_features
@@ -301,6 +304,7 @@ studies:
       ad: {}
       groupmixnorm: {}
       ceiling: {}
+      ceiling_plus: {}
 
 augment:
   eyepacs: {change: label}

@@ -32,8 +32,23 @@ def model():
     return fit()
 
 
-@pytest.mark.filterwarnings("ignore:with no `sensitive_features`")
-@parametrize_with_checks([FairClassifier()])
+class WithGroups(FairClassifier):
+    """So that scikit-learn's checks, which know of no groups, reach the fair model."""
+
+    def fit(self, X, y, sample_weight=None):
+        rows = X.shape[0] if hasattr(X, "shape") else len(np.asarray(X))
+        groups = np.arange(rows) // 3 % 2 if rows >= 20 else None
+        return super().fit(X, y, groups, sample_weight=sample_weight)
+
+
+REPEATS = "a row that is repeated falls into other folds than one that is weighted"
+EXPECTED = {f"check_sample_weight_equivalence_on_{k}_data": REPEATS for k in ("dense", "sparse")}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@parametrize_with_checks(
+    [FairClassifier(), WithGroups()], expected_failed_checks=lambda _: EXPECTED
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -48,14 +63,16 @@ def test_it_serves_the_absent_cell_and_forecasts_how_well(model):
     assert fit(method="baseline").score(ABSENT[INPUTS], ABSENT["referred"]) < 0.2
 
 
-def test_a_rare_cell_is_measured():
-    cells = fit(pd.concat([SEEN, ABSENT[:20]]), method="crm").cells_
+def test_a_rare_cell_is_measured_and_forecast():
+    model = fit(pd.concat([SEEN, ABSENT[:20]]), method="crm")
+    cells, (forecast,) = model.cells_, model.forecasts_.itertuples()
+    assert forecast.rows == 20 and forecast.low < model.score(ABSENT[INPUTS], ABSENT["referred"])
     rare = cells.set_index(["label", "group"]).loc["yes", "female"]
     assert (rare["rows"], rare["forecast"]) == (20, False)
     assert (20 * rare["accuracy"]) == pytest.approx(round(20 * rare["accuracy"]))
 
 
-def test_a_rare_cell_that_must_be_trained_on_shrinks_no_other_test():
+def test_a_rare_cell_widens_no_other_interval():
     few = VISITS.groupby("referred").head(10).assign(sex="other")
     cells = fit(pd.concat([VISITS.drop(few.index), few]), method="crm").cells_
     widths = (cells["high"] - cells["low"])[cells["group"] != "other"]
@@ -103,11 +120,11 @@ def test_a_saved_model_is_the_same_model(tmp_path, model, estimator):
     assert not hasattr(estimator, "classes_")
 
 
-def test_the_model_is_the_mean_of_its_seeds(tmp_path):
+def test_the_model_is_the_mean_of_its_folds(tmp_path):
     fit(method="balanced").save(tmp_path / "m")
     model = renata.load(tmp_path / "m")
     seeds = [seed.predict(VISITS[INPUTS])["score"] for seed in model.model_.seeds]
-    assert len(seeds) == 3 and not seeds[0].equals(seeds[1])
+    assert len(seeds) == 4 and not seeds[0].equals(seeds[1])
     assert model.predict_proba(VISITS[INPUTS])[:, 1] == pytest.approx(np.mean(seeds, axis=0))
 
 
@@ -147,14 +164,14 @@ def test_a_notebook_shows_the_cells(model):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"inputs": ["patient", "age"]}, "'patient' has .* like an id.* from X"),
+        ({"inputs": ["patient", "age"]}, "'patient' looks like an id.* from X"),
         ({"inputs": ["referred", "age"]}, "the label 'referred' is an input too"),
         ({"method": "crmm"}, "did you mean 'crm'"),
         ({"method": "ceiling"}, "no method to use"),
         ({"method": "thresholds"}, "needs each row's group"),
         ({"method": "ad", "estimator": HistGradientBoostingClassifier()}, "renata_plus"),
         ({"rows": SEEN.assign(referred=SEEN["referred"].mask(SEEN["age"] == 30))}, "data row"),
-        ({"rows": SEEN.query("sex == 'female' or referred == 'yes'")}, "link"),
+        ({"rows": SEEN.query("sex == 'female' or referred == 'yes'"), "inputs": ["age"]}, "link"),
     ],
 )
 def test_bad_input_is_named(options, message):

@@ -17,12 +17,6 @@ def save(rows, name="visits.csv"):
     rows.to_csv(name, index=False)
 
 
-def cells_in(folder, run):
-    results = pd.read_csv(Path(folder, "results.csv"), dtype={"label": str})
-    rows = results.query("run == @run and metric == 'cell_acc' and selected and fold.isna()")
-    return rows.set_index(["label", "group"])["value"]
-
-
 def test_from_a_table_to_a_model_and_its_report(renata):
     save(VISITS[~IS_ABSENT])
     save(VISITS[IS_ABSENT], "new.csv")
@@ -45,11 +39,13 @@ def test_the_report_measures_the_model_that_is_handed_over(renata):
     )
     save(rows)
     assert not renata(f"{FIT} --split fold --method balanced").failed
-    assert len(load("model").model_.seeds) == 3
+    assert len(load("model").model_.seeds) == 4
     assert "fold" not in load("model").feature_names_in_
     rows["right"] = renata("predict model visits.csv").csv()["prediction"] == rows["referred"]
     measured = rows.query("fold == 'test'").groupby(["referred", "sex"])["right"].mean()
-    assert cells_in("model", "balanced").to_dict() == pytest.approx(measured.to_dict(), abs=1e-4)
+    cells = load("model").cells_.set_index(["label", "group"])["accuracy"]
+    assert cells.to_dict() == pytest.approx(measured.to_dict(), abs=1e-4)
+    assert f"{100 * cells.min():.1f}" in Path("model/index.html").read_text(encoding="utf-8")
 
 
 def test_bands_around_gradient_boosting(renata):

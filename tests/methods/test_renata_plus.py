@@ -6,18 +6,12 @@ import toy
 
 from renata.cells import Cells
 from renata.errors import InputError
-from renata.methods import renata_plus
-from renata.methods.renata_plus import (
-    RenataPlus,
-    cell_weights,
-    group_colours,
-    linear_head,
-    overfit_of,
-    stand_ins,
-    worst_cell_shift,
-)
+from renata.folds import Cohort, held_out_rows
+from renata.methods.renata_plus import RenataPlus
+from renata.rule import Scores
+from renata.stack import chosen_rule, stand_ins_for
 from renata.training.examples import Examples
-from renata.training.loop import logits
+from renata.training.two_heads import cell_weights, group_colours
 
 CELLS = Cells.numbered(2, 2)
 NOTHING = {"weigh": False, "recolour": False, "align": False, "move_threshold": False}
@@ -43,48 +37,25 @@ def test_colours_compare_real_rows_of_the_shared_label():
     assert np.exp(colours[1] - colours[0]) == pytest.approx([2, 2, 2], rel=1e-4)
 
 
-def own_rows(labels, groups):
-    rows = Examples.of_inputs(labels, labels, groups)
-    sizes = Cells.numbered(labels.max() + 1, 2).count(labels, groups)
-    return stand_ins(rows, np.zeros((len(labels), *sizes.shape)), sizes)
-
-
-def fair_threshold(means):
-    """For unit Gaussian scores around these means, by label and group."""
-    labels, groups = np.repeat([0, 0, 1, 1], 8000), np.repeat([0, 1, 0, 1], 8000)
-    scores = np.random.default_rng(0).normal(np.array(means)[labels, groups])
-    logits = np.column_stack([0 * scores, scores])
-    return -worst_cell_shift(logits, labels, own_rows(labels, groups))[1]
+def shift_for(logits, labels, groups):
+    cohort = Cohort.of(labels, groups, np.arange(len(labels)), Cells.numbered(logits.shape[1], 2))
+    scores = Scores(logits, np.zeros((len(labels), 2)), None)
+    settings = RenataPlus.Settings(align=False)
+    return chosen_rule(scores, stand_ins_for(cohort, scores), settings)[0].shift
 
 
 def test_the_threshold_serves_the_worst_cell_and_not_the_gap():
     """The worst cells lie at 0 and 1. Group 1, at 0 and 2, has its best accuracy at 1."""
-    assert fair_threshold([[-1, 0], [1, 2]]) == pytest.approx(0.5, abs=0.1)
-
-
-def test_the_threshold_gives_up_little_of_the_mean():
-    """The worst cell is best off at 0.5, but by 0.1 the mean has lost half a point."""
-    assert fair_threshold([[-3, 0], [1, 1]]) == pytest.approx(0.1, abs=0.1)
+    labels, groups = np.repeat([0, 0, 1, 1], 8000), np.repeat([0, 1, 0, 1], 8000)
+    scores = np.random.default_rng(0).normal(np.array([[-1, 0], [1, 2]])[labels, groups])
+    assert -shift_for(np.c_[0 * scores, scores], labels, groups)[1] == pytest.approx(0.5, abs=0.1)
 
 
 def test_with_three_classes_each_is_moved():
     labels, groups = np.repeat([0, 1, 2, 0, 1, 2], 1000), np.repeat([0, 1], 3000)
     logits = 2 * np.eye(3)[labels] + np.random.default_rng(0).normal(size=(6000, 3)) + [0, 3, -2]
-    shift = worst_cell_shift(logits, labels, own_rows(labels, groups))
+    shift = shift_for(logits, labels, groups)
     assert shift - shift[0] == pytest.approx([0, -3, 2], abs=0.3)
-
-
-@pytest.mark.parametrize(
-    ("held_out", "spike", "in_label"), [(0, 0, 0.5), (10, 0, 0.75), (0, 99, 1)]
-)
-def test_a_cell_is_its_own_rows_or_else_weighted_ones_or_else_its_labels(held_out, spike, in_label):
-    rows = Examples.of_inputs(np.zeros(200), np.repeat([0, 0, 1, 1], 50), np.tile([0, 1], 100))
-    log_ratios = np.zeros((200, 2, 2))
-    log_ratios[0] = spike
-    weights = stand_ins(rows, log_ratios, np.array([[50, 50], [held_out, 50]]))[1]
-    assert weights.sum(axis=1) == pytest.approx(1)
-    assert weights[0, 100:].sum() == pytest.approx(in_label, abs=0.06)
-    assert weights[1, 101::2] == pytest.approx(1 / 50)
 
 
 def test_alignment_takes_out_what_a_group_adds_to_the_score():
@@ -110,15 +81,15 @@ def test_what_a_head_learns_by_heart_does_not_pass_for_a_groups_effect():
         noise = np.random.default_rng(seed + 9).normal(size=(len(rows), 200))
         return replace(rows, real=np.hstack([rows.real, noise]).astype("float32"))
 
-    task, fresh = toy.task_of(drawn(0), drawn(1)), drawn(2)
-    head = linear_head(task, task.train, RenataPlus.Settings())
-
-    def gap(scores):
-        return np.diff(scores[200:400]).mean() - np.diff(scores[:200]).mean()
-
-    fitted, truth = logits(head.network, task.train), gap(logits(head.network, fresh))
-    corrected = fitted - overfit_of(head, task, RenataPlus.Settings())
-    assert abs(gap(corrected) - truth) < abs(gap(fitted) - truth) / 2
+    model = toy.model("renata_plus", task := toy.task_of(drawn(0), drawn(1)))
+    fresh = toy.gaussians(np.full((2, 2), 1000), 2, signal=2)
+    noise = np.random.default_rng(3).normal(size=(len(fresh), 200))
+    found = toy.cell_accuracies(model, replace(fresh, real=np.hstack([fresh.real, noise])))
+    assert np.ptp(found) < 0.12
+    # The validation rows were trained on, so a study is given their out-of-fold scores.
+    (scores,), rows = task.out_of_fold, task.validation
+    own, seen = (np.mean(s.argmax(1) == rows.labels) for s in (scores, model.probabilities(rows)))
+    assert own == pytest.approx(found.mean(), abs=0.04) and own < seen
 
 
 def test_synthetic_rows_do_not_link_the_cells():
@@ -129,27 +100,19 @@ def test_synthetic_rows_do_not_link_the_cells():
         toy.model("renata_plus", replace(task, train=filled))
 
 
-def test_with_every_part_off_it_is_the_baseline():
-    def scores(name, **settings):
+def test_each_part_changes_a_fine_tuned_model():
+    def scores(**settings):
         task = toy.task("images", {"epochs": 1})
-        return toy.model(name, task, **settings).probabilities(task.validation)
+        return toy.model("renata_plus", task, **settings).probabilities(task.validation)
 
-    baseline = scores("baseline")
-    assert scores("renata_plus", **NOTHING) == pytest.approx(baseline, abs=1e-5)
+    plain = scores(**NOTHING)
     for part in NOTHING:
-        assert scores("renata_plus", **NOTHING | {part: True}) != pytest.approx(baseline, abs=1e-4)
+        assert scores(**NOTHING | {part: True}) != pytest.approx(plain, abs=1e-6)
 
 
-def test_a_persons_rows_leave_a_head_together(monkeypatch):
-    rows = toy.gaussians([[40, 40], [2, 40]], 0)
-    rows = replace(rows, persons=np.random.default_rng(0).integers(0, 50, len(rows)))
-    task, fitted, fit_head = toy.task_of(rows, rows), [], renata_plus.fit_head
-    monkeypatch.setattr(
-        renata_plus, "fit_head", lambda *given: fitted.append(given[1]) or fit_head(*given)
-    )
-    settings = RenataPlus.Settings()
-    overfit_of(linear_head(task, task.train, settings), task, settings)
-    assert len(fitted) == 4
-    for kept in fitted:
-        assert np.isin(rows.persons, kept.persons).sum() == len(kept) < len(rows)
-        assert task.cells.count(kept.labels, kept.groups).all()
+def test_every_row_is_held_out_equally_often_with_its_person():
+    rows = toy.gaussians([[40, 40], [4, 40]], 0)
+    people = np.random.default_rng(0).integers(0, 50, len(rows))
+    masks = held_out_rows(Cohort.of(rows.labels, rows.groups, people, CELLS), 0)
+    assert len(masks) == 12 and (np.sum(masks, axis=0) == 3).all()
+    assert not any(set(people[mask]) & set(people[~mask]) for mask in masks)

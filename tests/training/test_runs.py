@@ -65,7 +65,7 @@ def test_only_a_binary_method_refuses_more_classes():
             "plain training (network: concat)",
         ),
         ({"method": "baseline", "data": "augmented"}, "plain training, with synthetic rows added"),
-        ({"method": "renata_plus", "weigh": False}, "renata_plus without cell weights"),
+        ({"method": "renata_plus", "weigh": False}, "renata_plus without learning within groups"),
     ],
 )
 def test_a_run_is_described_by_its_method_and_settings(values, words):

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -13,22 +14,27 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
-from renata.api.frames import as_frame, as_table, as_vectors, attribute_columns, dataset_of
+from renata.api.fitting import Choice, Data, fit_for_use, retuned
+from renata.api.frames import as_frame, as_pandas, attribute_columns, inputs_of
 from renata.api.messages import without_params
-from renata.api.predict import table_inputs, warn_of_far_rows
-from renata.errors import InputError
-from renata.experiment.fitting import Choice, fit_for_use, fit_without_groups
+from renata.api.predict import frame_inputs
+from renata.cells import MAX_CLASSES
+from renata.errors import Faults, InputError
 from renata.experiment.models import SavedModel, model_file
 from renata.experiment.runs import find_method
-from renata.partition.attributes import key
-from renata.partition.study import Study
-from renata.training.encoding import TableEncoder
+from renata.files import write_whole
+from renata.pairing import refuse_other_orders
+from renata.partition.attributes import Attribute, Classes, group_classes, intersection, key
+from renata.rule import Objective
+from renata.training.clones import refuse_column_settings, with_class_weights
+from renata.training.encoding import Standardiser
 from renata.training.estimator import EstimatorModel
-from renata.training.learner import Model
+from renata.training.learner import Stored
 
 CELL_COLUMNS = ["label", "group", "rows", "accuracy", "low", "high", "forecast"]
+TINY = np.finfo(float).tiny
 
 
 class FairClassifier(ClassifierMixin, BaseEstimator):
@@ -36,107 +42,165 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
 
     `method` is "auto" for the recommended one, a method's name, or a dict of a name and settings,
     such as {"method": "ad", "beta": [0.5, 1.0]}. `estimator` is a scikit-learn classifier for the
-    method to work around. `random_state` draws the held-out rows and the seeds.
+    method to work around. `random_state` draws the folds and the seeds.
 
-    After `fit`, `cells_` has each cell's accuracy on held-out rows, with its 95% interval. Where
-    its column `forecast` is true, the cell has no rows, and the accuracy is a forecast.
+    The rule serves the worst cell, unless one of these is given: `sensitivity` or `specificity`, a
+    floor for every group, or `flag_top`, the share of people to flag. `prevalence` gives the
+    positive label's share in a group whose rows don't show it, as in {"female": 0.1}.
+
+    After `fit`, `cells_` has each cell's accuracy out of fold, with its 95% interval. Where its
+    column `forecast` is true, the cell has no rows, and the accuracy is a forecast. `forecasts_`
+    has one for each rare cell too.
     """
 
     __metadata_request__fit: ClassVar = {"sensitive_features": True, "person": True}
+    # For a subclass whose `__init__` lacks them:
+    method: str | dict[str, Any] = "auto"
+    estimator = random_state = sensitivity = specificity = flag_top = prevalence = None  # type: Any
 
     def __init__(
-        self, method: str | dict[str, Any] = "auto", estimator: Any = None, random_state: Any = None
+        self,
+        method: str | dict[str, Any] = "auto",
+        estimator: Any = None,
+        random_state: Any = None,
+        *,
+        sensitivity: float | None = None,
+        specificity: float | None = None,
+        flag_top: float | None = None,
+        prevalence: dict[Any, float] | None = None,
     ) -> None:
         self.method, self.estimator, self.random_state = method, estimator, random_state
+        self.sensitivity, self.specificity, self.flag_top = sensitivity, specificity, flag_top
+        self.prevalence = prevalence
 
-    def fit(self, X: Any, y: Any, sensitive_features: Any = None, person: Any = None) -> Self:
-        """Several sensitive columns are intersected. A `person`'s rows stay on one side."""
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sensitive_features: Any = None,
+        person: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
+        """Several sensitive columns are intersected. A `person`'s rows stay in one fold."""
         with _as_input_error():
-            # It records the columns, so it is kept from `self` until the fit has succeeded.
-            fitted = type(self)(self.method, self.estimator, self.random_state)
-            frame = fitted._frame(X, reset=True)
-            classes, labels = _labels(y, frame)
-            model = self._fit_model(frame, labels, sensitive_features, person)
-        card = model.card.model_copy(update={"classes": classes.tolist(), "inputs": [*frame]})
-        self.__dict__.pop("feature_names_in_", None)
-        self.__dict__.update(fitted.__dict__)
-        return self._holding(replace(model, card=card), classes)
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """A column for each of `classes_`. They are for equally common labels, so not risks."""
-        scores = self._scored(X).drop(columns="decision").to_numpy()
-        return np.hstack([1 - scores, scores]) if scores.shape[1] == 1 else scores
+            given = map(as_pandas, (X, y, sensitive_features, person, sample_weight))
+            data, classes, has_names = _data_of(*given)
+            model, notes = fit_for_use(data, self._choice(data, classes))
+        if sensitive_features is None:
+            _warn(
+                "with no `sensitive_features` this is a plain model, and no group is measured. In "
+                "a Pipeline or a search, call sklearn.set_config(enable_metadata_routing=True)"
+            )
+        for note in notes:
+            _warn(note)
+        about = {"classes": classes.tolist(), "inputs": [*data.inputs], "has_names": has_names}
+        return self._holding(model.with_card(**about), classes)
 
     def predict(self, X: Any) -> np.ndarray:
-        codes = self._scored(X)["decision"].to_numpy()
+        codes = self._outputs(X)[1]
         return self.classes_[codes]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """A column for each of `classes_`. The largest is the prediction, so they are no risks."""
+        return self._outputs(X)[0]
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The rule's margin: above 0 for the second of two classes, or else a column for each."""
+        logs = np.log(self.predict_proba(X) + TINY)
+        return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
+
+    def predict_risk(self, X: Any) -> np.ndarray:
+        """The chance of each of `classes_`, calibrated in the population that was fitted."""
+        inputs, account = self._inputs(X), self.model_.account
+        if not self.model_.has_risks:
+            why = account.why_no_risks if account else "fit it again with FairClassifier"
+            raise InputError(f"this model has no risks: {why}")
+        return self.model_.with_risks(inputs)[1]
+
+    def retuned(
+        self,
+        *,
+        sensitivity: float | None = None,
+        specificity: float | None = None,
+        flag_top: float | None = None,
+    ) -> Self:
+        """A copy under another rule, with no refit. With no argument, it serves the worst cell."""
+        check_is_fitted(self)
+        objective, other = Objective(sensitivity, specificity, flag_top), copy(self)
+        other.__dict__.update(vars(objective))
+        return other._holding(retuned(self.model_, objective), self.classes_)
+
+    def report(self, path: str | Path) -> None:
+        """Writes the model's page, as one HTML file."""
+        from renata.api.fit import page_of  # a fit needs none of the reporting
+        from renata.reporting.render import html_page
+
+        check_is_fitted(self)
+        write_whole(Path(path), html_page(page_of(self.model_, "The model")))
 
     def save(self, path: str | Path) -> None:
         """As one safetensors file, for `renata.load` and `renata predict`."""
         check_is_fitted(self)
         self.model_.save(Path(path))
 
-    def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
-        is_frame = isinstance(X, pd.DataFrame)
-        if is_frame and X.empty:
-            raise InputError(f"X is shaped {X.shape}: it needs rows and columns")
-        options = {} if is_frame else {"dtype": None, "ensure_all_finite": "allow-nan"}
-        return as_frame(validate_data(self, X, reset=reset, skip_check_array=is_frame, **options))
-
-    def _fit_model(
-        self, frame: pd.DataFrame, labels: pd.Series, sensitive: Any, person: Any
-    ) -> SavedModel:
-        seed, rows = _seed(self.random_state), len(frame)
+    def _choice(self, data: Data, classes: np.ndarray) -> Choice:
         line = self.method if isinstance(self.method, dict) else {"method": self.method}
-        people = None if person is None else attribute_columns(person, "person", rows).iloc[:, 0]
-        if sensitive is None:
-            dataset = dataset_of(frame, pd.DataFrame(index=frame.index), people)
-            model = fit_without_groups(labels, Choice(line, dataset, self.estimator, seed))
-            _warn(
-                "with no `sensitive_features` this is a plain model, and no cell is measured. In a "
-                "Pipeline or a search, call sklearn.set_config(enable_metadata_routing=True)"
-            )
-            return model
-
-        groups = attribute_columns(sensitive, "sensitive_features", rows)
-        columns = groups.add_suffix(" (group)").assign(**{str(labels.name): labels.astype(str)})
-        dataset = dataset_of(frame, columns, people)
-        study = {
-            "dataset": "X",
-            "label": {"column": labels.name, "values": [*labels.cat.categories]},
-            "protected": [{"column": name} for name in columns.columns[:-1]],
-            "split": {"seed": seed},
-        }
-        choice = Choice(line, dataset, self.estimator, seed, protected_columns=[*groups])
-        if find_method(name := choice.run.method).needs_group_at_inference:
+        if not isinstance(self.prevalence, dict | None):
+            raise InputError("`prevalence` is a dict of shares by group, such as {'female': 0.1}")
+        objective = Objective(self.sensitivity, self.specificity, self.flag_top)
+        choice = Choice(line, self.estimator, _seed(self.random_state), objective)
+        name = choice.run.method
+        if find_method(name).needs_group_at_inference:
             raise InputError(f"'{name}' needs each row's group to predict: use it in `renata fit`")
-        fitted = fit_for_use(Study.parse(study, "y"), choice, compare=False)
-        for reason, count in fitted.counts.left_out.items():
-            _warn(f"left out: {count:,} rows {reason}")
-        return fitted.model
+        if len(data.groups.names) == 1 and name != "renata_plus":
+            choice = replace(choice, line={"method": "baseline", "train": choice.run.train})
+        if isinstance(self.estimator, BaseEstimator):
+            if any(dtype.kind not in "fiuMm" for dtype in data.inputs.dtypes):  # type: ignore[union-attr]
+                refuse_column_settings(self.estimator)
+            coded = with_class_weights(clone(self.estimator), classes.tolist())
+            choice = replace(choice, estimator=coded)
+        return replace(choice, prevalence=self.prevalence or {})
 
     def _holding(self, model: SavedModel, classes: np.ndarray) -> Self:
-        self.model_, self.classes_ = model, classes
-        cells = pd.DataFrame(model.card.cells, columns=CELL_COLUMNS)
-        self.cells_ = cells.assign(label=classes[cells["label"].to_numpy(int)])
+        def table(lines: list[dict[str, Any]]) -> pd.DataFrame:
+            cells = pd.DataFrame(lines, columns=CELL_COLUMNS)
+            return cells.assign(label=classes[cells["label"].to_numpy(int)])
+
+        card, account, names = model.card, model.account, _input_names(model)
+        self.model_, self.classes_, self.n_features_in_ = model, classes, len(names)
+        self.cells_ = table(account.cells(card.groups) if account else card.cells)
+        self.forecasts_ = table(account.forecasts(card.groups) if account else [])
+        self.__dict__.pop("feature_names_in_", None)
+        is_positional = all(re.fullmatch(r"x\d+", name) for name in names) and "x0" in names
+        if not is_positional if card.has_names is None else card.has_names:
+            self.feature_names_in_ = np.array(names, object)
         return self
 
-    def _scored(self, X: Any) -> pd.DataFrame:
+    def _outputs(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        inputs = self._inputs(X)
+        return self.model_.outputs(inputs)
+
+    def _inputs(self, X: Any) -> Any:
+        """Named columns are matched by name, and others by position."""
         check_is_fitted(self)
-        model, card = self.model_, self.model_.card
         with _as_input_error():
-            frame = self._frame(X, reset=False)
-            if card.kind == "features":
-                warn_of_far_rows(model, vectors := as_vectors(frame), _warn)
-                return model.predict(vectors)
-            if hasattr(self, "feature_names_in_"):  # an array then goes by position
-                frame.columns = self.feature_names_in_
-            table = as_table(frame).recoded(card.missing, card.blank)
-            return model.predict(table_inputs(model, table, _warn))
+            (frame, has_names), names = as_frame(X), _input_names(self.model_)
+            if has_names and hasattr(self, "feature_names_in_"):
+                if lacking := [name for name in names if name not in frame]:
+                    raise InputError(f"X lacks columns that were fitted: {', '.join(lacking)}")
+                return frame_inputs(self.model_, frame[names], _warn)
+            if frame.shape[1] != len(names):
+                raise InputError(
+                    f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
+                    f"{len(names)} features as input"
+                )
+            if hasattr(self, "feature_names_in_"):
+                _warn("X does not have valid feature names, so its columns are taken by position")
+            return frame_inputs(self.model_, frame.set_axis(names, axis=1), _warn)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
     @property
@@ -159,28 +223,67 @@ def load(path: str | Path) -> FairClassifier:
     if card.encoder is None or card.needs_group:
         needs = "each row's group" if card.needs_group else "pictures"
         raise InputError(f"the model in {path} needs {needs}: score with `renata predict`")
+    classes = card.classes or card.labels
     method = {k: v for k, v in card.method.items() if k not in ("data", "filtered")}
-    classifier = FairClassifier(method or "auto", _estimator_in(model.model), card.seed)
-    if isinstance(card.encoder, TableEncoder):
-        names = card.inputs or [column.name for column in card.encoder.columns]
-    elif len(names := card.columns) != len(card.encoder.mean):
-        names = [f"x{position}" for position in range(len(card.encoder.mean))]
-    classifier.n_features_in_ = len(names)
-    if not all(re.fullmatch(r"x\d+", name) for name in names):
-        classifier.feature_names_in_ = np.array(names, object)
-    return classifier._holding(model, np.array(card.classes or card.labels))
+    options = {}
+    if model.account:
+        options = model.account.objective | {"prevalence": model.account.prevalence or None}
+    if (estimator := _estimator_in(model.model)) is not None:
+        estimator = with_class_weights(estimator, [*range(len(classes))], False, classes)
+    classifier = FairClassifier(method or "auto", estimator, card.seed, **options)
+    return classifier._holding(model, np.array(classes))
 
 
-def _estimator_in(model: Model) -> Any:
+def _input_names(model: SavedModel) -> list[str]:
+    card, encoder = model.card, model.card.encoder
+    assert encoder
+    if isinstance(encoder, Standardiser):
+        by_position = [f"x{position}" for position in range(len(encoder.mean))]
+        return card.columns if len(card.columns) == len(by_position) else by_position
+    return card.inputs or card.columns or [column.name for column in encoder.columns]
+
+
+def _estimator_in(part: Any) -> Any:
     """An unfitted copy, so that fitting a loaded classifier again trains the same kind."""
-    if isinstance(model, EstimatorModel):
-        return clone(model.estimator)
-    parts = (_estimator_in(part) for part in model.state().values() if isinstance(part, Model))
-    return next((found for found in parts if found is not None), None)
+    if isinstance(part, EstimatorModel):
+        return clone(part.estimator)
+    inside = vars(part).values() if isinstance(part, Stored) else ()
+    found = map(_estimator_in, part if isinstance(part, list) else inside)
+    return next((estimator for estimator in found if estimator is not None), None)
 
 
-def _labels(y: Any, frame: pd.DataFrame) -> tuple[np.ndarray, pd.Series]:
-    """The classes, and each row's as a category of text."""
+def _data_of(X: Any, y: Any, sensitive: Any, person: Any, weights: Any) -> tuple[Data, Any, bool]:
+    """With the classes, and whether X's columns have names. One error lists every fault."""
+    (frame, has_names), faults = as_frame(X), Faults()
+    rows, labels, protected = len(frame), None, []
+    groups, people = Classes(np.zeros(rows, int), ["all"]), np.arange(rows)
+    with faults.noted():
+        others = {"sensitive_features": sensitive, "person": person, "sample_weight": weights}
+        refuse_other_orders({"X": X, "y": y} | others)
+    with faults.noted():
+        classes, labels = _labels(y, frame)
+    with faults.noted():
+        if sensitive is not None:
+            columns = attribute_columns(sensitive, "sensitive_features", rows)
+            groups = intersection([group_classes(columns, Attribute(column=c)) for c in columns])
+            protected = [name for name in columns if not name.startswith("sensitive_features")]
+            if len(groups.names) < 2:
+                raise InputError(f"`sensitive_features` needs two groups, and has {groups.names}")
+    with faults.noted():
+        if person is not None:
+            people = pd.factorize(attribute_columns(person, "person", rows).iloc[:, 0])[0]
+            if people.min() < 0:
+                raise InputError(f"`person` is empty in data row {people.argmin() + 1}")
+    with faults.noted():
+        weights = None if weights is None else _weights(weights, rows)
+    is_typed = isinstance(X, pd.DataFrame)
+    frame = inputs_of(frame, labels, faults, "drop it from X", is_typed)
+    faults.refuse()
+    assert labels
+    return Data(frame, labels, groups, people, weights, protected), classes, has_names
+
+
+def _labels(y: Any, frame: pd.DataFrame) -> tuple[np.ndarray, Classes]:
     if y is None:
         raise InputError("FairClassifier requires y to be passed, but the target y is None")
     name, y = getattr(y, "name", None), column_or_1d(y, warn=True)
@@ -188,16 +291,29 @@ def _labels(y: Any, frame: pd.DataFrame) -> tuple[np.ndarray, pd.Series]:
         raise InputError(f"y has {len(y):,} rows, and X has {len(frame):,}")
     if (is_unknown := pd.isna(y)).any():
         raise InputError(f"y is NaN or empty in data row {is_unknown.argmax() + 1}: drop such rows")
-    check_classification_targets(check_array(y, ensure_2d=False, dtype=None, input_name="y"))
-    classes, codes = np.unique(y, return_inverse=True)
+    codes, distinct = pd.factorize(y)
+    check_classification_targets(np.repeat(check_array(distinct, ensure_2d=False, dtype=None), 3))
+    classes, order = np.unique(distinct.astype(y.dtype), return_inverse=True)
     names = [*map(str, classes)]
     if len(names) < 2:
         raise InputError(f"y holds one class, '{names[0]}', and a classifier needs two")
+    if len(names) > MAX_CLASSES:
+        raise InputError(f"y has {len(names):,} classes, and the limit is {MAX_CLASSES}")
     if (is_alike := pd.Index(map(key, names)).duplicated()).any():
         raise InputError(f"y spells '{names[is_alike.argmax()]}' in two ways: choose one")
     if isinstance(name, str) and key(name) in map(key, frame.columns):
         raise InputError(f"the label '{name}' is an input too: drop it from X")
-    return classes, pd.Series(pd.Categorical.from_codes(codes, names), name="y (label)")
+    return classes, Classes(order[codes], names)
+
+
+def _weights(given: Any, rows: int) -> np.ndarray:
+    weights = np.asarray(given, float)
+    weights = np.full(rows, weights) if weights.ndim == 0 else weights
+    if weights.shape != (rows,):
+        raise InputError(f"`sample_weight` is shaped {weights.shape}, and X has {rows:,} rows")
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise InputError("each `sample_weight` must be finite and 0 or more, and not all zero")
+    return weights
 
 
 def _seed(random_state: Any) -> int:
@@ -222,6 +338,6 @@ def _as_input_error() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(without_params(str(error)).replace("`features`", "X")) from None
+        raise InputError(without_params(str(error))) from None
     except ValueError as error:
         raise InputError(str(error)) from error

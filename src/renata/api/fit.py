@@ -7,21 +7,31 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from renata.api.fitting import Choice, Data, fit_for_use
+from renata.api.frames import inputs_of
+from renata.api.inputs import Given, Say
 from renata.datasets.tables import whole_if_possible
-from renata.errors import InputError
-from renata.experiment.fitting import Choice, fit_for_use
-from renata.experiment.models import MODEL_FILE
-from renata.partition.attributes import Attribute, find_column, key, label_classes
+from renata.errors import Faults, InputError
+from renata.experiment.models import MODEL_FILE, SavedModel
+from renata.partition.attributes import (
+    Attribute,
+    Classes,
+    find_column,
+    group_classes,
+    intersection,
+    key,
+    label_classes,
+)
+from renata.partition.own_split import sides_of
 from renata.partition.study import Study
-from renata.reporting.exports import headline_of, write_tables
-from renata.reporting.figures.results import write_figures
-from renata.reporting.gather import context_of
-from renata.reporting.page import study_page
+from renata.reporting.blocks import Page, Table
+from renata.reporting.model import model_page
 from renata.reporting.render import write_pages
-from renata.reporting.spec import Report
-from renata.reporting.study import StudyResults, Supplement
+
+FROM_FACTS = {"embedding", "missing", "blank", "decimal", "crop", "decoding"}
 
 
 def refuse_used_folder(out: Path) -> None:
@@ -56,37 +66,95 @@ def study_of(
     return Study(dataset=name, label=first, protected=others)
 
 
-def fit_into(out: Path, study: Study, choice: Choice) -> str:
-    """Writes the folder whole or not at all, and returns the cells' counts and the finding."""
-    study, classes, notes = _in_own_labels(study, choice.dataset.rows())
-    fitted = fit_for_use(study, choice, compare=True)
-    fitted.counts.notes += notes
-    card = fitted.model.card.model_copy(update={"classes": classes})
-    context = context_of(study, choice.dataset.facts(), fitted.partition.facts.cells, fitted.counts)
+def fit_into(
+    out: Path, study: Study, choice: Choice, given: Given, faults: Faults, say: Say
+) -> None:
+    """Writes the folder whole or not at all. `faults` are those that reading has found."""
+    data, classes = _data_of(study, given, faults)
+    notes = [*given.notes, *data.labels.notes, *data.groups.notes]
+    say("\n".join([*_described(data), *(f"  {note}" for note in notes)]))
+    model, remarks = fit_for_use(data, choice)
+    facts = given.facts
+    about = {name: getattr(facts, name) for name in FROM_FACTS} | {"classes": classes}
+    about |= {"inputs": facts.features, "has_names": bool(facts.features)}
+    about["columns"] = facts.features if facts.kind == "features" else []
+    about["packed_size"] = facts.embedding and facts.embedding.packed_size
+    model = model.with_card(**about)
+    # The reading's notes quote cells, so they are for the terminal alone.
+    page = page_of(model, f"{study.dataset}: {study.label.source}", remarks)
     with _filling(out) as folder:
-        replace(fitted.model, card=card).save(folder / MODEL_FILE)
-        results = StudyResults(folder, fitted.aggregates, context, Report().alphas)
-        write_tables(results, Supplement())
-        write_figures(results)
-        write_pages(replace(study_page(results, Supplement()), has_overview=False), folder)
-    return f"{fitted.counts}\n\n{headline_of(results)}"
+        model.save(folder / MODEL_FILE)
+        write_pages(page, folder)
+    tables = [_as_text(block) for block in page.glance if isinstance(block, Table)]
+    lines = [*(f"  {remark}" for remark in remarks), "", *tables, "", f"{page.answer}."]
+    say("\n".join([*lines, *page.finding]))
 
 
-def _in_own_labels(study: Study, rows: pd.DataFrame) -> tuple[Study, list[Any], list[str]]:
+def page_of(model: SavedModel, title: str, notes: Sequence[str] = ()) -> Page:
+    card = model.card
+    if not model.account:
+        raise InputError("this model keeps no account of its cells: fit it again for a report")
+    method = f"{card.run} {card.setting}".strip()
+    if getattr(getattr(model.model, "rule", None), "is_plain", False):
+        method += ", which kept the scores of plain training as they serve the worst cell better"
+    return model_page(title, method, model.account, card.labels, card.groups, notes)
+
+
+def _data_of(study: Study, given: Given, faults: Faults) -> tuple[Data, list[Any]]:
+    """With the labels as the file has them, unless a rule merged them."""
+    rows, inputs, labels, is_test = given.rows, given.inputs, None, None
+    with faults.noted():
+        labels, classes = _in_own_labels(study.label, rows)
+    with faults.noted():
+        groups = intersection([group_classes(rows, attribute) for attribute in study.protected])
+        if len(groups.names) < 2:
+            raise InputError(f"`group` needs two or more groups, and has {groups.names}")
+    with faults.noted():
+        if study.split.column:
+            is_test = sides_of(rows, given.facts.kind, study.split.column) == "test"
+            if is_test.all() or not is_test.any():
+                raise InputError(f"column '{study.split.column}' must mark `train` and `test` rows")
+    if isinstance(inputs, pd.DataFrame):
+        inputs = inputs_of(inputs, labels, faults, "leave it out with `drop: {}`")
+    faults.refuse()
+    assert labels
+    people, protected = pd.factorize(rows["person"])[0], [each.source for each in study.protected]
+    return Data(inputs, labels, groups, people, None, protected, is_test), classes
+
+
+def _in_own_labels(label: Attribute, rows: pd.DataFrame) -> tuple[Classes, list[Any]]:
     """Where each class is one value of the column, it keeps that name, and the type that pandas
-    would read. Returns the study, those values, and how they were read.
+    would read. Those values are returned too.
     """
-    found, column = label_classes(rows, study.label, True), find_column(rows, study.label.source)
+    found, column = label_classes(rows, label, True), find_column(rows, label.source)
     by_class = [column[found.codes == code].unique() for code in range(len(found.names))]
-    if study.label.is_cut or any(len(values) != 1 for values in by_class):
-        return study, [], []
+    if label.is_cut or any(len(values) != 1 for values in by_class):
+        return found, []
     own = pd.Series([values[0] for values in by_class])
     if pd.api.types.is_numeric_dtype(own):
         own = whole_if_possible(own)
-    label = Attribute(column=study.label.column, values=[*map(str, own)])
     is_boolean = {*map(key, own)} == {"true", "false"}
     classes = [key(value) == "true" for value in own] if is_boolean else own.tolist()
-    return study.model_copy(update={"label": label}), classes, [*found.notes]
+    return replace(found, names=[*map(str, own)]), classes
+
+
+def _described(data: Data) -> Iterator[str]:
+    """How a table was understood, so that a wrong reading shows before any training."""
+    if isinstance(data.inputs, np.ndarray):
+        return
+    yield f"{len(data.inputs):,} rows of {data.people.max() + 1:,} people"
+    kinds: dict[str, list[str]] = {}
+    for name, values in data.inputs.items():
+        kind = {"M": "dates", "m": "durations", "f": "numbers"}.get(values.dtype.kind, "categories")
+        facts = [f"{values.nunique():,}"] if kind == "categories" else []
+        facts += [f"{gaps:,} missing"] if (gaps := values.isna().sum()) else []
+        kinds.setdefault(kind, []).append(f"{name} ({', '.join(facts)})" if facts else str(name))
+    yield from (f"  {kind}: {', '.join(names)}" for kind, names in kinds.items())
+
+
+def _as_text(table: Table) -> str:
+    lines = [[*map(str, row.cells)] for row in table.rows]
+    return pd.DataFrame(lines, columns=[*map(str, table.header)]).to_string(index=False)
 
 
 @contextmanager

@@ -1,9 +1,10 @@
 """A table or a folder of pictures as a data set in memory, read with no params to describe it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,8 @@ from renata.datasets.own import (
     describe_inputs,
     picture_contents,
     read_user_data,
-    table_contents,
 )
-from renata.datasets.store import Dataset, InMemory
+from renata.datasets.store import Dataset, DatasetFacts, InMemory
 from renata.datasets.tables import (
     OTHER_PROGRAMS,
     PARQUET,
@@ -29,32 +29,81 @@ from renata.datasets.tables import (
     read_table,
 )
 from renata.datasets.writer import in_memory, summary, write_dataset
-from renata.errors import InputError
-from renata.ita.faces import landmarks_of
-from renata.ita.measure import measure_images
+from renata.errors import Faults, InputError
 from renata.ita.spec import Ita
-from renata.partition.split import build_partition
+from renata.partition.attributes import group_classes, label_classes
 from renata.partition.study import Study
-from renata.training.backbones import Embedder
+
+if TYPE_CHECKING:
+    from renata.training.backbones import Embedder
 
 Say = Callable[[str], None]
 TEXT = tuple(f".{kind}{packed}" for kind in ("csv", "tsv") for packed in ("", *COMPRESSED))
 TABLES = (*TEXT, *PARQUET, *WORKBOOKS, STATA)
 
 
-def table_dataset(entry: dict[str, Any], study: Study, dropped: Sequence[str], say: Say) -> Dataset:
+@dataclass(frozen=True)
+class Given:
+    inputs: pd.DataFrame | np.ndarray
+    rows: pd.DataFrame  # the columns of the label, the groups and the split, `id` and `person`
+    facts: DatasetFacts
+    notes: list[str]  # how the source was read
+
+    @classmethod
+    def of_vectors(cls, dataset: Dataset) -> Self:
+        return cls(dataset.vectors(), dataset.rows(), dataset.facts(), [])
+
+
+def read_inputs(
+    entry: dict[str, Any], study: Study, dropped: Sequence[str], faults: Faults, say: Say
+) -> Given:
     """`entry` is one of `user_data`. With no `features`, they are all the other columns."""
     used = _columns_of(study)
     if entry.get("embeddings"):
         contents: Any = read_user_data(UserData.parse(entry, ""), used)
-    else:
-        table = read_table(entry["path"], _table_options(entry))
-        others = [*used, *dropped, *filter(None, [entry.get("person")])]
-        features = entry.get("features") or _remaining_columns(table, others)
-        contents = table_contents(table, UserData.parse(entry | {"features": features}, ""), used)
-    dataset = in_memory(contents)
-    say("\n".join([summary(dataset), *describe_inputs(contents)]))
-    return dataset
+        dataset = in_memory(contents)
+        say("\n".join([summary(dataset), *describe_inputs(contents)]))
+        return Given.of_vectors(dataset)
+    table = read_table(entry["path"], options := _table_options(entry))
+    person, codes = (
+        entry.get("person") or "person" * ("person" in table),
+        entry.get("categories", []),
+    )
+    for name in [*used, *dropped, *codes, *entry.get("features", []), *filter(None, [person])]:
+        with faults.noted():
+            table.heading(name)
+    faults.refuse()
+    roles = {*map(table.heading, [*used, *filter(None, [person])])}
+    others = roles | {table.heading(name) for name in [*dropped, *["id"] * ("id" in table)]}
+    names = [*map(table.heading, entry.get("features", []))]
+    names = [*dict.fromkeys(names or (name for name in table.names if name and name not in others))]
+    for name in filter(None, [study.label.column, study.split.column, person]):
+        if table.heading(name) in names:
+            faults.append(f"'{name}' has another role, so it can't be an input too.")
+    if not names:
+        raise InputError(f"{table.path} has no column left to learn from")
+
+    columns, codes = {}, [*map(table.heading, codes)]
+    for name in names:
+        with faults.noted():
+            columns[name] = table.typed(name, name in codes)
+    numbers = table.cells.index.to_series()
+    alone = table.first_twins([study.split.column]) if study.split.column else numbers
+    people, notes = (
+        (table.text(person), []) if person else table.apparent_people(alone, [*names, *used])
+    )
+    read = {
+        table.heading(n): (table.text if table.heading(n) in codes else table.values)(n)
+        for n in used
+    }
+    rows = pd.DataFrame(read | {"person": people, "id": "row " + numbers.astype("string[pyarrow]")})
+    if unknown := people.isna().sum():  # they could sit on both sides of a fold
+        notes += [f"left out: {unknown:,} rows with no value in '{person}'"]
+    facts = DatasetFacts(kind="table", digest="", features=names, decimal=table.decimal)
+    facts.missing = {n: v for n, v in options.missing.items() if table.heading(n) in names}
+    facts.blank = {n: v for n, v in options.blank.items() if table.heading(n) in names}
+    inputs = pd.DataFrame(columns, table.cells.index)
+    return Given(inputs[people.notna()], rows[people.notna()], facts, [*table.notes, *notes])
 
 
 def picture_dataset(
@@ -66,6 +115,10 @@ def picture_dataset(
     say: Say,
 ) -> Dataset:
     """The pictures' features. With no manifest, every picture in the folder is a row."""
+    from renata.ita.faces import landmarks_of  # a table needs neither these nor torch
+    from renata.ita.measure import measure_images
+    from renata.training.backbones import Embedder
+
     folder = entry["path"]
     manifest = entry.get("manifest") or _only_table(folder)
     crop = "fundus" if ita and ita.kind == "fundus" else "centre"
@@ -85,14 +138,16 @@ def picture_dataset(
         if ita:
             tones = measure_images(packed.images(), ita.kind, landmarks_of(rows, ita.alignment))
             rows = rows.assign(ita_cielab=tones["ita_cielab"])
-        build_partition(rows, facts, study)  # to refuse a bad label or group before the slow part
+        label_classes(rows, study.label, True)  # to refuse a bad one before the slow part
+        for attribute in study.protected:
+            group_classes(rows, attribute)
         vectors = _embedded(packed.images(), embedder)
     facts.kind, facts.embedding = "features", embedder.embedding(packed_size=size)
     say(f"  features: {vectors.shape[1]:,} numbers a picture, from {facts.embedding}")
     return InMemory(about=facts, table=rows, array=vectors)
 
 
-def _embedded(images: np.ndarray, embedder: Embedder) -> np.ndarray:
+def _embedded(images: np.ndarray, embedder: "Embedder") -> np.ndarray:
     batches = []
     with tqdm(desc="embedding", total=len(images), unit="image") as progress:
         for batch in embedder.batches(images):
@@ -107,25 +162,6 @@ def _table_options(entry: dict[str, Any]) -> TableOptions:
 
 def _columns_of(study: Study) -> list[str]:
     return [attribute.column for attribute in study.attributes if attribute.column]
-
-
-def _remaining_columns(table: UserTable, others: Sequence[str]) -> list[str]:
-    """Nobody has vouched for these, so one that looks like an id is refused, a number too."""
-    taken = {
-        *map(table.heading, others),
-        *(table.heading(n) for n in ("id", "person") if n in table),
-    }
-    names = [name for name in dict.fromkeys(table.names) if name and name not in taken]
-    for name in names:
-        if table.looks_like_ids(name):
-            raise InputError(
-                f"{table.path}: '{name}' looks like an id, so a model must not see it. If it names "
-                f"people, set `person: {name}`. If not, leave it out with `drop: {name}`, or list "
-                "the `features`."
-            )
-    if not names:
-        raise InputError(f"{table.path} has no column left to learn from")
-    return names
 
 
 def _only_table(folder: Path) -> Path | None:

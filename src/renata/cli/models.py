@@ -17,8 +17,9 @@ from renata.cli.options import (
     cutoffs_by_column,
     one_per_column,
     params_as_options,
+    shares_by_group,
 )
-from renata.errors import InputError
+from renata.errors import Faults, InputError
 
 
 def fit(
@@ -40,9 +41,20 @@ def fit(
         str, Option(metavar="NAME", help="By default, the recommended one.")
     ] = "auto",
     boosting: Annotated[bool, Option("--boosting", help="Work around gradient boosting.")] = False,
-    seed: Annotated[
-        int, Option(min=0, max=2**31, help="For the held-out rows and the training.")
-    ] = 0,
+    seed: Annotated[int, Option(min=0, max=2**31, help="For the folds and the training.")] = 0,
+    sensitivity: Annotated[
+        float | None, Option(metavar="SHARE", help="A floor for every group, such as 0.9.")
+    ] = None,
+    specificity: Annotated[
+        float | None, Option(metavar="SHARE", help="A floor for every group, in its place.")
+    ] = None,
+    flag_top: Annotated[
+        float | None, Option(metavar="SHARE", help="The share of people to flag, in its place.")
+    ] = None,
+    prevalence: Annotated[
+        list[str] | None,
+        Option(metavar="GROUP=SHARE", help="For risks in a group with an absent cell. Repeatable."),
+    ] = None,
     split: Annotated[
         str | None, Option(metavar="COL", help="Your own train, validation and test rows.")
     ] = None,
@@ -105,15 +117,12 @@ def fit(
     sheet: Sheet = None,
 ) -> None:
     """Train one model for use, and report whom it serves."""
-    from joblib import cpu_count
-
-    from renata.api.embed import BACKBONE, SIZE
     from renata.api.fit import fit_into, refuse_used_folder, study_of
-    from renata.api.inputs import picture_dataset, table_dataset
+    from renata.api.fitting import Choice
+    from renata.api.inputs import Given, picture_dataset, read_inputs
     from renata.api.messages import without_params
-    from renata.experiment.fitting import Choice, chosen_run
     from renata.ita.spec import Ita
-    from renata.training.device import claim_process
+    from renata.rule import Objective
 
     of_table: dict[str, Any] = {"features": features, "embeddings": embeddings}
     of_pictures: dict[str, Any] = {"manifest": manifest, "image": image}
@@ -145,18 +154,26 @@ def fit(
         print(as_options(without_params(text)), flush=True)
 
     try:
-        chosen_run(line, "table")  # before the slow reading
+        objective = Objective(sensitivity, specificity, flag_top)
+        choice = Choice(line, None, seed, objective, shares_by_group(prevalence))
+        choice.run.settings()  # a wrong method or share is refused before the slow reading
+        Faults(objective.faults(2)).refuse()
         study = study_of(data.resolve().stem, label, positive, group, rules, bool(ita))
-        study = study.model_copy(
-            update={"split": study.split.parse({"column": split, "seed": seed}, "")}
-        )
-        claim_process(cpu_count())
+        study = study.model_copy(update={"split": study.split.parse({"column": split}, "")})
+        faults = Faults()
         if data.is_dir():
+            from joblib import cpu_count
+
+            from renata.api.embed import BACKBONE, SIZE
+            from renata.training.device import claim_process
+
+            claim_process(cpu_count())
             tone = Ita(kind=ita, alignment=alignment) if ita else None
             dataset = picture_dataset(entry, study, backbone or BACKBONE, size or SIZE, tone, say)
+            given = Given.of_vectors(dataset)
         else:
-            dataset = table_dataset(entry, study, drop or [], say)
-        say(fit_into(out, study, Choice(line, dataset, seed=seed)))
+            given = read_inputs(entry, study, drop or [], faults, say)
+        fit_into(out, study, choice, given, faults, say)
     except InputError as error:
         raise InputError(as_options(without_params(str(error)))) from None
     print(f"\nThe report is {out / 'index.html'}. To use the model: renata predict {out} FILE...")
@@ -215,7 +232,7 @@ def predict(
         groups = ", ".join(loaded.card.groups)
         raise InputError(f"this model has a rule for each of {groups}: give `--group`")
 
-    is_array = loaded.card.kind == "features" and inputs[0].suffix.lower() == ARRAY
+    is_array = loaded.card.reads_arrays and inputs[0].suffix.lower() == ARRAY
     if keep and (is_array or loaded.card.packed_size):
         given = f"a {ARRAY} file has none" if is_array else "this model reads pictures"
         raise InputError(f"--keep copies a table's columns, and {given}")

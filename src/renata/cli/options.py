@@ -30,7 +30,8 @@ Alphas = Annotated[
 
 _PARAM = re.compile(
     r"`(decimal|header_row|encoding|sheet|missing|blank|positive|cutoff|values|threshold|person"
-    r"|reference|drop|features|categories|manifest|image|embeddings|ita|group):?"
+    r"|reference|drop|features|categories|manifest|image|embeddings|ita|group"
+    r"|sensitivity|specificity|flag_top|prevalence):?"
 )
 
 
@@ -67,6 +68,14 @@ def cutoffs_by_column(pairs: list[str] | None) -> dict[str, list[float]]:
         raise InputError(
             "--cutoff takes one number. For bands repeat it, as in --cutoff age=40 --cutoff age=60"
         ) from None
+
+
+def shares_by_group(pairs: list[str] | None) -> dict[str, float]:
+    """A group's name may hold an equals sign, as <=50 does."""
+    try:
+        return {name: float(share) for name, share in (p.rsplit("=", 1) for p in pairs or [])}
+    except ValueError:
+        raise InputError("--prevalence takes a group and a share, as in female=0.1") from None
 
 
 def one_per_column(pairs: list[str] | None, option: str) -> dict[str, str]:

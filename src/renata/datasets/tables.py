@@ -25,6 +25,7 @@ from pydantic import BeforeValidator, PositiveInt
 from renata.datasets.csv_cells import DAMAGED, MAX_TITLE_ROWS, SEPARATORS, read_csv
 from renata.errors import InputError, nearest
 from renata.gaps import NO_NUMBER
+from renata.identifiers import ID_FORM, ID_HEADING, MOST_ROWS_A_PERSON, PERSON_HEADING
 from renata.spec import Spec
 
 PARQUET, WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -35,18 +36,11 @@ OTHER_PROGRAMS = {
     **dict.fromkeys((".rds", ".rdata", ".rda"), "R"),
 }
 
-FEWEST_COUNTED = 100  # rows. Fewer may count up by chance
-MOST_ROWS_A_PERSON = 20  # on average. An id with more is a site's or a code
-
 _NUMBER = r"[+-]?([0-9]+{0}?[0-9]*|{0}[0-9]+)([eE][+-]?[0-9]+)?"  # {0} is the decimal mark
 _DIGITS = r"[+-]?[0-9.,' \x{a0}\x{202f}]*[0-9]\.?([eE][+-]?[0-9]+)?"  # however they are separated
 _THOUSANDS = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"  # 1,234 has two readings, and 0,234 has one
 _WHOLE_FLOAT = re.compile(r"^([+-]?(?:0|[1-9][0-9]*))[.,]0+$")
-_ID = r"[A-Za-z]+[-_]?[0-9][0-9A-Za-z_-]*|0[0-9]{3,}|[0-9]{7,}|[0-9a-f-]{32,}"
-_ID_HEADING = re.compile(
-    r"[a-z]I[dD]$|(?i:(^|[\W_])(id|mrn|name)$"
-    r"|^(patient|person|subject|participant|customer|user)[\W_]?(id|no|nr|nbr|num|number)?$)"
-)
+_CODE = r"[A-Za-z]{1,3}[0-9][0-9A-Za-z.]*"  # as the diagnosis V57, among others such as 250.01
 
 Values = Annotated[list[str], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
 
@@ -191,6 +185,8 @@ class UserTable:
         # A float would lose the zeros of 02139, or the end of a long code. But 05 may be an age.
         if present.str.fullmatch(r"0[0-9]{3,}|[0-9]{16,}").any():
             return False
+        if present[present.str.fullmatch(_CODE)].nunique() > 1:
+            return False
         padded = present[present.str.fullmatch(r"0[0-9]+")].nunique()
         return bool(padded < 2 or 4 * padded < present.nunique())
 
@@ -215,13 +211,31 @@ class UserTable:
                 break
         return self.cells.index.to_series().groupby(kinds).transform("first")
 
-    def looks_like_ids(self, name: str) -> bool:
-        """By its heading or the form of its cells, or as it numbers the rows."""
+    def typed(self, name: str, is_code: bool = False) -> pd.Series:
+        """As a model's input: numbers, Parquet's own times and categories, or else text."""
+        kind = getattr(self.cells.dtypes.iloc[self._position(name)], "pyarrow_dtype", pa.null())
+        if pa.types.is_temporal(kind) and not (is_code or pa.types.is_time(kind)):
+            return self.times(name)
+        is_code = is_code or pa.types.is_dictionary(kind)
+        if (
+            not is_code
+            and kind not in (pa.string(), pa.large_string())
+            and self.holds_numbers(name)
+        ):
+            advice = "Correct it, name it under `missing`, or list the column under `categories`."
+            return self.numbers(name, advice)
         cells = self.verbatim(name)
-        if _are_ids(name, cells := cells[cells != ""]):
-            return True
-        is_counted = len(cells) >= FEWEST_COUNTED and cells.str.fullmatch("[0-9]{1,15}").all()
-        return bool(is_counted and (np.diff(np.sort(cells.astype(int))) == 1).all())
+        # Among codes such as 250.01, 250.0 is not 250.
+        has_fractions = cells.str.contains(r"[0-9][.,][0-9]*[1-9]").any()
+        cells = cells.mask(cells == "").rename(name) if has_fractions else self.text(name)
+        return cells.astype("category") if is_code else cells
+
+    def times(self, name: str) -> pd.Series:
+        """Dates or durations as Parquet holds them, and from any other file as text."""
+        values = pa.array(self.cells.iloc[:, self._position(name)])
+        if pa.types.is_temporal(values.type):
+            return values.to_pandas(date_as_object=False).set_axis(self.cells.index).rename(name)
+        return self._present(name).reindex(self.cells.index).rename(name)
 
     def apparent_people(
         self, alone: pd.Series, but: Collection[str]
@@ -365,9 +379,9 @@ def _are_numbers(cells: pd.Series, decimal: str) -> pd.Series:
 
 def _are_ids(name: str, filled: pd.Series) -> bool:
     count = filled.nunique()
-    is_named = count >= 10 and _ID_HEADING.search(name)
+    is_named = count >= 10 and (ID_HEADING.search(name) or PERSON_HEADING.search(name))
     return bool(
-        is_named or (count >= max(20, len(filled) / 20) and filled.str.fullmatch(_ID).all())
+        is_named or (count >= max(20, len(filled) / 20) and filled.str.fullmatch(ID_FORM).all())
     )
 
 

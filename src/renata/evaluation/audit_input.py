@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from itertools import compress, pairwise
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 
 from renata.errors import InputError
 from renata.evaluation.sample import UNNAMED, Predictions, Sample
+from renata.pairing import refuse_other_orders
 from renata.partition.attributes import (
     TRUTH,
     Attribute,
@@ -83,7 +84,7 @@ def cases_from_arrays(
     columns = {f"scores '{name}'": values for name, values in scores.items()}
     called = ["groups", *(f"also_by '{name}'" for name in list(attributes)[1:])]
     by = dict(zip(called, attributes.values(), strict=True))
-    _refuse_other_orders({"labels": labels, **columns, **by, "persons": persons})
+    refuse_other_orders({"labels": labels, **columns, **by, "persons": persons})
     truth = _column(labels, "labels")
     classes, rows = _label_classes(truth, positive), len(truth)
     models: dict[str, Scores] = {
@@ -244,17 +245,6 @@ def _needs_two_classes(cases: Cases, problem: str) -> InputError:
         "classes, name the positive ones with `positive`. For all of them, give decisions written "
         f"like the labels, or {cases.class_advice}."
     )
-
-
-def _refuse_other_orders(columns: dict[str, Any]) -> None:
-    """Pairing by index is as wrong for a Series made from an array as by position is for others."""
-    indexes = {name: c.index for name, c in columns.items() if isinstance(c, Scores)}
-    for (one, index), (other, its_index) in pairwise(indexes.items()):
-        if len(index) == len(its_index) and not index.equals(its_index):
-            raise InputError(
-                f"{one} and {other} have different indexes. To pair them by index, pass "
-                "`series.loc[labels.index]`. To pair them by position, pass `series.to_numpy()`."
-            )
 
 
 def _column(values: Any, name: str, rows: int | None = None) -> pd.Series:

@@ -1,44 +1,56 @@
-"""A forecast of a model's accuracy in a cell that training lacks, from no row of that cell.
+"""A study's forecasts of each run's accuracy in the cells that training lacks.
 
-    accuracy(z) ≈ Σ_i r(x_i, z) · [decision_i = the label of z] / Σ_i r(x_i, z)
-
-The sums run over other cells' held-out rows, and r is the additive model's density ratio.
+The stand-ins are those of renata/forecast.py, among the held-out rows of the other cells.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtri
+import pandas as pd
 
-from renata.evaluation.intervals import TAIL, Figure, seed_margin
+from renata.cells import Cells
+from renata.evaluation.intervals import Figure, seed_margin
+from renata.folds import Cohort
+from renata.forecast import StandIns, forecast_limits
 
-FEWEST_ROWS = 20  # effective ones: (Σ r)² / Σ r²
-OWN_ERROR = 0.075  # a forecast's standard deviation beyond sampling: docs/missing-cells.md
-MEASURED_WITHIN = 0.1
-Z = ndtri(1 - TAIL)
-
-
-def forecast(weights: Sequence[np.ndarray], hits: Sequence[np.ndarray]) -> Figure:
-    """For each seed, the stand-ins' weights, and whether each was given the cell's label."""
-    if not weights:
-        reason = "the cells that training has don't link every label and group"
-        return Figure(math.nan, math.nan, math.nan, reason)
-    rows = float(np.mean([each.sum() ** 2 / (each**2).sum() for each in weights]))
-    if rows < FEWEST_ROWS:
-        reason = f"the weight rests on about {rows:.0f} rows, and a forecast needs {FEWEST_ROWS}"
-        return Figure(math.nan, math.nan, math.nan, reason)
-    per_seed = np.array([np.average(h, weights=w) for w, h in zip(weights, hits, strict=True)])
-    value = float(per_seed.mean())
-    share = (rows * value + 2) / (rows + 4)  # Agresti and Coull's, which keeps a spread at 0 and 1
-    sampling = math.sqrt(share * (1 - share) / rows)
-    margin = math.hypot(Z * sampling, Z * OWN_ERROR, seed_margin(per_seed))
-    return Figure(value, max(value - margin, 0), min(value + margin, 1), "", (*per_seed.tolist(),))
+UNLINKED = "the cells that training has don't link every label and group"
+LEAST_CHANCE = 1e-7
 
 
-def rows_to_measure(expected: Figure | None) -> int:
-    """How many real rows give a 95% margin of MEASURED_WITHIN, wherever in the interval it lies."""
-    share = (
-        float(np.clip(0.5, expected.low, expected.high)) if expected and expected.defined else 0.5
-    )
-    return math.ceil(Z**2 * share * (1 - share) / MEASURED_WITHIN**2)
+class Forecaster:
+    def __init__(self, scores: pd.DataFrame, cells: Cells) -> None:
+        """`scores` has the f and h of each seed's held-out rows."""
+        self.cells, self.seeds = cells, []
+        for _, rows in scores.groupby("seed"):
+            cohort = Cohort.of(rows["label"], rows["group"], rows["person"], cells)
+            f, h = (rows.filter(regex=rf"^{name}\d+$").to_numpy() for name in "fh")
+            self.seeds += [(rows[["seed", "row"]], StandIns.of(cohort, f, h, cells.missing))]
+
+    def __call__(self, predictions: pd.DataFrame) -> Iterator[tuple[tuple[int, int], Figure]]:
+        """For one model's predictions of those rows."""
+        if not self.seeds:
+            undefined = Figure(math.nan, math.nan, math.nan, UNLINKED)
+            yield from ((cell, undefined) for cell in self.cells.missing)
+            return
+        seeds = [_with_logits(each, rows.merge(predictions)) for rows, each in self.seeds]
+        per_seed = np.array([each.accuracy(logits) for each, logits in seeds])
+        errors = seeds[0][0].standard_error(seeds[0][1])  # the seeds share most of their rows
+        for cell in self.cells.missing:
+            values = per_seed[:, *cell]
+            low, high = forecast_limits(values.mean(), errors[cell], seed_margin(values))
+            yield (
+                cell,
+                Figure(float(values.mean()), float(low), float(high), "", (*values.tolist(),)),
+            )
+
+
+def _with_logits(stand_ins: StandIns, scored: pd.DataFrame) -> tuple[StandIns, np.ndarray]:
+    """Scores can't be moved for a model that decides by a rule of its own, so none are."""
+    chances = scored.filter(regex="^score").to_numpy(float)
+    chances = np.hstack([1 - chances, chances]) if chances.shape[1] == 1 else chances
+    decided = np.eye(chances.shape[1])[scored["decision"]]
+    if np.allclose((chances * decided).sum(axis=1), chances.max(axis=1)):
+        return stand_ins, np.log(chances + LEAST_CHANCE) + LEAST_CHANCE * decided
+    return replace(stand_ins, weight=stand_ins.weight * ~stand_ins.is_moved), decided

@@ -12,7 +12,7 @@ import pandas as pd
 from renata.cells import Cells
 from renata.errors import InputError
 from renata.evaluation.aggregates import BASELINE, CONSTANT, Aggregates, Candidate
-from renata.evaluation.forecast import forecast
+from renata.evaluation.forecast import Forecaster
 from renata.evaluation.intervals import Estimate, Figure
 from renata.evaluation.metrics import (
     FORECAST,
@@ -67,7 +67,7 @@ def evaluate_study(
     selection: Selection,
     stand_ins: pd.DataFrame | None = None,
 ) -> Aggregates:
-    """`stand_ins` has a `weight` by fold, seed, row, and a missing label and group."""
+    """`stand_ins` has the scores that the forecasts rest on, by fold, seed and row."""
     if BASELINE not in runs:
         raise InputError(f"params.yaml, runs: add {study}-{BASELINE}, which others are judged by")
     if CONSTANT in runs:
@@ -77,8 +77,8 @@ def evaluate_study(
 
     def evaluate(fold: str, cells: Cells) -> _Training:
         own = {name: run.in_fold(fold) for name, run in runs.items()} if facts.folds else runs
-        weights = None if stand_ins is None else stand_ins[stand_ins["fold"] == fold]
-        found = _evaluate(study, facts.model_copy(update={"cells": cells}), own, selection, weights)
+        scores = None if stand_ins is None else stand_ins[stand_ins["fold"] == fold]
+        found = _evaluate(study, facts.model_copy(update={"cells": cells}), own, selection, scores)
         if fold:
             label, group = cells.missing[-1]
             hidden = cells.labels[label], cells.groups[group]
@@ -119,8 +119,9 @@ def _evaluate(
             if key in choices:
                 selected[key[0], test] = found
     if stand_ins is not None:
+        forecaster = Forecaster(stand_ins, facts.cells)
         for (run, setting), tests in cards.items():
-            tests[MAIN_TEST].figures.update(_forecasts(runs[run], setting, stand_ins, facts.cells))
+            tests[MAIN_TEST].figures.update(_forecasts(runs[run], setting, forecaster))
 
     aggregates = Aggregates(
         study=study,
@@ -138,20 +139,16 @@ def _evaluate(
 
 
 def _forecasts(
-    run: TrainedRun, setting: str, stand_ins: pd.DataFrame, cells: Cells
+    run: TrainedRun, setting: str, forecaster: Forecaster
 ) -> Iterator[tuple[Key, Figure]]:
     """A stand-in keeps its own group, so a run that reads the group can't be forecast."""
     about = run.about
     if about.sees_excluded or about.needs_group_at_inference or about.run == CONSTANT:
         return
     scored = pd.concat(_rows(run, part)[setting] for part in (VALIDATION, MAIN_TEST))
-    decisions = scored[["seed", "row", "decision"]]
-    for label, group in cells.missing:
-        rows = stand_ins[(stand_ins["label"] == label) & (stand_ins["group"] == group)]
-        seeds = [seed for _, seed in rows.merge(decisions, on=["seed", "row"]).groupby("seed")]
-        weights = [seed["weight"].to_numpy() for seed in seeds]
-        hits = [seed["decision"].to_numpy() == label for seed in seeds]
-        yield (FORECAST, cells.groups[group], cells.labels[label]), forecast(weights, hits)
+    cells = forecaster.cells
+    for (label, group), figure in forecaster(scored.filter(regex="^(seed|row|decision|score.*)$")):
+        yield (FORECAST, cells.groups[group], cells.labels[label]), figure
 
 
 def _mean_of(folds: list[_Training]) -> Aggregates:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from renata.columns import Columns
 from renata.datasets.frozen import Embedding
 from renata.errors import InputError
 from renata.evaluation.record import RunRecord
@@ -18,6 +19,7 @@ from renata.experiment.models import (
     SavedModel,
     mean_colours,
     partition_digest,
+    scored_table,
 )
 from renata.experiment.runs import Run, find_method
 from renata.partition.store import (
@@ -68,15 +70,18 @@ class StudyData:
             name = {TRAIN: CEILING_TRAIN, VALIDATION: CEILING_VALIDATION}.get(name, name)
         return self.partition.part(name, seed)
 
-    def fit_encoder(self, recipe: Recipe, seed: int) -> Encoder | None:
+    def fit_encoder(self, recipe: Recipe, seed: int) -> Encoder | Columns | None:
         if self.partition.facts.kind == "images":
             return None
-        train = self.inputs.take(self.part(TRAIN, seed)["row"], axis=0)
+        rows = self.part(TRAIN, seed)
+        train = self.inputs.take(rows["row"], axis=0)
+        if self.method.reads_columns:
+            return Columns.fit(train, rows["person"].to_numpy())
         if isinstance(train, pd.DataFrame):
             return TableEncoder.fit(train, recipe)
         return Standardiser.fit(train)
 
-    def rows(self, name: str, seed: int, encoder: Encoder | None) -> Rows:
+    def rows(self, name: str, seed: int, encoder: Encoder | Columns | None) -> Rows:
         examples = self.encoded(self.part(name, seed), encoder)
         if name != TRAIN or self.synthetic is None:
             return examples
@@ -84,7 +89,7 @@ class StudyData:
         labels, groups, persons = added["label"], added["group"], added.get("person")
         return examples.with_synthetic(images, labels, groups, self.filtered, persons)
 
-    def encoded(self, rows: pd.DataFrame, encoder: Encoder | None) -> Rows:
+    def encoded(self, rows: pd.DataFrame, encoder: Encoder | Columns | None) -> Rows:
         if encoder:
             table = encoder(self.inputs.take(rows["row"], axis=0))
             found = Rows.of_inputs(table, rows["label"], rows["group"])
@@ -95,7 +100,9 @@ class StudyData:
     def has_equal_priors(self, recipe: Recipe) -> bool:
         return recipe.equal_priors and self.partition.facts.weighs_labels_equally
 
-    def task(self, recipe: Recipe, seed: int, encoder: Encoder | None, work: Path | None) -> Task:
+    def task(
+        self, recipe: Recipe, seed: int, encoder: Encoder | Columns | None, work: Path | None
+    ) -> Task:
         return Task(
             self.rows(TRAIN, seed, encoder),
             self.rows(VALIDATION, seed, encoder),
@@ -105,6 +112,7 @@ class StudyData:
             fit_baseline=Method.fit_model,
             equal_priors=self.has_equal_priors(recipe),
             column_widths=encoder.widths if encoder else (),
+            column_levels=encoder.levels.tolist() if isinstance(encoder, Columns) else (),
             work=work,
         )
 
@@ -120,7 +128,6 @@ class RunPlan:
     synthetic: tuple[pd.DataFrame, np.ndarray] | None
     _: KW_ONLY
     study: dict[str, Any] = field(default_factory=dict)  # the params that the partition came from
-    estimator: Any = None  # a scikit-learn classifier for the method to work around
 
     @cached_property
     def data(self) -> StudyData:
@@ -135,24 +142,32 @@ class RunPlan:
         """The model, and each epoch's losses. Checkpoints go into `work`."""
         data, setting = self.data, self.run.settings()[setting_name]
         encoder = data.fit_encoder(self.recipe, seed)
-        task = replace(data.task(self.recipe, seed, encoder, work), estimator=self.estimator)
+        task = data.task(self.recipe, seed, encoder, work)
         with borrowed_threads(self.recipe.threads):  # their number changes the rounding
             card = self._card(setting_name, setting, task, encoder)
             model = SavedModel(card, data.method.fit_model(task, setting))
+        self._out_of_fold[setting_name, seed] = task.out_of_fold
         return model, pd.DataFrame(task.history)
+
+    @cached_property
+    def _out_of_fold(self) -> dict[tuple[str, int], list[np.ndarray]]:
+        return {}
 
     def predictions(self, model: SavedModel, seed: int) -> pd.DataFrame:
         """For the validation and test rows of this seed's split."""
         data, parts = self.data, [VALIDATION, *self.partition.facts.test_sets]
         with borrowed_threads(self.recipe.threads):
             scored = {p: model.score(data.rows(p, seed, model.card.encoder)) for p in parts}
+        for scores in self._out_of_fold.get((model.card.setting, seed), ()):
+            decisions = model.model.decide(data.rows(VALIDATION, seed, model.card.encoder), scores)
+            scored[VALIDATION] = scored_table(scores, decisions)
         return pd.concat(
             data.part(part, seed).drop(columns="split").assign(part=part).join(scores)
             for part, scores in scored.items()
         )
 
     def _card(
-        self, setting_name: str, setting: Spec, task: Task, encoder: Encoder | None
+        self, setting_name: str, setting: Spec, task: Task, encoder: Encoder | Columns | None
     ) -> ModelCard:
         dataset = self.partition.dataset.facts()
         embedded_size = dataset.embedding.packed_size if dataset.embedding else None

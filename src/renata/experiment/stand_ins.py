@@ -1,57 +1,59 @@
-"""Weights under which held-out rows of other cells stand in for each cell that training lacks."""
+"""The scores f and h of held-out rows, by which they stand in for a cell that training lacks."""
 
-from collections.abc import Iterable
 from functools import partial
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
 from renata.cells import are_linked
 from renata.experiment.plan import StudyData
 from renata.experiment.workers import run_jobs
+from renata.methods.renata_plus import RenataPlus
 from renata.partition.store import MAIN_TEST, TRAIN, VALIDATION, Partition
-from renata.training.additive import density_ratios
+from renata.stack import OutOfFold, Settings, rows_of
+from renata.training.additive import Additive
 from renata.training.device import borrowed_threads
-from renata.training.learner import Learner
 from renata.training.recipe import Recipe
 
-COLUMNS = ["fold", "seed", "row", "label", "group", "weight"]
+COLUMNS = ["fold", "seed", "row", "person", "label", "group"]
 
 
 def stand_ins(partition: Partition, recipe: Recipe, seeds: int, work: Path) -> pd.DataFrame:
-    """A row per fold, seed, stand-in and missing cell. None where the cells aren't linked."""
-    trainings = {name: StudyData(each, Learner) for name, each in partition.trainings().items()}
+    """A line per fold, seed and row, with f0, f1, … and h0, h1, …. None if cells aren't linked."""
+    trainings = {name: StudyData(each, RenataPlus) for name, each in partition.trainings().items()}
     jobs = [
-        partial(stand_ins_of, fold, data, recipe, seed, work / str(number))
+        partial(_scores, fold, data, recipe, seed, work / str(number))
         for number, ((fold, data), seed) in enumerate(product(trainings.items(), range(seeds)))
     ]
     found = tqdm(run_jobs(jobs, recipe.threads), "forecast", len(jobs), unit="model")
-    return joined(found)
+    return pd.concat(
+        [part for part in found if part is not None] or [pd.DataFrame(columns=COLUMNS)]
+    )
 
 
-def joined(found: Iterable[list[pd.DataFrame]]) -> pd.DataFrame:
-    return pd.concat([part for parts in found for part in parts] or [pd.DataFrame(columns=COLUMNS)])
-
-
-def stand_ins_of(
-    fold: str, data: StudyData, recipe: Recipe, seed: int, work: Path | None = None
-) -> list[pd.DataFrame]:
-    """Those of one training: a table for each missing cell."""
+def _scores(
+    fold: str, data: StudyData, recipe: Recipe, seed: int, work: Path
+) -> pd.DataFrame | None:
     cells, train = data.partition.facts.cells, data.part(TRAIN, seed)
-    trained = cells.count(train["label"], train["group"])
-    if not are_linked(trained > 0):
-        return []
+    seen = cells.count(train["label"], train["group"]) > 0
+    if not are_linked(seen):
+        return None
     # Few rows resemble a missing cell, so the other cells' test rows serve too.
     test = data.part(MAIN_TEST, seed)
     is_present = ~pd.MultiIndex.from_frame(test[["label", "group"]]).isin(cells.missing)
-    rows = pd.concat([data.part(VALIDATION, seed), test[is_present]])
+    rows = pd.concat([data.part(VALIDATION, seed), test[is_present]], ignore_index=True)
     encoder = data.fit_encoder(recipe, seed)
+    task, held_out = data.task(recipe, seed, encoder, work), data.encoded(rows, encoder)
     with borrowed_threads(recipe.threads):
-        ratios = density_ratios(data.task(recipe, seed, encoder, work), data.encoded(rows, encoder))
-    # The ratios are against training's mix of cells, which these rows must be given.
-    labels, groups = rows["label"].to_numpy(), rows["group"].to_numpy()
-    mix = trained[labels, groups] / cells.count(labels, groups)[labels, groups]
-    lines = ((fold, seed, rows["row"], y, g, mix * ratios[:, y, g]) for y, g in cells.missing)
-    return [pd.DataFrame(dict(zip(COLUMNS, line, strict=True))) for line in lines]
+        if encoder:
+            inputs, cohort = rows_of(task, task.train)
+            fitted = OutOfFold.fit(inputs, cohort, Settings(), seed, None, recipe.threads, False)
+            found = fitted.stack.scores(held_out.inputs())
+            scores = np.hstack([found.label, found.group])  # type: ignore[list-item]
+        else:
+            scores = Additive.fit(task, seen).scores.logits(held_out)
+    names = [f"f{n}" for n in range(task.classes)] + [f"h{n}" for n in range(task.groups)]
+    return rows.assign(fold=fold, seed=seed)[COLUMNS].join(pd.DataFrame(scores, columns=names))

@@ -34,5 +34,4 @@ class CompleteOnly(Learner):
             fitted = fit_estimator(task, rows.where(is_complete[rows.groups]))
             return replace(fitted, shift=prior - learnt * is_known)
         model, bias = Softmax.over_labels(seen & is_complete).fit(task)
-        model.network.move_logits(bias + prior - learnt * is_known)
-        return model
+        return model.moved(bias + prior - learnt * is_known)

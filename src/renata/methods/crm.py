@@ -7,6 +7,7 @@ q is the labels' prior, and the groups count equally.
 """
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import softmax
@@ -14,17 +15,19 @@ from scipy.special import softmax
 from renata.spec import Spec
 from renata.training.additive import Additive, energies, log_prior, seen_cells
 from renata.training.learner import Learner, Model, Rows, Task
-from renata.training.loop import logits
-from renata.training.method import NetworkModel
+from renata.training.linear import LinearModel
+
+if TYPE_CHECKING:
+    from renata.training.method import NetworkModel
 
 
 @dataclass(frozen=True)
 class CellModel(Model):
-    scores: NetworkModel  # the labels' and then the groups'
+    scores: "LinearModel | NetworkModel"  # the labels' and then the groups'
     bias: np.ndarray  # by label and group
 
     def probabilities(self, rows: Rows) -> np.ndarray:
-        cells = energies(logits(self.scores.network, rows), len(self.bias)) + self.bias
+        cells = energies(self.scores.logits(rows), len(self.bias)) + self.bias
         return softmax(cells, axis=(1, 2)).sum(axis=2)
 
 

@@ -6,17 +6,17 @@ f is the input itself on tables and features, and on images the baseline's last 
 An estimator takes the place of W.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 from scipy.linalg import orth
 
 from renata.spec import Spec
-from renata.training.additive import Softmax, group_effects, linear_model, on_features, seen_cells
+from renata.training.additive import Softmax, seen_cells
+from renata.training.effects import group_effects
 from renata.training.estimator import fit_estimator
 from renata.training.learner import Learner, Model, Rows, Task
-from renata.training.method import Method
+from renata.training.linear import LinearModel
 
 
 @dataclass(frozen=True)
@@ -41,14 +41,17 @@ class Erase(Learner):
             basis = group_directions(task, task.train.is_real)
             return ErasedModel(basis, fit_estimator(task, erased(task.train, basis)))
         if task.train.real.ndim == 2:
-            weights, bias = erased_head(task, seen, task.train.is_real)
-            model = linear_model(weights)
-        else:
-            model = Method.learn(task, settings)
-            weights, bias = erased_head(on_features(task, model.network), seen, task.train.is_real)
-            layer = {"weight": torch.from_numpy(weights.T), "bias": torch.zeros(task.classes)}
-            model.network.output.load_state_dict(layer)
-        model.network.move_logits(bias)
+            return LinearModel(*erased_head(task, seen, task.train.is_real))
+        import torch  # which a linear model is fitted and opened without
+
+        from renata.training.method import Method
+
+        model = Method.learn(task, settings)
+        train, validation = model.features(task.train), model.features(task.validation)
+        on_features = replace(task, train=train, validation=validation)
+        weights, bias = erased_head(on_features, seen, task.train.is_real)
+        layer = {"weight": torch.from_numpy(weights.T), "bias": torch.from_numpy(bias)}
+        model.network.output.load_state_dict(layer)
         return model
 
 

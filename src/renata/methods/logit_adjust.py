@@ -5,8 +5,7 @@ What the group says about the label is given in training, so F has no need to le
 
 from renata.spec import Spec
 from renata.training.additive import Softmax, log_prior, seen_cells
-from renata.training.learner import Learner, Task
-from renata.training.method import NetworkModel
+from renata.training.learner import Learner, Model, Task
 
 
 class LogitAdjustment(Learner):
@@ -15,9 +14,8 @@ class LogitAdjustment(Learner):
     prior = "equal"
 
     @classmethod
-    def learn(cls, task: Task, settings: Spec) -> NetworkModel:
+    def learn(cls, task: Task, settings: Spec) -> Model:
         seen, rows = seen_cells(task, "`logit_adjust`"), task.train
         sizes = task.cells.count(rows.labels, rows.groups)
         model, bias = Softmax.within_groups(sizes, seen).fit(task)
-        model.network.move_logits(bias + log_prior(task, rows.labels))
-        return model
+        return model.moved(bias + log_prior(task, rows.labels))

@@ -5,10 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from renata.cells import Cells, State, are_linked
+from renata.cells import FEWEST_MEASURED, MOST_RARE, Cells, State, are_linked
 
-FEWEST_TESTED = 5  # a cell with fewer rows counts as absent
-MOST_RARE = 50  # a few rows hardly help training, and are worth more as a test
 FEWEST_FOR_REHEARSAL = 5  # cells. Of four, hiding a second leaves nothing to forecast from
 # With fewer of an excluded cell's rows than either, a ceiling has not really seen that cell.
 CEILING_LEAST_ROWS, CEILING_LEAST_SHARE = 10, 0.1
@@ -26,7 +24,7 @@ class Lacking:
     @classmethod
     def of(cls, sizes: np.ndarray, asked: np.ndarray, is_balanced: bool) -> Self:
         """A rare cell goes wholly to the test, smallest first, while the rest stay linked."""
-        is_absent = sizes < FEWEST_TESTED
+        is_absent = sizes < FEWEST_MEASURED
         is_small = (sizes <= MOST_RARE) & (sizes.max() > 2 * MOST_RARE)
         is_rare, kept = is_small & ~is_absent & is_balanced, asked * ~is_absent
         for cell in sorted(map(tuple, np.argwhere(is_rare & (asked == 1))), key=sizes.__getitem__):
@@ -36,7 +34,7 @@ class Lacking:
 
     @property
     def is_absent(self) -> np.ndarray:
-        return self.sizes < FEWEST_TESTED
+        return self.sizes < FEWEST_MEASURED
 
     @property
     def is_unasked(self) -> np.ndarray:

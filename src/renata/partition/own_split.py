@@ -52,8 +52,7 @@ class OwnSplitter:
         """A cell with no training rows is lacking, whatever params say."""
         assert study.split.column
         rows = rows.iloc[available.rows.index]
-        sides = _sides(find_column(rows, study.split.column), rows["id"])
-        _refuse_shared_people(rows.assign(side=sides), kind, study.split.column)
+        sides = sides_of(rows, kind, study.split.column)
         train, validation, test = (available.where(sides == side) for side in SIDE_WORDS)
         lacking = replace(lacking, kept=lacking.kept * (train.sizes > 0))
         splitter = cls(study, lacking, sees_excluded, train, validation, test)
@@ -144,8 +143,14 @@ class OwnSplitter:
             yield f"{where} fixes every row's side, so there is one split: remove `split.splits`"
 
 
+def sides_of(rows: pd.DataFrame, kind: Kind, column: str) -> np.ndarray:
+    """Each row's key in SIDE_WORDS. No person may be on two sides."""
+    sides = _sides(find_column(rows, column), rows["id"])
+    _refuse_shared_people(rows.assign(side=sides), kind, column)
+    return sides
+
+
 def _sides(column: pd.Series, ids: pd.Series) -> np.ndarray:
-    """Each row's key in SIDE_WORDS."""
     words = column.map({value: key(value) for value in column.dropna().unique()})
     words = words.astype(object).where(words.notna(), "")
     advice = "Mark each row `train`, `validation` or `test`"

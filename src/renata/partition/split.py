@@ -27,7 +27,7 @@ from renata.partition.counts import CellReport, shortfall_table
 from renata.partition.lacking import (
     CEILING_LEAST_ROWS,
     CEILING_LEAST_SHARE,
-    FEWEST_TESTED,
+    FEWEST_MEASURED,
     MOST_RARE,
     Lacking,
 )
@@ -101,7 +101,7 @@ def build_partition(
         cells=cells,
         test_sets={name: splits[0][name].cells.groups for name in (MAIN_TEST, *study.transfer)},
         balanced_test=is_balanced,
-        equal_labels=bool(own and own.weighs_labels_equally),
+        equal_labels=own.weighs_labels_equally if own else study.rotates,
         protected_columns=[name for name in dataset.features if key(name) in protected],
         splits=study.split.splits,
         folds={cells.name(*cell): cells.without(*cell) for cell in hidden},
@@ -159,14 +159,14 @@ class Population:
     def _without_stray_rows(self, report: CellReport) -> "Population":
         """A cell too small to test becomes absent, and a group of only such cells goes."""
         pool = self.pool(self.groups)
-        is_tested = pool.sizes >= FEWEST_TESTED
+        is_tested = pool.sizes >= FEWEST_MEASURED
         has_rows = is_tested.sum(axis=0) > 0
         if has_rows.sum() < 2 or not is_tested.any(axis=1).all():
             fix = "name the classes to keep with `values`"
-            raise _too_few(pool, FEWEST_TESTED, "two groups, and every label, to be tested", fix)
+            raise _too_few(pool, FEWEST_MEASURED, "two groups, and every label, to be tested", fix)
         strays = pool.rows.index[~is_tested[pool.rows["label"], pool.rows["group"]]]
         if len(strays):
-            report.left_out[f"in cells of under {FEWEST_TESTED} rows"] = len(strays)
+            report.left_out[f"in cells of under {FEWEST_MEASURED} rows"] = len(strays)
         codes = np.append(np.where(has_rows, has_rows.cumsum() - 1, MISSING), MISSING)
         codes, names = codes[self.groups.codes], [*compress(self.groups.names, has_rows)]
         codes[strays] = MISSING

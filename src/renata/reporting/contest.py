@@ -137,7 +137,9 @@ class Contest:
 
     @property
     def ceiling(self) -> Entry | None:
-        return next((e for e in self.entries if e.is_reference and e.ranks_people), None)
+        """`ceiling_plus`, if the study has it, since plain training is the weaker bound."""
+        bounds = [entry for entry in self.entries if entry.is_reference and entry.ranks_people]
+        return min(bounds, key=lambda entry: entry.name != "ceiling_plus", default=None)
 
     def figures(self, entry: Entry) -> dict[str, Figure]:
         """The overall metrics and, for all but the baseline, those that are weighted by α."""

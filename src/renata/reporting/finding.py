@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from renata.evaluation.differences import clear_sign, difference
-from renata.evaluation.forecast import rows_to_measure
 from renata.evaluation.intervals import Figure
 from renata.evaluation.metrics import FORECAST, MISSING_CELL
 from renata.evaluation.scoring import CellName, Scorecard
 from renata.evaluation.verdicts import CellMove, Verdict
+from renata.forecast import rows_to_measure
 from renata.phrases import listed
 from renata.reporting.contest import MEASURED_MIN, Contest, Entry
 from renata.reporting.words import (
@@ -22,6 +22,7 @@ from renata.reporting.words import (
 
 CELLS_WITH_FIGURES = 4
 NOTHING_NEEDED = "Nothing is needed"
+NO_SIGNAL, NO_SIGNAL_WITHIN = "The inputs don't predict the label", 0.07
 NOTABLE_FALL = 0.01
 SMALL_COST, SURELY_SMALL_COST = 0.03, 0.1  # of a missing cell: its estimate, and its upper limit
 
@@ -37,6 +38,8 @@ def _of_the_runs(contest: Contest) -> list[str]:
     if not method:
         subject = "Only ablations are" if contest.ranked else "Nothing is"
         return [f"{subject} compared with {baseline}, which has {_levels(contest)}."]
+    if _lacks_signal(contest):
+        return [f"{NO_SIGNAL}: within a group, no run does much better than guessing. Use none."]
     if contest.absent:
         return _without_rows(contest, method)
     found = contest.verdicts[method]
@@ -60,6 +63,8 @@ def answer(contest: Contest) -> str:
     """The finding in a few words."""
     if not (method := contest.featured):
         return "No method is compared"
+    if _lacks_signal(contest):
+        return NO_SIGNAL
     if contest.absent:
         return _choice(contest, method)[0]
     if needs_nothing(contest):
@@ -253,13 +258,27 @@ def _advice(contest: Contest, method: Entry) -> list[str]:
     if outcome == "worse":
         return [f"Don't use {about}: here it is worse."]
     if _is_risky(contest.verdicts[method]):
-        return [f"Don't rely on {about}: here it takes a cell below chance, for no clear gain."]
+        sinks = contest.verdicts[method].sinks_a_cell
+        harm = "takes a cell below chance" if sinks else "harms a cell"
+        return [f"Don't rely on {about}: here it {harm}, for no clear gain."]
     doubt = ", though its gain is not clear here" * (outcome == "not distinguishable")
     return [" ".join([f"Use {about}{doubt}.", *_assumed(method)])]
 
 
 def _is_risky(found: Verdict) -> bool:
-    return found.sinks_a_cell and found.outcome == "not distinguishable"
+    only_harms = bool(found.losers) and not found.gainers
+    return (found.sinks_a_cell or only_harms) and found.outcome == "not distinguishable"
+
+
+def _lacks_signal(contest: Contest) -> bool:
+    """Whether every run is surely near chance, in each group that has rows of all labels."""
+    whole = [
+        (card.over(cells).figure(0, 1), card.chance)
+        for card in (entry.card for entry in contest.entries)
+        for cells in ([(label, group) for label in card.labels] for group in card.groups)
+        if all(card.cell(cell).defined for cell in cells)
+    ]
+    return bool(whole) and all(f.high < chance + NO_SIGNAL_WITHIN for f, chance in whole)
 
 
 def _assumed(method: Entry) -> list[str]:
@@ -282,6 +301,12 @@ def _choice(contest: Contest, method: Entry) -> tuple[str, str]:
         is_served = before.value > theirs - SMALL_COST
         said = "By the forecast, " + ("nothing is needed" if is_served else f"{name} doesn't help")
         return said, f"{said}: keep {contest.baseline.name}."
+    if after.low < min(before.value, theirs) and contest.verdicts[method].losers:
+        said = f"{name} shows no clear gain here"
+        return (
+            said,
+            f"The forecast can't show that {name} gains, so measure before you use it.",
+        )
     highest = f"Use {name}", f"Use {name}, whose worst cell is forecast highest."
     return recommendation if contest.recommended else highest
 
@@ -297,12 +322,13 @@ def _without_rows(contest: Contest, method: Entry) -> list[str]:
             f"{spanned(after, FORECAST)} under {method.name}, and {spanned(before, FORECAST)} "
             f"under {contest.baseline.name}."
         )
+    limits = (after.low, after.high) if after and after.defined else ()
     cost = _who_pays(contest.verdicts[method], f" under {method.name}")
     return [
         " ".join(filter(None, [opening, outlook, _choice(contest, method)[1], cost])),
         *_assumed(method),
         "A forecast is no measurement: it assumes that label and group act additively.",
-        f"About {rows_to_measure(after)} real rows of {'each' if contest.absent[1:] else 'that'} "
+        f"About {rows_to_measure(*limits)} real rows of {'each' if contest.absent[1:] else 'that'} "
         "cell would measure it to ±10 points.",
         *_harms(contest, method),
     ]

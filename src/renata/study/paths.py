@@ -6,7 +6,7 @@ CHECKED = Path("data/checked")  # the stamps
 SOURCES_DIGEST = CHECKED / "sources"
 CHECKPOINTS, LOGS, SWEEPS = Path("data/checkpoints"), Path("data/logs"), Path("data/sweeps")
 METRICS, PLOTS = Path("metrics"), Path("plots")  # DVC reads none from outside its own root
-STAND_INS = "weights.parquet"  # in a study's forecast/
+STAND_INS = "scores.parquet"  # in a study's forecast/
 GAN_ROWS = "for_gan/rows.json"  # in a study's folder
 
 

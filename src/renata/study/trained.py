@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from renata.columns import Columns
 from renata.datasets.embeddings import matches
 from renata.datasets.frozen import Embed
 from renata.datasets.own import UserData
@@ -146,7 +147,7 @@ def _reported_changes(params: Params, name: str, card: ModelCard) -> Iterator[st
 def _input_changes(data: UserData, params: Params, run: str, card: ModelCard) -> Iterator[str]:
     if data.kind != card.kind:
         yield DATA_SET
-    elif isinstance(card.encoder, TableEncoder):
+    elif isinstance(card.encoder, TableEncoder | Columns) and card.kind == "table":
         line, features = params.runs[run], set(map(key, data.features))
         if not find_method(line.method).sees_protected_columns:
             features -= {key(part.source) for part in params.studies[line.study].protected}

@@ -18,6 +18,10 @@ from renata.training.learner import folds_by_person
 from renata.training.recipe import BoostingRecipe
 
 CALIBRATION_FOLDS = 5
+BY_COLUMN = (
+    *("categorical_features", "monotonic_cst", "interaction_cst", "transformers"),
+    *("monotone_constraints", "interaction_constraints", "feature_types"),
+)
 
 
 def boosting(recipe: BoostingRecipe) -> HistGradientBoostingClassifier:
@@ -27,13 +31,15 @@ def boosting(recipe: BoostingRecipe) -> HistGradientBoostingClassifier:
 def fitted_clone(
     estimator: Any,
     inputs: np.ndarray,
-    codes: np.ndarray,
+    labels: np.ndarray,
     people: np.ndarray,
     weights: np.ndarray | None,
     seed: int,
 ) -> Any:
     """One that takes no weights is given rows that are drawn by them."""
-    own, options = _with_probabilities(_seeded_clone(estimator, seed), np.bincount(codes).min()), {}
+    present, codes = np.unique(labels, return_inverse=True)  # XGBoost allows no gap in them
+    own = with_class_weights(_seeded_clone(estimator, seed), present.tolist(), strict=False)
+    own, options = _with_probabilities(own, np.bincount(codes).min()), {}
     if weights is not None and np.ptp(weights) > 1e-9 * weights.max():
         if key := _weight_key(own):
             options[key] = weights / weights.mean()
@@ -47,10 +53,36 @@ def fitted_clone(
     except (ValueError, TypeError) as error:
         raise InputError(
             f"{type(estimator).__name__} could not be fitted: {error}\nIt is given an array of "
-            f"{inputs.shape[1]:,} standardised or one-hot columns with no names, and labels coded "
+            f"{inputs.shape[1]:,} scaled or one-hot columns with no names, and labels coded "
             "from 0"
         ) from error
     return own
+
+
+def with_class_weights(
+    estimator: Any, classes: list[Any], strict: bool = True, names: list[Any] | None = None
+) -> Any:
+    """In place: each `class_weight` then calls `classes` by these `names`, or by position."""
+    renamed = dict(zip(classes, names or range(len(classes)), strict=True))
+    for name, weights in estimator.get_params().items():
+        if name.split("__")[-1] == "class_weight" and isinstance(weights, dict):
+            if strict and (unknown := [label for label in weights if label not in renamed]):
+                raise InputError(f"the estimator's `{name}` has {unknown[0]!r}, which is no label")
+            estimator.set_params(
+                **{name: {renamed[y]: w for y, w in weights.items() if y in renamed}}
+            )
+    return estimator
+
+
+def refuse_column_settings(estimator: Any) -> None:
+    """For inputs with categories, which become several columns each and so move the others."""
+    for name, value in estimator.get_params().items():
+        is_set = value is not None and not isinstance(value, str)
+        if name.split("__")[-1] in BY_COLUMN and is_set:
+            raise InputError(
+                f"the estimator's `{name}` names columns, but it is given X's categories one-hot "
+                "and with no names. Remove that setting, or encode X as numbers yourself"
+            )
 
 
 @contextmanager

@@ -4,12 +4,15 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import softmax
 from threadpoolctl import threadpool_limits
 
 from renata.errors import InputError
 from renata.training.estimator_file import dump_estimator, load_estimator
 from renata.training.learner import Model, Rows, Task, chances, prior_shift, shifted
 from renata.training.recipe import Sampling
+
+LEAST_CHANCE = 1e-3  # added to an estimator's probabilities, which may be 0, before their logarithm
 
 
 @dataclass(frozen=True)
@@ -45,14 +48,82 @@ def plain_estimator(task: Task, sampling: Sampling) -> EstimatorModel:
 
 def fit_estimator(task: Task, rows: Rows, weights: np.ndarray | None = None) -> EstimatorModel:
     """A clone of the task's estimator, fitted on these rows. Only the weights' ratios count."""
-    from renata.training.clones import boosting, fitted_clone  # slow, and networks don't need it
+    threads = task.recipe.threads if task.estimator is None else None
+    return _fitted(rows, weights, estimator_of(task), task.classes, task.seed, threads)
 
-    estimator, threads = task.estimator, None
-    if estimator is None:
-        estimator, threads = boosting(task.recipe.boosting), task.recipe.threads
-    labels, codes = np.unique(rows.labels, return_inverse=True)  # XGBoost allows no gap in them
+
+def estimator_of(task: Task) -> Any:
+    """The user's own, or else the recipe's gradient boosting, if it names that."""
+    if task.estimator is not None or not task.recipe.is_boosting:
+        return task.estimator
+    from renata.training.clones import boosting  # slow, and networks don't need it
+
+    return boosting(task.recipe.boosting)
+
+
+def _fitted(
+    rows: Rows,
+    weights: np.ndarray | None,
+    estimator: Any,
+    classes: int,
+    seed: int,
+    threads: int | None,
+) -> EstimatorModel:
+    from renata.training.clones import fitted_clone
+
+    labels = np.unique(rows.labels)
     if len(labels) < 2:
         raise InputError("an estimator needs training rows of two labels or more")
     with threadpool_limits(threads, "openmp"):
-        fitted = fitted_clone(estimator, rows.inputs(), codes, rows.people, weights, task.seed)
-    return EstimatorModel(fitted, labels, np.zeros(task.classes), threads)
+        fitted = fitted_clone(estimator, rows.inputs(), rows.labels, rows.people, weights, seed)
+    return EstimatorModel(fitted, labels, np.zeros(classes), threads)
+
+
+@dataclass(frozen=True)
+class EstimatorHead(Model):
+    """An estimator for each set of labels that a group has, and the logits that agree with all."""
+
+    parts: list[Model]
+    mixing: np.ndarray  # (parts, classes, classes)
+    bias: np.ndarray
+
+    def logits(self, rows: Rows) -> np.ndarray:
+        logs = [np.log(part.probabilities(rows) + LEAST_CHANCE) for part in self.parts]
+        return sum(map(np.matmul, logs, self.mixing)) + self.bias
+
+    def probabilities(self, rows: Rows) -> np.ndarray:
+        return softmax(self.logits(rows), axis=1)
+
+    def state(self) -> dict[str, Any]:
+        parts = {f"part{number}": part for number, part in enumerate(self.parts)}
+        return {"mixing": self.mixing, "bias": self.bias, **parts}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        parts = [state[f"part{number}"] for number in range(len(state["mixing"]))]
+        return cls(parts, state["mixing"], state["bias"])
+
+
+def estimator_head(
+    rows: Rows, weights: np.ndarray, estimator: Any, classes: int, seed: int, threads: int | None
+) -> EstimatorHead:
+    """The label within groups. An estimator takes no offsets, so a group's labels weigh alike."""
+    sizes = np.zeros((classes, rows.groups.max(initial=0) + 1))
+    np.add.at(sizes, (rows.labels, rows.groups), weights)
+    seen = sizes > 0
+    parts: list[Model] = []
+    contrasts = []
+    for has in np.unique(seen.T[seen.sum(axis=0) > 1], axis=0):
+        is_used = has[rows.labels] & seen[has][:, rows.groups].all(axis=0)
+        used = rows.where(is_used)
+        # A group weighs little if one of its cells is small enough to learn by heart.
+        shares = 1 / (1 / sizes[has].clip(min=1e-12)).sum(axis=0)
+        own = weights[is_used] * shares[used.groups] / sizes[used.labels, used.groups]
+        parts.append(_fitted(used, own, estimator, classes, seed, threads))
+        effective_rows = own.sum() ** 2 / np.square(own).sum()
+        contrasts.append(effective_rows * (np.diag(has) - np.outer(has, has) / has.sum()))
+    if not parts:
+        raise InputError("an estimator needs several people of each of two labels, in one group")
+    # Least squares, on the differences between the logits within each set.
+    mixing = np.array(contrasts) @ np.linalg.pinv(np.sum(contrasts, axis=0), rcond=1e-9)
+    return EstimatorHead(parts, mixing, np.zeros(classes))

@@ -15,6 +15,8 @@ from renata.errors import InputError
 from renata.spec import Kind, Spec
 from renata.training.recipe import Recipe, Sampling
 
+NEVER = -30.0  # the logit of an outcome with no rows
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -99,7 +101,18 @@ def folds_by_person(people: np.ndarray, strata: np.ndarray, count: int) -> np.nd
     return np.argsort(np.lexsort((first, strata[first])))[person] % count
 
 
-class Model(ABC):
+class Stored:
+    """A model or a part of one, as a model file holds it."""
+
+    def state(self) -> dict[str, Any]:
+        return vars(self)
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        return cls(**state)
+
+
+class Model(Stored, ABC):
     """Usually a dataclass. Its fields are saved, and may be arrays, JSON values or other models."""
 
     @abstractmethod
@@ -108,16 +121,13 @@ class Model(ABC):
 
     def decide(self, rows: Rows, probabilities: np.ndarray) -> np.ndarray:
         """Each row's class. It must not depend on the other rows, or on their order."""
-        if probabilities.shape[1] == 2:
-            return probabilities[:, 1] >= 0.5
-        return probabilities.argmax(axis=1)
+        return likeliest(probabilities)
 
-    def state(self) -> dict[str, Any]:
-        return vars(self)
 
-    @classmethod
-    def restore(cls, state: dict[str, Any]) -> Self:
-        return cls(**state)
+def likeliest(probabilities: np.ndarray) -> np.ndarray:
+    if probabilities.shape[1] == 2:
+        return (probabilities[:, 1] >= 0.5).astype(int)
+    return probabilities.argmax(axis=1)
 
 
 @dataclass(frozen=True)
@@ -130,8 +140,11 @@ class Task:
     fit_baseline: Callable[["Task"], Model] | None = None
     equal_priors: bool = False  # whether the model is to decide as if all labels were as common
     column_widths: Sequence[int] = ()  # the inputs that each column of a table became, if not 1
+    column_levels: Sequence[int] = ()  # for a learner that `reads_columns`: see columns.Inputs
     work: Path | None = None  # for checkpoints. It must belong to this task alone
     history: list[dict[str, float]] = field(default_factory=list)  # receives each epoch's losses
+    # A learner that trains on the validation rows too leaves their out-of-fold probabilities here.
+    out_of_fold: list[np.ndarray] = field(default_factory=list)
     estimator: Any = None  # an unfitted scikit-learn classifier, cloned in place of a network
     _trainings: Iterator[int] = field(default_factory=count)
 
@@ -155,6 +168,18 @@ class Task:
 
     def without_synthetic(self) -> Self:
         return replace(self, train=self.train.where(self.train.is_real))
+
+    def among(self, seen: np.ndarray) -> Self:
+        """Without the labels and groups that have none of these cells. The rest are coded anew."""
+        labels, groups = seen.sum(axis=1) > 0, seen.sum(axis=0) > 0
+
+        def kept(rows: Rows) -> Rows:
+            rows = rows.where(labels[rows.labels] & groups[rows.groups])
+            codes = labels.cumsum()[rows.labels] - 1, groups.cumsum()[rows.groups] - 1
+            return replace(rows, labels=codes[0], groups=codes[1])
+
+        cells = Cells.numbered(labels.sum(), groups.sum())
+        return replace(self, train=kept(self.train), validation=kept(self.validation), cells=cells)
 
     def next_work(self) -> Path | None:
         """A folder for each training in turn, the same again when the task is resumed."""
@@ -182,6 +207,7 @@ class Learner:
     ranks_people: ClassVar[bool] = True  # if not, its AP and AUC are low by construction
     sees_excluded: ClassVar[bool] = False
     sees_protected_columns: ClassVar[bool] = True
+    reads_columns: ClassVar[bool] = False  # as ranks and codes, and not as a network's inputs
     takes_estimator: ClassVar[bool] = False  # it works where `task.uses_estimator`
     prior: Prior = "unknown"
 

@@ -17,7 +17,8 @@ from renata.training.device import best_device, own_random_state, torch_defaults
 from renata.training.estimator import plain_estimator
 from renata.training.examples import Batch
 from renata.training.learner import Learner, Model, Prior, Rows, Task, drawn_shift, prior_shift
-from renata.training.loop import Loop, Trainee, probabilities
+from renata.training.linear import LinearModel
+from renata.training.loop import Loop, Trainee, hidden_features, logits, probabilities
 from renata.training.networks import Classifier, build_classifier
 from renata.training.recipe import Recipe, Sampling
 from renata.versions import UnfitModel
@@ -130,6 +131,24 @@ class NetworkModel(Model):
 
     def probabilities(self, rows: Rows) -> np.ndarray:
         return probabilities(self.network, rows)
+
+    def logits(self, rows: Rows) -> np.ndarray:
+        return logits(self.network, rows)
+
+    def features(self, rows: Rows) -> Rows:
+        """With each row's inputs replaced by what the last layer reads."""
+        found = Rows.of_inputs(hidden_features(self.network, rows), rows.labels, rows.groups)
+        return replace(found, persons=rows.people)
+
+    def last_layer(self) -> LinearModel:
+        weights, bias = (
+            p.detach().cpu().double().numpy() for p in self.network.output.parameters()
+        )
+        return LinearModel(weights.T, bias)
+
+    def moved(self, shift: np.ndarray) -> Self:
+        self.network.move_logits(shift)
+        return self
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle of weights on a GPU would open on no machine without one."""

@@ -1,0 +1,100 @@
+"""A method that the user names, fitted on each fold. The model is the mean of the folds' models."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from renata.columns import Columns, named
+from renata.errors import InputError
+from renata.experiment.models import ModelCard, SavedModel
+from renata.experiment.runs import find_method
+from renata.folds import Cohort, held_out_rows
+from renata.partition.attributes import Attribute, key
+from renata.partition.study import Study
+from renata.stack import fitting_bar
+from renata.training.device import borrowed_threads, torch_defaults
+from renata.training.learner import Rows, Task, folds_by_person
+from renata.training.method import Method
+
+if TYPE_CHECKING:
+    from renata.api.fitting import Choice
+
+VALIDATION_PARTS = 7  # one in so many of a fold's training people stops the training
+LEAST_CHANCE = 1e-7
+
+
+@torch_defaults()
+def cross_fitted(
+    card: ModelCard, given: Any, cohort: Cohort, choice: "Choice", protected: Sequence[str]
+) -> tuple[SavedModel, np.ndarray, np.ndarray]:
+    """With each row's out-of-fold logits and decision. Of several settings, the most accurate."""
+    run, method = choice.run, find_method(choice.run.method)
+    _refuse_unsuited(card, choice, cohort)
+    assert isinstance(card.encoder, Columns)
+    columns = card.encoder.model_copy(update={"expands": True})
+    if not method.sees_protected_columns:
+        columns = _blinded(columns, named(given), cohort, protected)
+    rows = Rows.of_inputs(columns(given), cohort.labels, cohort.groups)
+    rows, held_out = replace(rows, persons=cohort.people), held_out_rows(cohort, choice.seed, False)
+    about = {"encoder": columns, "needs_group": method.needs_group_at_inference}
+
+    def task_without(is_out: np.ndarray, seed: int) -> Task:
+        cell, people = cohort.cell[~is_out], cohort.people[~is_out]
+        stops = folds_by_person(people, cell, VALIDATION_PARTS) == VALIDATION_PARTS - 1
+        train, validation = (rows.where(~is_out).where(part) for part in (~stops, stops))
+        labels = set(cohort.labels[~is_out])
+        if {*train.labels} != labels or {*validation.labels} != labels:  # too few to spare any
+            train = validation = rows.where(~is_out)
+        task = Task(train, validation, cohort.cells, card.recipe, seed, Method.fit_model)
+        options = {"column_widths": columns.widths, "estimator": choice.estimator}
+        return replace(task, equal_priors=card.recipe.equal_priors, **options)
+
+    found, settings = [], run.settings()
+    with fitting_bar(len(held_out) * len(settings)) as bar, borrowed_threads(card.recipe.threads):
+        for name, setting in settings.items():
+            own = card.model_copy(update=about | {"setting": name, "method": run.at(setting)})
+            models, chances = [], np.zeros((len(rows), cohort.cells.classes))
+            decisions = np.zeros(len(rows), int)
+            for seed, is_out in enumerate(held_out, choice.seed):
+                models += [SavedModel(own, method.fit_model(task_without(is_out, seed), setting))]
+                chances[is_out], decisions[is_out] = models[-1].decided(rows.where(is_out))
+                bar.update()
+            found += [(SavedModel.average(models), np.log(chances + LEAST_CHANCE), decisions)]
+    weights = 1 / np.bincount(cohort.labels)[cohort.labels]
+    return max(found, key=lambda each: weights @ (each[2] == cohort.labels))
+
+
+def _refuse_unsuited(card: ModelCard, choice: "Choice", cohort: Cohort) -> None:
+    run, cells = choice.run, cohort.cells
+    unread = Study(dataset="", label=Attribute(column="y"), protected=[Attribute(column="s")])
+    run.check(unread, card.recipe, card.kind, "method", cells.classes)
+    if card.recipe.numbers != "standardised" or card.recipe.network == "concat":
+        raise InputError("`numbers` and the network `concat` are for studies: remove them")
+    if find_method(run.method).needs_every_cell and not cohort.sizes.all():
+        absent = ", ".join(cells.name(*cell) for cell in np.argwhere(cohort.sizes == 0))
+        raise InputError(f"'{run.method}' needs rows of every cell, and {absent} has none")
+
+
+def _blinded(
+    columns: Columns, frame: pd.DataFrame, cohort: Cohort, protected: Sequence[str]
+) -> Columns:
+    """Without the groups' own columns: by their name, or as the group decides their value."""
+
+    def is_hidden(name: str) -> bool:
+        values, distinct = pd.factorize(frame[name], use_na_sentinel=False)
+        pairs = len(pd.unique(cohort.groups * len(distinct) + values))
+        is_decided = len(distinct) > 1 and pairs == len(cohort.cells.groups)
+        return is_decided or key(name) in map(key, protected)
+
+    kept = [column for column in columns.columns if not is_hidden(column.name)]
+    if not kept:
+        raise InputError("no input is left once the protected columns are dropped")
+    if len(kept) == len(columns.columns) and not protected:
+        raise InputError(
+            "'blind' can't tell which column of X holds the group: give `sensitive_features` as a "
+            "Series or DataFrame with that column's name"
+        )
+    return columns.model_copy(update={"columns": kept})
