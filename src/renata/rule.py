@@ -251,4 +251,4 @@ def best_of_many_labels(scores: Scores, stand_ins: StandIns, aligns: bool, moves
     slopes = np.linspace(0, STEEPEST, 11) if aligns and groups > 1 else [0]
     aligned = max((tuned(Rule(s * direction, zero), 0) for s in slopes), key=lambda pair: pair[0])
     rules = [aligned[1], *([] if scores.plain is None else [Rule(0 * direction, zero, True)])]
-    return max((tuned(rule, 2 * moves_cut) for rule in rules), key=lambda pair: pair[0])[1]
+    return max((tuned(rule, 3 * moves_cut) for rule in rules), key=lambda pair: pair[0])[1]

@@ -88,7 +88,7 @@ def test_names_survive_saving_and_another_order(tmp_path):
     wide.columns = [f"x{n}" for n in range(1, 65)]
     fitted(wide, LABELS, GROUPS).save(tmp_path / "m")
     assert load(tmp_path / "m").score(wide.iloc[:, ::-1], LABELS) > 0.95
-    with pytest.raises(InputError, match="lacks columns.*x1$"):
+    with pytest.raises(InputError, match=r"lacks columns.*x1$"):
         load(tmp_path / "m").predict(wide.iloc[:, 1:])
 
 

@@ -25,7 +25,8 @@ def test_one_stray_value_changes_nothing(stray):
     )
     clean = worst(fitted(*train), *fresh)
     train[0].loc[0, "signal"] = stray
-    assert worst(model := fitted(*train), *fresh) == pytest.approx(clean, abs=0.02)
+    model = fitted(*train)
+    assert worst(model, *fresh) == pytest.approx(clean, abs=0.02)
     with pytest.warns(UserWarning, match="'signal' is far outside"):
         model.predict(fresh[0].assign(signal=fresh[0]["signal"] * 18))
 

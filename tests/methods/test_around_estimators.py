@@ -49,6 +49,7 @@ EFFECTS = {
     "balanced": odds_gap,
     "blind": errors_in_the_excluded_cell,
     "ceiling": errors_in_the_excluded_cell,
+    "ceiling_plus": errors_in_the_excluded_cell,
     "complete_only": errors_in_an_unseen_cell,
     "erase": errors_in_an_unseen_cell,
     "renata_plus": errors_in_an_unseen_cell,
@@ -67,10 +68,11 @@ def test_a_study_saves_the_boosted_model_that_it_scored(name, tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     toy.write_study(people := toy.people(), exclude=[])
     scored = toy.predictions(name, train={"network": "boosting", "boosting": {"max_iter": 5}})
+    scored = scored.query("part == 'main'")  # validation rows may be scored out of fold
     path = model_path(tmp_path / "run", "", 0)
     again = SavedModel.load(path).predict(people.iloc[scored["row"]], scored["group"].to_numpy())
     assert again["score"].to_numpy() == pytest.approx(scored["score"].to_numpy(), abs=1e-6)
-    assert b'"name\\": \\"EstimatorModel' in path.read_bytes()
+    assert b"HistGradientBoostingClassifier" in path.read_bytes()
 
 
 @pytest.mark.parametrize("name", sorted(set(method_names()) - set(ABLE)))
@@ -89,15 +91,14 @@ def test_a_method_with_its_own_loss_does_not_inherit_the_claim():
     assert Baseline.takes_estimator and not Penalised.takes_estimator
 
 
-def test_renata_plus_learns_a_rule_that_its_linear_head_cannot():
+@pytest.mark.parametrize("recipe", [BOOSTING, None])
+def test_renata_plus_learns_a_rule_that_no_linear_model_can(recipe):
     def ring(sizes, seed):
         rows = toy.gaussians(sizes, seed, signal=5)
         rows.real[:, 0] = (rows.real[:, 0] + 2.5) * np.resize([1, -1], len(rows))
         return rows
 
-    sizes = [[400, 400], [0, 400]]
-    assert accuracies("renata_plus", sizes, ring).min() > 0.9
-    assert accuracies("renata_plus", sizes, ring, recipe=None).min() < 0.6
+    assert accuracies("renata_plus", [[400, 400], [0, 400]], ring, recipe).min() > 0.9
 
 
 def test_renata_plus_aligns_by_scores_that_trees_have_not_learnt_by_heart():
@@ -132,12 +133,18 @@ def test_renata_plus_joins_the_groups_that_have_different_labels(sizes):
 
 
 @pytest.mark.parametrize("equal_priors", [True, False])
-@pytest.mark.parametrize("name", ["complete_only", "erase", "renata_plus"])
+@pytest.mark.parametrize("name", ["complete_only", "erase"])
 def test_inputs_that_say_nothing_get_the_prior_and_a_label_with_no_rows_none(name, equal_priors):
     rows = toy.gaussians([[600, 100], [0, 200], [50, 50]])
     rows.real[:] = 1
     task = toy.task_of(rows, rows, BOOSTING, equal_priors=equal_priors)
-    off = {"weigh": False, "move_threshold": False} if name == "renata_plus" else {}
-    model = toy.model(name, replace(task, cells=Cells.numbered(4, 3)), **off)
+    model = toy.model(name, replace(task, cells=Cells.numbered(4, 3)))
     expected = [1 / 3] * 3 if equal_priors else [0.7, 0.2, 0.1]
     assert model.probabilities(rows)[0] == pytest.approx([*expected, 0], abs=0.01)
+
+
+def test_renata_plus_never_gives_a_label_that_has_no_rows():
+    rows = toy.gaussians([[600, 100], [0, 200], [50, 50]])
+    task = replace(toy.task_of(rows, rows, BOOSTING), cells=Cells.numbered(4, 3))
+    found = toy.model("renata_plus", task).probabilities(rows)
+    assert not found[:, 3].any() and set(found.argmax(axis=1)) == {0, 1, 2}

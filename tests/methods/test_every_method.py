@@ -176,6 +176,7 @@ EFFECTS = [
     ("balanced", odds_gap, {}),
     ("blind", errors_in_the_excluded_cell, {}),
     ("ceiling", errors_in_the_excluded_cell, {}),
+    ("ceiling_plus", errors_in_the_excluded_cell, {}),
     ("complete_only", errors_in_an_unseen_cell_of_a_table, {}),
     ("crm", errors_in_an_unseen_cell_of_a_table, {}),
     ("erase", errors_in_an_unseen_cell_of_a_table, {}),

@@ -83,7 +83,9 @@ def test_one_method_is_recommended_and_a_study_runs_it_by_default(kind):
     assert name in RECOMMENDED[kind] and find_method(name).assumption
 
 
-@pytest.mark.parametrize("name", list(RECOMMENDED["table"] | RECOMMENDED["features"]))
+@pytest.mark.parametrize(
+    "name", sorted({*RECOMMENDED["table"], *RECOMMENDED["features"]} & {*method_names()})
+)
 def test_the_defaults_take_ragged_cells(name):
     """No group is complete, one has a single label, and validation lacks the smallest cells."""
     sizes = np.array([[200, 90, 0, 0], [0, 200, 1, 0], [150, 0, 200, 40], [2, 0, 60, 0]])

@@ -50,9 +50,9 @@ def reported(rows, methods=("baseline", "crm"), **keys):
     about = runs["crm"].about.model_copy(update={"is_recommended": True})
     runs["crm"] = replace(runs["crm"], about=about)
     weights = stand_ins(partition, sweeps[0].recipe, 1, Path("work"))
-    for (fold, label, group), used in weights.groupby(["fold", "label", "group"]):
-        own = partition.rows.query(f"label == {label} and group == {group}")
-        assert not set(used["row"]) & set(own["row"]), fold
+    for fold, used in weights.groupby("fold"):
+        missing = partition.trainings()[fold].facts.cells.missing
+        assert not set(zip(used["label"], used["group"], strict=True)) & set(missing), fold
     evaluate_study("toy", partition.facts, runs, Selection(), weights).save(
         Path("r/toy/aggregates")
     )

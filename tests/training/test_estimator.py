@@ -124,7 +124,7 @@ def test_it_is_moved_to_equal_priors_once(class_weight, equal_priors, expected):
         (LogisticRegression, "table", "must be an instance of a scikit-learn classifier"),
         ("boosting", "table", "must be an instance of a scikit-learn classifier"),
         (OnlyDecides(), "table", "no `predict_proba` and no `decision_function`"),
-        (MultinomialNB(), "table", "(?s)could not be fitted: Negative.*standardised"),
+        (MultinomialNB(), "table", "(?s)could not be fitted: Negative.*scaled"),
         (FOREST, "images", "embed the images"),
     ],
 )

@@ -70,8 +70,8 @@ def test_the_prior_is_that_of_the_rows_as_they_are_drawn(sampling, synthetic, od
     assert np.exp(shift[0] - shift[1]) == pytest.approx(odds)
 
 
-@pytest.mark.parametrize(("weigh", "is_moved"), [(True, False), (False, True)])
-def test_renata_plus_is_moved_only_without_its_weights_and_threshold(weigh, is_moved):
+@pytest.mark.parametrize("weigh", [True, False])
+def test_renata_plus_weighs_the_labels_equally_whatever_the_test(weigh):
     task = toy.task("images", {"epochs": 1})
     task = replace(task, train=replace(task.train, labels=task.train.labels * (np.arange(256) % 2)))
 
@@ -83,7 +83,7 @@ def test_renata_plus_is_moved_only_without_its_weights_and_threshold(weigh, is_m
         rows = task.validation
         return np.allclose(first.probabilities(rows), second.probabilities(rows), atol=1e-3)
 
-    assert agree(move_threshold=False) != is_moved
+    assert agree(move_threshold=False)
     assert agree()
 
 

@@ -59,7 +59,7 @@ def test_no_excluded_or_test_row_reaches_anything_that_learns(kind):
     for name in method_names():
         method = find_method(name)
         if kind in method.kinds and not method.needs_every_cell:
-            assert (learnt(name, False) != learnt(name, True)) == (name == "ceiling"), name
+            assert (learnt(name, False) != learnt(name, True)) == ("ceiling" in name), name
 
 
 def test_blind_never_reads_the_protected_column():
