@@ -11,17 +11,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measure import REPO, Result
-from benchmarks.revisions import call, checkout
+from benchmarks.revisions import checkout, metered
 
 ROWS = 1_000_000
 OPTIONS = ["--label", "y", "--score", "model", "--group", "g", "--json"]
-# A process starts with its parent's peak memory as its own, so a small one stands in between.
-METER = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    "used = resource.getrusage(resource.RUSAGE_CHILDREN); "
-    "print(used.ru_utime + used.ru_stime, used.ru_maxrss)"
-)
-RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 @dataclass(frozen=True)
@@ -54,12 +47,12 @@ def _predictions() -> pd.DataFrame:
 
 def _audit(file: Path, folder: Path) -> Audited:
     command = [sys.executable, "-m", "renata", "audit", str(file), *OPTIONS]
-    *printed, used = call([sys.executable, "-c", METER, *command], folder).splitlines()
-    found, (seconds, peak) = json.loads("".join(printed)), map(float, used.split())
+    printed, seconds, gigabytes = metered(command, folder)
+    found = json.loads(printed)
     widths = {
         (group, metric): figure["ci_high"] - figure["ci_low"]
         for group, figures in {"": found["models"]["model"], **found["groups"]["model"]}.items()
         for metric, figure in figures.items()
         if figure["value"] is not None
     }
-    return Audited(seconds, peak * RSS_UNIT / 1e9, pd.Series(widths))
+    return Audited(seconds, gigabytes, pd.Series(widths))

@@ -1,6 +1,5 @@
-"""`renata fit` from its start to its report, on tables and on pictures, at two sizes each."""
+"""`renata fit` from its start to its report: beside boosting, and at two sizes of each input."""
 
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -10,35 +9,60 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from benchmarks.measure import Result, seconds
+from benchmarks.measure import REPO, Result
+from benchmarks.revisions import metered
+from renata.datasets.diabetes import NAME
 from renata.datasets.phantom import draw_numbered
+from renata.study.sources import data_folder
 
-ROWS, NUMBERS, WORDS = 10_000, 10, 10  # the last two count columns
+ROWS, NUMBERS, WORDS = 100_000, 10, 10  # the last two count columns
 PICTURES, SIDE = 5000, 224
+STAYS = "--label readmitted --positive <30 --group race --person patient_nbr --drop encounter_id"
+BOOSTING = """
+import sys
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier
+stays = pd.read_csv(sys.argv[1], low_memory=False)
+X = stays.drop(columns=["encounter_id", "patient_nbr", "readmitted"])
+for name in X.columns[[d.kind != "i" for d in X.dtypes] | X.columns.str.endswith("_id")]:
+    commonest = X[name].value_counts().index[:250]  # it takes no more than 255
+    X[name] = X[name].where(X[name].isin(commonest)).astype("category")
+HistGradientBoostingClassifier(random_state=0).fit(X, stays["readmitted"] == "<30")
+"""
+
+
+def on_diabetes() -> Iterator[Result]:
+    """The raw file. Both sides start Python and read it."""
+    file = data_folder("diabetes", REPO) / NAME
+    _, theirs, their_memory = metered([sys.executable, "-c", BOOSTING, str(file)])
+    ours, memory = _cost(lambda *_: file, 0, STAYS)
+    sides = f"{ours:.1f} s of processor time against boosting's {theirs:.1f} s"
+    yield Result("The time of `renata fit` on Diabetes-130", sides, ours / theirs, at_most=8)
+    sides = f"against {their_memory:.2f} GB"
+    yield Result("Its peak memory", sides, memory, at_most=1.5, unit=" GB")
 
 
 def on_a_table() -> Iterator[Result]:
-    usual, large = (_seconds(_table, count, "label", "group") for count in (ROWS, 10 * ROWS))
+    options = "--label label --group group"
+    (usual, _), (large, memory) = (_cost(_table, count, options) for count in (ROWS, 10 * ROWS))
+    sides = f"{large:.0f} s of processor time against {usual:.0f} s for {ROWS:,}"
+    yield Result(f"The time of `renata fit` on {10 * ROWS:,} rows", sides, large / usual, None, 11)
     sides = f"{NUMBERS} columns of numbers and {WORDS} of words, with an absent cell"
-    yield Result(f"`renata fit` on {ROWS:,} rows", sides, usual, at_most=30, unit=" s")
-    sides = f"{large:.0f} s against {usual:.0f} s"
-    yield Result("Its time for ten times the rows", sides, large / usual, at_most=11)
+    yield Result("Its peak memory", sides, memory, at_most=2, unit=" GB")
 
 
 def on_pictures() -> Iterator[Result]:
-    counts = PICTURES // 10, PICTURES
-    small, usual = (_seconds(_pictures, count, "folder", "subfolder") for count in counts)
-    sides = f"JPEG files of {SIDE} px, with the default backbone"
-    yield Result(f"`renata fit` on {PICTURES:,} pictures", sides, usual, at_most=180, unit=" s")
-    sides = f"{usual:.0f} s against {small:.0f} s"
-    yield Result("Its time for ten times the pictures", sides, usual / small, at_most=11)
+    counts, options = (PICTURES // 10, PICTURES), "--label folder --group subfolder"
+    (small, _), (usual, _) = (_cost(_pictures, count, options) for count in counts)
+    sides = f"{usual:.0f} s of processor time against {small:.0f} s for {counts[0]:,}"
+    work = f"The time of `renata fit` on {PICTURES:,} JPEG files of {SIDE} px"
+    yield Result(work, sides, usual / small, at_most=11)
 
 
-def _seconds(write: Callable[[Path, int], Path], count: int, label: str, group: str) -> float:
+def _cost(write: Callable[[Path, int], Path], count: int, options: str) -> tuple[float, float]:
     with TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "renata", "fit", str(write(Path(folder), count))]
-        command += ["--label", label, "--group", group, "--out", f"{folder}/model"]
-        return seconds(lambda: subprocess.run(command, check=True, capture_output=True))
+        return metered([*command, *options.split(), "--out", f"{folder}/model"])[1:]
 
 
 def _table(folder: Path, count: int) -> Path:

@@ -12,6 +12,13 @@ from renata.study.project import stage_environment
 from renata.study.sources import data_folder
 
 FIRST_RELEASE = "ce50251"
+# A process starts with its parent's peak memory as its own, so a small one stands in between.
+METER = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+    "used = resource.getrusage(resource.RUSAGE_CHILDREN); "
+    "print(used.ru_utime + used.ru_stime, used.ru_maxrss)"
+)
+RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 @contextmanager
@@ -38,6 +45,13 @@ def call(command: list[str], folder: Path) -> str:
     if done.returncode:
         sys.exit(done.stdout + done.stderr)
     return done.stdout
+
+
+def metered(command: list[str], folder: Path = REPO) -> tuple[str, float, float]:
+    """What it printed, its seconds of processor time, and its peak memory in GB."""
+    *printed, used = call([sys.executable, "-c", METER, *command], folder).splitlines()
+    seconds, peak = map(float, used.split())
+    return "\n".join(printed), seconds, peak * RSS_UNIT / 1e9
 
 
 def _commit(revision: str, folder: Path) -> str:

@@ -22,9 +22,10 @@ from renata.generative.stylegan.realism import Features
 from renata.generative.stylegan.spec import RANDOM_FEATURES, Gan
 from renata.generative.stylegan.train import Game, Trainer, train_gan
 from renata.methods.renata_plus import RenataPlus
-from renata.training.additive import Softmax, _FineTuning
+from renata.training.additive import Softmax
 from renata.training.backbones import Embedder
 from renata.training.examples import Examples
+from renata.training.fine_tuning import FineTuning, SoftmaxLoss
 from renata.training.loop import Loop, logits
 from renata.training.networks import build_classifier
 from renata.training.two_heads import TwoHeadTraining
@@ -36,7 +37,8 @@ ON_IMAGES = {
     if "images" in (method := find_method(name)).kinds
 }
 ON_IMAGES["renata_plus"] = TwoHeadTraining, RenataPlus.Settings()
-ON_IMAGES["crm"] = _FineTuning, Softmax.over_cells(np.ones((2, 2), bool))
+OVER_CELLS = Softmax.over_cells(np.ones((2, 2), bool))
+ON_IMAGES["crm"] = FineTuning, SoftmaxLoss(softmax=OVER_CELLS, first_bias=np.zeros(4))
 GAN = Gan(channels=4, batch=4, total_kimg=0.08, snapshots=2, distance_images=4)
 PICTURES = np.random.default_rng(0).integers(256, size=(8, 32, 32, 3), dtype="uint8")
 

@@ -14,6 +14,8 @@ from official_layouts import (
 from PIL import Image
 
 from renata.datasets.archives import Files
+from renata.datasets.diabetes import COUNTS
+from renata.datasets.diabetes import NAME as STAYS
 from renata.datasets.fetch import survey
 from renata.datasets.osmi import NAME as SURVEY
 from renata.datasets.reader import load_reader, reader_names
@@ -66,6 +68,29 @@ def test_adult_joins_both_files_and_drops_unknowns(folder):
     }
     assert features[0] == "age"
     assert len(dataset.facts().skipped) == 2
+
+
+def test_diabetes_leaves_out_deaths_and_keeps_codes_as_text(folder):
+    stays = pd.DataFrame(1, range(400), COUNTS).assign(
+        encounter_id=range(400),
+        patient_nbr=np.arange(400) // 2,
+        race=["?", "Asian", *["Caucasian"] * 398],
+        discharge_disposition_id=[1, 1, 11, *[1] * 397],
+        diag_1=["V57", "?", *["250.10"] * 398],
+        readmitted=["<30", ">30", *["NO"] * 398],
+    )
+    write(folder, {"stays.zip": zipped({STAYS: stays.to_csv(index=False).encode()})})
+    with pytest.raises(InputError, match="fails its checksum"):
+        prepared(folder, "diabetes")
+    dataset = prepared(folder, "diabetes", verify=False)
+    rows = dataset.rows()
+    assert rows[["readmitted", "race", "diag_1"]].head(3).fillna("").to_numpy().tolist() == [
+        ["readmitted", "", "rare"],
+        ["not readmitted", "Asian", ""],
+        ["not readmitted", "Caucasian", "250.10"],
+    ]
+    assert [*dataset.facts().skipped] == ["2"] and rows["person"].nunique() == 200
+    assert dataset.facts().features == [*COUNTS, "race", "discharge_disposition_id", "diag_1"]
 
 
 def test_osmi_codes_its_answers(folder):
