@@ -83,6 +83,9 @@ def test_with_no_pipeline(tmp_path):
     page = MANUAL.with_name("library.md")
     (tmp_path / "example.py").write_text(printed_under("In Python", page, "python"))
     printed = follow(f"python example.py\n{printed_under('On the command line', page)}", tmp_path)
+    shown = printed_under("In Python", page, "text")
+    ours, theirs = ([*map(int, re.findall(r"finds (\d+)%", text))] for text in (printed, shown))
+    assert len(ours) == 3 and ours == pytest.approx(theirs, abs=4)
     assert printed.count("female") > 4
     assert len(pd.read_csv(tmp_path / "scores.csv")) == 2000
 
