@@ -16,7 +16,7 @@ from benchmarks.measure import REPO, Result
 from renata import FairClassifier
 from renata.datasets.archives import Files
 from renata.datasets.reader import load_reader
-from renata.datasets.writer import in_memory
+from renata.datasets.writer import TableContents, in_memory
 from renata.study.sources import data_folder
 
 # The label with its positive value, and the group with its large values.
@@ -56,6 +56,7 @@ def against_boosting() -> Iterator[Result]:
 def train_and_test(name: str) -> tuple[People, People]:
     label, positive, group, large = TABLES[name]
     contents = load_reader({"reader": name}, name).read(Files(data_folder(name, REPO)))
+    assert isinstance(contents, TableContents)
     dataset = in_memory(contents)
     rows = dataset.rows().query(f"{group} in {large}").reset_index()
     X = rows[dataset.facts().features]

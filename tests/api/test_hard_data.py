@@ -8,6 +8,10 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
 from renata import FairClassifier, InputError, load
+from renata.cells import Cells
+from renata.folds import Cohort
+from renata.rule import Scores
+from renata.stack import Settings, chosen_rule, stand_ins_for
 
 WHOLE = [[500, 500], [500, 500]]
 
@@ -191,11 +195,24 @@ def test_without_alignment_the_inferred_group_reaches_nothing(tmp_path):
     assert worst(fitted(*train), *fresh) > worst(model, *fresh) + 0.03
 
 
-def test_plain_training_is_kept_where_it_serves_the_worst_cell_better():
+def test_few_linking_rows_leave_it_no_worse_than_plain_training():
     """Twelve rows link the cells, and the inputs don't show the group."""
     X, labels, groups = people([[3000, 6], [6, 3000]], signal=2)
     noise = np.random.default_rng(1).normal(size=(len(X), 60))
     model = fitted(np.c_[X["signal"], noise], labels, groups)
     cells = model.model_.account.cells(["0", "1"])
     assert min(c["accuracy"] for c in cells) >= min(c["plain"] for c in cells) - 0.02
-    assert model.model_.model.rule.is_plain
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("plain_signal", [0.5, 3])
+def test_plain_scores_are_kept_where_they_serve_the_worst_cell_better(classes, plain_signal):
+    _, labels, groups = people([[400, 400]] * classes)
+    cells = Cells(labels=[*"abc"[:classes]], groups=["0", "1"])
+    cohort = Cohort.of(labels, groups, np.arange(len(labels)), cells)
+    noise = np.random.default_rng(0).normal(size=(2, len(labels), classes))
+    f, plain = noise + np.multiply.outer([1.5, plain_signal], np.eye(classes)[labels])
+    scores = Scores(f, np.eye(2)[groups], plain)
+    rule, _ = chosen_rule(scores, stand_ins_for(cohort, scores), Settings())
+    assert rule.is_plain == (plain_signal > 1.5)
+    assert np.mean(rule.margins(scores).argmax(axis=1) == labels) > (0.9 if rule.is_plain else 0.7)

@@ -1,10 +1,13 @@
 """The methods that work around gradient boosting, or the user's own classifier."""
 
 from dataclasses import replace
+from io import BytesIO
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
 import toy
+from safetensors.numpy import load_file
 from sklearn.linear_model import LogisticRegression
 
 from renata.cells import Cells
@@ -72,7 +75,8 @@ def test_a_study_saves_the_boosted_model_that_it_scored(name, tmp_path, monkeypa
     path = model_path(tmp_path / "run", "", 0)
     again = SavedModel.load(path).predict(people.iloc[scored["row"]], scored["group"].to_numpy())
     assert again["score"].to_numpy() == pytest.approx(scored["score"].to_numpy(), abs=1e-6)
-    assert b"HistGradientBoostingClassifier" in path.read_bytes()
+    (packed, *_) = (array for key, array in load_file(path).items() if key.endswith("estimator"))
+    assert b"HistGradientBoostingClassifier" in ZipFile(BytesIO(packed)).read("schema.json")
 
 
 @pytest.mark.parametrize("name", sorted(set(method_names()) - set(ABLE)))

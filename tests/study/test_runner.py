@@ -80,7 +80,7 @@ def test_a_study_is_found_in_either_pipeline():
 
 def test_all_is_every_study_on_open_data_with_the_quick_ones_first():
     studies = list(open_studies(REPO))
-    assert studies[:3] == list(quick_studies(REPO)) and len(studies) == 9 and "adult" in studies
+    assert studies[:3] == list(quick_studies(REPO)) and len(studies) == 10 and "adult" in studies
 
 
 def test_a_misspelt_study_names_the_nearest():

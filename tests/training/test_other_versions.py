@@ -1,6 +1,6 @@
 """Models that were saved under other versions of their libraries.
 
-Run as a script, it adds a model of the installed scikit-learn to tests/released/boosted/.
+Run as a script, it adds models of the installed libraries to tests/released/boosted/.
 """
 
 import json
@@ -10,10 +10,12 @@ import numpy as np
 import pytest
 import sklearn
 import toy
+from invented import fitted, people
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 from sklearn.ensemble import HistGradientBoostingClassifier
 
+from renata import load
 from renata.errors import InputError
 from renata.experiment.models import ModelCard, SavedModel
 from renata.training import estimator_file
@@ -29,6 +31,11 @@ def saved(path, estimator=BOOSTING, classes=2):
     card = ModelCard(run="", setting="", seed=0, recipe=toy.RECIPES["table"], labels=[], groups=[])
     SavedModel(card, model).save(path)
     return model
+
+
+def outputs(model):
+    X = people([[3, 3], [3, 3]], seed=1)[0]
+    return np.c_[model.decision_function(X), model.predict_risk(X)[:, 1]]
 
 
 def header_of(path):
@@ -57,6 +64,15 @@ def test_a_boosted_model_of_another_release_gives_its_own_scores(release, classe
     assert header_of(path)["versions"]["scikit-learn"].startswith(release)
     scores = SavedModel.load(path).model.probabilities(ROWS)
     np.testing.assert_allclose(scores, np.loadtxt(path.with_suffix(".txt")), atol=1e-6)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("release", ["1.6", "1.9"])
+def test_the_default_model_of_another_release_gives_its_own_scores_and_risks(release):
+    path = BOOSTED / f"{release}-default.safetensors"
+    assert header_of(path)["versions"]["scikit-learn"].startswith(release)
+    assert b"Trees" in path.read_bytes()
+    np.testing.assert_allclose(outputs(load(path)), np.loadtxt(path.with_suffix(".txt")), atol=1e-5)
 
 
 def test_a_file_records_its_libraries(tmp_path):
@@ -95,7 +111,11 @@ def test_weights_that_no_longer_fit_name_the_versions(tmp_path):
 
 
 if __name__ == "__main__":
+    release = ".".join(sklearn.__version__.split(".")[:2])
+    X, labels, groups = people([[800, 800], [800, 800]], bias=1)
+    default = fitted(X.assign(signal=X["signal"].abs() * np.sign(X["noise"])), labels, groups)
+    default.save(file := BOOSTED / f"{release}-default.safetensors")
+    np.savetxt(file.with_suffix(".txt"), outputs(default), "%.8f")
     for count in (2, 3):
-        release = ".".join(sklearn.__version__.split(".")[:2])
         file = BOOSTED / f"{release}-{count}-classes.safetensors"
         np.savetxt(file.with_suffix(".txt"), saved(file, classes=count).probabilities(ROWS), "%.8f")

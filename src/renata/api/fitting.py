@@ -138,7 +138,8 @@ def fit_for_use(data: Data, choice: Choice) -> tuple[SavedModel, list[str]]:
     else:
         from renata.api.named import cross_fitted  # most of them need torch
 
-        model, logits, decisions = cross_fitted(card, rows, cohort, choice, data.protected)
+        options = run, choice.estimator, data.protected
+        model, logits, decisions = cross_fitted(card, rows, cohort, *options)
         fitted = OutOfFold.fit(columns.inputs(rows), cohort, Settings(), choice.seed)
         why_no_risks = f"'{run.method}' gives no risks: fit {DEFAULT}"
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pandas as pd
 from renata.columns import Columns, named
 from renata.errors import InputError
 from renata.experiment.models import ModelCard, SavedModel
-from renata.experiment.runs import find_method
+from renata.experiment.runs import Run, find_method
 from renata.folds import Cohort, held_out_rows
 from renata.partition.attributes import Attribute, key
 from renata.partition.study import Study
@@ -19,26 +19,23 @@ from renata.training.device import borrowed_threads, torch_defaults
 from renata.training.learner import Rows, Task, folds_by_person
 from renata.training.method import Method
 
-if TYPE_CHECKING:
-    from renata.api.fitting import Choice
-
 VALIDATION_PARTS = 7  # one in so many of a fold's training people stops the training
 LEAST_CHANCE = 1e-7
 
 
 @torch_defaults()
 def cross_fitted(
-    card: ModelCard, given: Any, cohort: Cohort, choice: "Choice", protected: Sequence[str]
+    card: ModelCard, given: Any, cohort: Cohort, run: Run, estimator: Any, protected: Sequence[str]
 ) -> tuple[SavedModel, np.ndarray, np.ndarray]:
     """With each row's out-of-fold logits and decision. Of several settings, the most accurate."""
-    run, method = choice.run, find_method(choice.run.method)
-    _refuse_unsuited(card, choice, cohort)
+    method = find_method(run.method)
+    _refuse_unsuited(card, run, cohort)
     assert isinstance(card.encoder, Columns)
     columns = card.encoder.model_copy(update={"expands": True})
     if not method.sees_protected_columns:
         columns = _blinded(columns, named(given), cohort, protected)
     rows = Rows.of_inputs(columns(given), cohort.labels, cohort.groups)
-    rows, held_out = replace(rows, persons=cohort.people), held_out_rows(cohort, choice.seed, False)
+    rows, held_out = replace(rows, persons=cohort.people), held_out_rows(cohort, card.seed, False)
     about = {"encoder": columns, "needs_group": method.needs_group_at_inference}
 
     def task_without(is_out: np.ndarray, seed: int) -> Task:
@@ -49,7 +46,7 @@ def cross_fitted(
         if {*train.labels} != labels or {*validation.labels} != labels:  # too few to spare any
             train = validation = rows.where(~is_out)
         task = Task(train, validation, cohort.cells, card.recipe, seed, Method.fit_model)
-        options = {"column_widths": columns.widths, "estimator": choice.estimator}
+        options = {"column_widths": columns.widths, "estimator": estimator}
         return replace(task, equal_priors=card.recipe.equal_priors, **options)
 
     found, settings = [], run.settings()
@@ -58,7 +55,7 @@ def cross_fitted(
             own = card.model_copy(update=about | {"setting": name, "method": run.at(setting)})
             models, chances = [], np.zeros((len(rows), cohort.cells.classes))
             decisions = np.zeros(len(rows), int)
-            for seed, is_out in enumerate(held_out, choice.seed):
+            for seed, is_out in enumerate(held_out, card.seed):
                 models += [SavedModel(own, method.fit_model(task_without(is_out, seed), setting))]
                 chances[is_out], decisions[is_out] = models[-1].decided(rows.where(is_out))
                 bar.update()
@@ -67,8 +64,8 @@ def cross_fitted(
     return max(found, key=lambda each: weights @ (each[2] == cohort.labels))
 
 
-def _refuse_unsuited(card: ModelCard, choice: "Choice", cohort: Cohort) -> None:
-    run, cells = choice.run, cohort.cells
+def _refuse_unsuited(card: ModelCard, run: Run, cohort: Cohort) -> None:
+    cells = cohort.cells
     unread = Study(dataset="", label=Attribute(column="y"), protected=[Attribute(column="s")])
     run.check(unread, card.recipe, card.kind, "method", cells.classes)
     if card.recipe.numbers != "standardised" or card.recipe.network == "concat":

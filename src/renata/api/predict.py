@@ -87,7 +87,7 @@ def frame_inputs(model: SavedModel, frame: pd.DataFrame, warn: Callable[[str], N
         for change in card.encoder.changes(frame):
             warn(change)
         return frame
-    texts = dict.fromkeys(frame.select_dtypes(["object", "category"]), "string")
+    texts = {name: "string" for name, dtype in frame.dtypes.items() if dtype.kind == "O"}
     table = UserTable.of_frame(Path("X"), frame.astype(texts))
     return table_inputs(model, table.recoded(card.missing, card.blank), warn)
 

@@ -43,7 +43,7 @@ STANDARD = {
     "ia": Look(ORANGE, "s"),
     "renata": Look(GREEN, "v"),
     "renata_filter": Look(VERMILION, "^"),
-    "graft": Look(GREEN, "D"),
+    "graft": Look(GREEN, "^"),
     "graft_ad": Look(BLUE, "D"),
     "graft_filter": Look(VERMILION, "P"),
     "graft_reversed": Look(GREY, "p"),
