@@ -48,6 +48,7 @@ studies:
         train: {network: concat}
       addp: {method: ad, beta: 1.0, sees_label: false, ablation: true}
       ad: {beta: 1.0}
+      renata_plus: {}
       blind: {}
       boosting: {method: baseline, train: {network: boosting}}
       boosting_balanced: {method: balanced, train: {network: boosting}}
@@ -86,6 +87,7 @@ studies:
         train: {network: concat}
       addp: {method: ad, beta: 1.0, sees_label: false, ablation: true}
       ad: {beta: 1.0}
+      renata_plus: {}
       blind: {}
       boosting: {method: baseline, train: {network: boosting}}
       boosting_balanced: {method: balanced, train: {network: boosting}}

@@ -10,7 +10,7 @@ def main() -> None:
     with running("figures") as stage:
         report = Report.parse(stage.settings["report"], "report")
         folder = stage.root / "reports" / stage.key
-        study = StudyResults.load(folder, report.alphas, report.about(stage.key))
+        study = StudyResults.load(folder, report.alphas)
         write_figures(study)
 
 

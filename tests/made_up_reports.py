@@ -19,6 +19,12 @@ from renata.reporting.study import StudyResults
 ALPHAS = (0.5, 0.75)
 LABELS = ["healthy", "ill"]
 AWKWARD_NAMES = ("<b>x</b>", "50%_a&b", "=1+1", r"$\frac$ | 日本")
+CREDITS = {
+    "eyes": "EyePACS, through Kaggle's competition. Drawn for the tests.",
+    "faces": "CelebA, Liu, Luo, Wang and Tang",
+    "adult": "Adult, Becker and Kohavi",
+    "survey": "Open Sourcing Mental Illness",
+}
 RECIPE = {"network": "mlp", "lr": 0.01}
 PROVENANCE = {"commit": "abc1234", "hardware": "a CPU", "threads": 1, "precision": "float32"}
 

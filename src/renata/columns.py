@@ -4,7 +4,7 @@ No single value can move another row's inputs much, and nothing that is stored i
 fewer than five people. A gap is a value of its own.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -220,6 +220,17 @@ class Columns(BaseModel):
 
     def __call__(self, rows: pd.DataFrame | np.ndarray) -> np.ndarray:
         return self.inputs(rows).dense() if self.expands else self.inputs(rows).values
+
+    def of_groups(self, inputs: Inputs, groups: np.ndarray, protected: Sequence[str]) -> np.ndarray:
+        """Which inputs are the groups' own: by name, or as the group decides their value."""
+        values = inputs.values[:: 1 + len(inputs) // 20_000]
+        _, first, place = np.unique(groups[:: 1 + len(inputs) // 20_000], True, True)
+        is_decided = (values == values[first][place]).all(axis=0) & (values != values[0]).any(
+            axis=0
+        )
+        names = [column.name for column in self.columns]
+        names += [names[place] for place in self._flagged]
+        return is_decided | np.isin([*map(key, names)], [*map(key, protected)])
 
     def losses(self) -> list[str]:
         return _about({column.name: column.lost() for column in self.columns})

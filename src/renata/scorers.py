@@ -166,6 +166,13 @@ class CrossFit:
         scores = np.tensordot(weights.astype("float32"), [each for _, each in kinds], 1)
         return Blend(parts, np.repeat(weights / counts, counts), bias), scores + bias.astype("f")
 
+    def trees_alone(self, target: Target) -> tuple[Blend, np.ndarray]:
+        """The same for gradient boosting, with no linear model and no blend."""
+        small = (self._boosted(target, ~is_out, FEWEST_ROUNDS) for is_out in self.held_out)
+        ((models, scores),) = self._trees(target, None) or [self._out_of_fold([*small], target)]
+        mean = np.full(len(models), 1 / len(models))
+        return Blend(models, mean, np.zeros(target.classes)), scores
+
     def _out_of_fold(self, models: Sequence[Any], target: Target) -> tuple[Any, np.ndarray]:
         scores = np.zeros((len(self.inputs), target.classes), "float32")
         for model, is_out in zip(models, self.held_out, strict=True):
@@ -185,16 +192,17 @@ class CrossFit:
         self.after_fold()
         return [Linear(fit.weights, fit.bias) for fit in fits]
 
-    def _trees(self, target: Target, linear: np.ndarray) -> list[tuple[Any, np.ndarray]]:
+    def _trees(self, target: Target, linear: np.ndarray | None) -> list[tuple[Any, np.ndarray]]:
         """The first fold sets the rounds, and shows whether trees add to the linear scores."""
         first, *others = self.held_out
         judged = target.learnt(first)
         if len(target.learnt()) < FEWEST_FOR_TREES or not 0 < len(judged) < len(target.learnt()):
             return []
         models = [self._boosted(target, ~first, MOST_ROUNDS, judged)]
-        scores = models[0].logits(self.inputs.take(judged))
-        if blend([linear[judged], scores], target.loss(judged))[2][1] < LEAST_SHARE:
-            return []
+        if linear is not None:
+            kinds = [linear[judged], models[0].logits(self.inputs.take(judged))]
+            if blend(kinds, target.loss(judged))[2][1] < LEAST_SHARE:
+                return []
         rounds = max(models[0].booster.current_iteration(), FEWEST_ROUNDS)
         models += [self._boosted(target, ~is_out, rounds) for is_out in others]
         return [self._out_of_fold(models, target)]

@@ -195,13 +195,13 @@ def test_without_alignment_the_inferred_group_reaches_nothing(tmp_path):
     assert worst(fitted(*train), *fresh) > worst(model, *fresh) + 0.03
 
 
-def test_few_linking_rows_leave_it_no_worse_than_plain_training():
+def test_few_linking_rows_leave_it_no_worse_than_boosting():
     """Twelve rows link the cells, and the inputs don't show the group."""
     X, labels, groups = people([[3000, 6], [6, 3000]], signal=2)
     noise = np.random.default_rng(1).normal(size=(len(X), 60))
     model = fitted(np.c_[X["signal"], noise], labels, groups)
     cells = model.model_.account.cells(["0", "1"])
-    assert min(c["accuracy"] for c in cells) >= min(c["plain"] for c in cells) - 0.02
+    assert min(c["accuracy"] for c in cells) >= min(c["rival"] for c in cells) - 0.02
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -165,7 +165,7 @@ def test_more_classes_take_a_column_each_or_decisions(audit, renata):
     auc = roc_auc_score(table["y"], scores[sorted(classes)], multi_class="ovr")
     assert result["models"]["old"]["auc"]["value"] == pytest.approx(auc)
     assert result["undefined"]["said"]["ece"] == "the model gives decisions, not scores"
-    assert re.search(r"^b +mel +\d", renata(AUDIT).out, re.MULTILINE)
+    assert "with 3 classes" in (said := renata(AUDIT).out) and "for the class" in said
     table.drop(columns="old_mel").to_csv("p.csv", index=False)
     assert "no column 'old_mel'" in renata(AUDIT).err
 
@@ -232,14 +232,32 @@ def test_a_code_for_no_score_is_left_out_once_named(audit):
     assert result["models"] == audit(table)["models"]
 
 
-def test_a_stray_row_is_named_beside_the_gap_among_the_larger_groups(audit, renata):
+def test_a_stray_row_is_named_beside_the_gap_among_the_larger_groups(audit):
     dpd = audit(predictions())["models"]["old"]["dpd"]["value"]
-    stray = audit(predictions().to_csv(index=False) + "1,0.9,0.9,x\n")["models"]["old"]["dpd"][
-        "value"
-    ]
-    text = renata(AUDIT).out
-    assert re.search(rf"DPD +positive rate +[ab] +x +{stray:.3f} +{dpd:.3f}", text), text
-    assert "x (1 row)" in " ".join(text.split())
+    found = audit(predictions().to_csv(index=False) + "1,0.9,0.9,x\n", "--html page.html")
+    stray = found["models"]["old"]["dpd"]["value"]
+    text = " ".join(re.sub("<[^>]+>", " ", Path("page.html").read_text("utf-8")).split())
+    assert re.search(
+        rf"DPD positive rate [ab] \d+ rows x 1 row {stray:.3f} [^A-Z]* {dpd:.3f}", text
+    )
+
+
+def test_a_workload_flags_each_models_highest_scores(audit, renata):
+    table = predictions()
+    table["new"] *= 40
+    found = audit(table, "--score new --flag-top 0.1")
+    for model in ("old", "new"):
+        top, counts = table.nlargest(20, model), found["confusion"][model]
+        assert found["thresholds"][model] == pytest.approx(top[model].min())
+        assert {g: n["tp"] + n["fp"] for g, n in counts.items()} == top[
+            "g"
+        ].value_counts().to_dict()
+    assert "in place of a `--threshold`" in renata(f"{AUDIT} --flag-top 0.1 --threshold 0.3").err
+    assert "above 0 and below 1" in renata(f"{AUDIT} --flag-top 10").err
+    table.assign(old=table["y"]).to_csv("p.csv", index=False)
+    assert "needs scores to rank by" in renata(f"{AUDIT} --flag-top 0.1").err
+    table.assign(old=table.index % 3).to_csv("p.csv", index=False)
+    assert "33.0% of rows share the highest score" in renata(f"{AUDIT} --flag-top 0.1").err
 
 
 def test_undeclared_repeated_ids_are_people(audit, renata):

@@ -152,9 +152,10 @@ def test_the_check_fails_until_the_pages_name_the_params_that_have_changed(renat
     refused = renata("report --check")
     assert refused.failed and all(words in refused.err for words in named)
     renata("report")
-    pages = ["eyes/README.md", "eyes/index.html", "eyes/tables/headline.md", "index.html"]
-    for page in pages:
+    for page in ("eyes/README.md", "eyes/index.html"):
         assert all(words in Path("reports", page).read_text("utf-8") for words in named)
+    for page in ("eyes/tables/paper.tex", "index.html"):
+        assert "Out of date" in Path("reports", page).read_text("utf-8")
     assert not renata("report --check").failed
 
 

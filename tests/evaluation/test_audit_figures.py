@@ -6,14 +6,16 @@ import pytest
 from audit_simulation import SCENARIOS, Scenario, coverage, simulate
 from fairlearn import metrics as fair
 from scipy import stats
-from scipy.special import softmax
+from scipy.special import logit, softmax
 from sklearn.calibration import calibration_curve
-from sklearn.metrics import confusion_matrix, precision_score
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import brier_score_loss, confusion_matrix, precision_score
 
 from renata.evaluation import intervals
 from renata.evaluation.audit import audit
 from renata.evaluation.pooled_scoring import PooledScorer
 from renata.evaluation.scoring import score_models
+from renata.slope import calibration_slope
 
 ORACLES = {
     "fpr": fair.false_positive_rate,
@@ -71,6 +73,42 @@ def test_two_classes_agree_with_fairlearn_and_scikit_learn(rows):
     assert found["ratios"]["m"].keys() == ratios.keys()
     for group, expected in ratios.items():
         assert values(found["ratios"]["m"][group], expected) == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_brier_score_and_the_slope_agree_with_scikit_learn(classes):
+    random = np.random.default_rng(0)
+    labels, groups = random.integers(classes, size=600), random.choice([*"ab"], 600)
+    scores = softmax(np.eye(classes)[labels] + random.normal(size=(600, classes)), axis=1)
+    found = audit(labels, {"m": scores}, groups).to_dict()
+    for rows, ours in (
+        (groups == "a", found["groups"]["m"]["a"]),
+        (groups != "", found["models"]["m"]),
+    ):
+        told = np.ones(rows.sum(), int) if classes == 2 else scores[rows].argmax(axis=1)
+        logits = logit(np.take_along_axis(scores[rows], told[:, None], 1))
+        slope = LogisticRegression(C=1e12, tol=1e-10).fit(logits, labels[rows] == told).coef_.item()
+        brier = sum(brier_score_loss(labels[rows] == k, scores[rows, k]) for k in range(classes))
+        expected = {"slope": slope, "brier": brier / 2 if classes == 2 else brier}
+        assert values(ours, expected) == pytest.approx(expected, abs=1e-5)
+
+
+def test_their_intervals_are_as_wide_as_their_spread_and_count_a_person_once():
+    def drawn(seed):
+        scores, chance = np.random.default_rng(seed).random((2, 500))
+        return chance < scores, scores
+
+    others = [drawn(seed) for seed in range(1, 300)]
+    spreads = {
+        "slope": np.std([calibration_slope(scores, labels)[0] for labels, scores in others]),
+        "brier": np.std([brier_score_loss(*each) for each in others]),
+    }
+    labels, scores, persons = (np.repeat(each, 3) for each in (*drawn(0), np.arange(500)))
+    found = audit(labels, {"m": scores}, persons % 2, persons).figures("m")
+    for metric, spread in spreads.items():
+        assert found[metric].high - found[metric].low == pytest.approx(3.92 * spread, rel=0.25)
+    apart = audit([0, 0, 1, 1], {"m": [0.1, 0.2, 0.8, 0.9]}, [*"abab"]).figures("m")
+    assert "don't overlap" in apart["slope"].reason and apart["brier"].defined
 
 
 def test_each_of_more_classes_agrees_with_fairlearn():

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from made_up_reports import ALPHAS, AWKWARD_NAMES, Model, make_study, results_in
+from made_up_reports import ALPHAS, AWKWARD_NAMES, CREDITS, Model, make_study, results_in
 
 from renata.reporting.build import rebuild
 from renata.reporting.papers.hook import Papers
@@ -51,7 +51,7 @@ def _eyes(folder: Path) -> None:
         paper_tables=[3, 4],
         synthetic=True,
         development=True,
-        credit="Drawn for the tests.",
+        credit=CREDITS["eyes"],
         left_out={"with no label": 3},
         cutoffs=[{"column": "ita_cielab", "value": 19, "names": ["dark", "light"]}],
         ita=ita,
@@ -72,7 +72,7 @@ def _adult(folder: Path) -> None:
     runs = {name: {"aims_at": "dpd_soft"} for name in ("fair_mixup_dp", "zhang", "rnf")}
     runs |= {name: {"method": "groupmixnorm"} for name in ("costly", "partial")}
     runs["thresholds"] = {"needs_group_at_inference": True, "ranks_people": False}
-    context = {"dataset": "adult", "protected": ["sex"], "excluded": []}
+    context = {"dataset": "adult", "protected": ["sex"], "excluded": [], "credit": CREDITS["adult"]}
     make_study(folder, models, rule="tradeoff", runs=runs, **context)
 
 

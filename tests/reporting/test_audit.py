@@ -3,6 +3,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from renata.evaluation.audit import audit
 from renata.reporting.audit import audit_page, audit_text
@@ -15,11 +16,8 @@ def words(text: str) -> str:
 def test_an_undefined_gap_comes_with_its_reason() -> None:
     result = audit([1, 0, 0, 0], {"perfect": [1, 0, 0, 0]}, ["a", "a", "b", "b"])
     text = audit_text(replace(result, remarks=["Left out: 3 rows."]))
-    assert text.startswith("Left out: 3 rows.")
-    assert re.search(r"^EOP +undefined", text, re.MULTILINE)
-    assert re.search(r"^Accuracy \(%\) +100.0", text, re.MULTILINE)
-    assert "Undefined, as b has no positives: " in words(text)
-    assert "b has no positives" in audit_page(result)
+    assert "Left out: 3 rows." in text and re.search(r"^b .* undefined", text, re.MULTILINE)
+    assert "Undefined, as b has no positives" in audit_page(result)
 
 
 def test_a_model_that_never_says_yes_is_noted() -> None:
@@ -47,34 +45,58 @@ def counted_rows(**counts: tuple[int, int, int, int]) -> tuple[list, dict, list]
     return [*labels], {"m": decisions}, [*groups]
 
 
-def test_the_last_sentence_names_the_largest_clear_disparity() -> None:
+def harms(result):
+    return words(audit_text(result).split("\n\n")[1])
+
+
+def test_it_leads_with_the_largest_clear_harm() -> None:
     """The counts are COMPAS's, where the accuracies differ by 3 points."""
     result = audit(*counted_rows(black=(990, 805, 532, 1369), white=(1139, 349, 461, 505)))
-    said = (
-        "The largest clear disparity is in the false positive rate (FPR): 44.8% for black against "
-        "23.5% for white (21.4 points, 95% interval"
+    said = "The largest clear gap is in false alarms: 44.8% for black against 23.5% for white (21.4"
+    assert harms(result).startswith(
+        f"People with group “black” are wrongly flagged more often. {said}"
     )
-    assert words(audit_text(result).split("\n\n")[-1]).startswith(said)
-    assert said in audit_page(result)
-    assert "two largest groups it is" not in words(audit_text(result))
+    assert said in audit_page(result) and "two largest groups" not in harms(result)
+    assert result.to_dict()["largest_harm"]["metric"] == "fpr"
+
+
+def test_a_gap_in_accuracy_that_follows_prevalence_is_no_headline() -> None:
+    result = audit(*counted_rows(young=(8550, 450, 700, 300), old=(4750, 250, 3500, 1500)))
+    assert "acc" in {found.metric for found in result.disparities}
+    assert harms(result).startswith("No gap in missed cases or false alarms is clear")
 
 
 def test_a_wider_gap_in_a_smaller_group_does_not_hide_that_of_the_two_largest() -> None:
     counts = {"black": (990, 805, 532, 1369), "white": (1139, 349, 461, 505)}
-    text = audit_text(audit(*counted_rows(**counts, other=(208, 36, 90, 43))))
-    *_, also, last = map(words, text.split("\n\n"))
-    assert "(FNR): 67.7% for other against 28.0% for black (39.7 points" in last
-    assert "two largest groups it is in the false positive rate (FPR): 44.8% for black" in last
-    assert "against 23.5% for white (21.4 points" in last
-    assert "FPR, 30.1 points higher for black than for other" in also
+    said = harms(audit(*counted_rows(**counts, other=(208, 36, 90, 43))))
+    assert "missed cases: 67.7% for other against 28.0% for black (39.7 points" in said
+    assert "two largest groups it is in false alarms: 44.8% for black against 23.5%" in said
+
+
+def test_one_attribute_does_not_hide_anothers_harm_and_all_fits_a_screen() -> None:
+    random = np.random.default_rng(0)
+    ages, races = random.integers(30, size=40_000), random.integers(2, size=40_000)
+    labels = pd.Series(random.choice(["well", "ill"], 40_000), name="outcome")
+    decided = (labels == "ill") & (random.random(40_000) > 0.6 * (ages == 0) + 0.2 * races)
+    result = audit(
+        labels,
+        {"m": decided},
+        pd.Series(ages, name="age"),
+        also_by={"race": races},
+        positive=["ill"],
+    )
+    assert "gap is in missed cases by age" in harms(result) and "cases by race" in harms(result)
+    lines = audit_text(result).splitlines()
+    assert len(lines) <= 24 and max(map(len, lines)) <= 100
+    assert lines[0].startswith("The outcome is outcome, and “ill” is positive")
 
 
 def test_a_disparity_in_a_few_people_comes_with_the_largest_in_many() -> None:
     rows = counted_rows(a=(900, 100, 100, 900), b=(750, 250, 100, 900), c=(0, 12, 10, 90))
-    last = words(audit_text(audit(*rows)).split("\n\n")[-1])
-    assert re.search(r"100.0% for c .* only 12 of c; among larger groups it is in the", last)
+    assert re.search(r"100.0% for c .* only 12 of c. Among larger groups", harms(audit(*rows)))
 
 
-def test_a_wide_gap_in_few_people_is_not_called_clear() -> None:
-    text = audit_text(audit(*counted_rows(a=(80, 20, 20, 80), b=(1, 2, 0, 3))))
-    assert text.split("\n\n")[-1].startswith("No disparity is clear")
+def test_an_unclear_gap_is_named_as_such_unless_it_rests_on_a_few() -> None:
+    said = harms(audit(*counted_rows(a=(80, 20, 20, 80), b=(1, 2, 0, 3), c=(40, 10, 15, 35))))
+    assert said.startswith("No gap in missed cases")
+    assert "chance may explain, is in missed cases: 30.0% for c against 20.0% for a" in said

@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from made_up_reports import Model, make_study
+from made_up_reports import CREDITS, Model, make_study
 
 from renata.reporting.augmentation import against_the_control
 from renata.reporting.finding import answer, finding
@@ -35,10 +35,13 @@ def test_edits_that_did_not_land_lead_the_finding(tmp_path, failed):
 
 
 def test_grafts_get_one_sentence_on_the_papers_page_and_change_no_verdict(tmp_path):
+    of_table_5 = {"paper_tables": [5], "credit": CREDITS["faces"]}
     published = {run: MODELS[run] for run in ("baseline", "ia")}
-    without = make_study(tmp_path / "a/s", published, runs={"ia": RUNS["ia"]}, paper_tables=[5])
-    with_grafts = make_study(tmp_path / "b/s", MODELS, runs=RUNS, paper_tables=[5])
+    without = make_study(tmp_path / "a/s", published, runs={"ia": RUNS["ia"]}, **of_table_5)
+    with_grafts = make_study(tmp_path / "b/s", MODELS, runs=RUNS, **of_table_5)
     before, after = findings_page([without]), findings_page([with_grafts])
     assert (after.answer, after.finding[:-1]) == (before.answer, before.finding)
     gain = with_grafts.main.gain(with_grafts.main.entries[2], 0.5).value
-    assert re.search(rf"grafts .* to \+{100 * gain:.1f} \(.*\) in s\.$", after.finding[-1])
+    assert re.search(
+        rf"grafts .* to \+{100 * gain:.1f} \(.*\) in “eyes: disease, by tone”\.$", after.finding[-1]
+    )

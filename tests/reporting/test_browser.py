@@ -6,14 +6,19 @@ import shutil
 
 import numpy as np
 import pytest
+from invented import fitted, people
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
+
+from renata import audit
+from renata.reporting.audit import audit_page
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CHROMIUM, reason="no chromium on PATH")]
 
 LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
 PAGES = ["", "eyes", "adult", "awkward", "paper-findings"]
+SIDES = ("top", "right", "bottom", "left")
 UNFOLD = "document.querySelectorAll('details').forEach((details) => { details.open = true; })"
 
 
@@ -123,6 +128,32 @@ def test_a_long_table_keeps_its_header_on_a_phone(visit):
     table.scroll_into_view_if_needed()
     assert table.evaluate("(box) => { box.scrollTop = 1e4; return box.scrollTop; }") > 0
     expect(table.locator("thead th").first).to_be_in_viewport(ratio=0.99)
+
+
+@pytest.mark.parametrize("study", ["", "eyes", "paper-findings"])
+def test_no_table_of_results_is_cut_off_on_a_phone(visit, study):
+    boxes = visit(study, viewport=PHONE).locator(".scroll:visible")
+    assert not boxes.evaluate_all("(all) => all.filter((e) => e.scrollWidth > e.clientWidth + 1)")
+
+
+def test_the_filters_answer_names_a_cell_below_chance(visit):
+    page = visit("adult")
+    page.select_option("#run", "baseline")
+    expect(page.locator("#best")).to_contain_text(re.compile(r"worst cell is at .*% \(ill / dark"))
+    expect(page.locator(".explorer")).to_contain_text("below chance")
+
+
+def test_a_models_page_prints_on_two_sheets(visit, tmp_path):
+    fitted(*people(np.full((2, 12), 100))).report(tmp_path / "index.html")
+    printed = visit(tmp_path).pdf(format="A4", margin=dict.fromkeys(SIDES, "1cm"))
+    assert len(re.findall(rb"/Type /Page\b", printed)) <= 2
+
+
+def test_an_audits_chart_follows_the_theme(visit, tmp_path):
+    random = np.random.default_rng(0)
+    found = audit(random.integers(2, size=200), {"m": random.random(200)}, ["a", "b"] * 100)
+    (tmp_path / "index.html").write_text(audit_page(found), "utf-8")
+    assert lightness(visit(tmp_path, color_scheme="dark").locator("img"))[0] < 50
 
 
 def lightness(locator):

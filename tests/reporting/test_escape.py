@@ -58,9 +58,9 @@ def test_pages_hold_names_as_text(reports: Path) -> None:
 
 def test_tables_hold_names_as_text(reports: Path) -> None:
     tables = reports / "awkward/tables"
-    assert r"50\%\_a\&b" in (tables / "groups.tex").read_text("utf-8")
-    rows = [line for line in (tables / "groups.md").read_text("utf-8").splitlines() if "|" in line]
-    assert {row.replace(r"\|", "").count("|") for row in rows} == {9}
+    assert r"\textless{}b\textgreater{}x" in (tables / "paper.tex").read_text("utf-8")
+    rows = [line for line in (tables / "paper.md").read_text("utf-8").splitlines() if "|" in line]
+    assert {row.replace(r"\|", "").count("|") for row in rows} == {4}
 
 
 def test_results_hold_no_formula(reports: Path) -> None:
@@ -71,4 +71,4 @@ def test_results_hold_no_formula(reports: Path) -> None:
 
 def test_figures_hold_names_as_text(reports: Path) -> None:
     text = "".join(ElementTree.parse(reports / "awkward/figures/cells.svg").getroot().itertext())
-    assert all(f"healthy, {name}" in text for name in AWKWARD_NAMES)
+    assert "healthy, <b>x</b>" in text and sum(name in text for name in AWKWARD_NAMES) == 2

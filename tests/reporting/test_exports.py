@@ -1,11 +1,9 @@
 import csv
 import json
-from dataclasses import replace
 
 import pytest
 
 from renata.reporting.exports import headline, plotted_settings
-from renata.reporting.papers.tables import beside_paper, beside_published_mlp
 from renata.reporting.study import StudyResults
 from renata.reporting.tables import settings_table
 
@@ -46,32 +44,6 @@ def test_dvcs_metrics_are_few_and_obey_the_formula(eyes: StudyResults, adult: St
     runs = json.loads((adult.folder / "metrics.json").read_bytes())["adult"]
     gains = ["gain_0.5", "gain_0.75"]
     assert list(runs["zhang"]) == ["ap", "dpd", "eop", "eod_sum", "acc", "cell_min", *gains]
-
-
-def test_the_papers_figures_stand_under_ours(eyes: StudyResults) -> None:
-    main, transfer = beside_paper(eyes)
-    runs = ["baseline", "ad", "renata", "renata_filter", "constant"]
-    assert [cell.text for cell in main.header] == ["Metric", *runs]
-    assert [c.text for c in main.rows[1].cells] == ["paper", "70.00", "76.12", "78.00", "77.50", ""]
-    assert main.rows[-1].cells[4].text == "†+0.0181"
-    assert "the paper prints 0.0639" in " ".join(main.notes)
-    assert "It also has ia, which this study does not run." in main.notes
-
-    ours = eyes.aggregates.baseline.tests["race"].figure("acc").value
-    assert [row.cells[1].text for row in transfer.rows[:2]] == [f"{100 * ours:.1f}", "71.75"]
-
-
-def test_an_alpha_that_the_paper_lacks_has_no_paper_row(eyes: StudyResults) -> None:
-    names = [row.cells[0].text for row in beside_paper(replace(eyes, alphas=[0.3]))[0].rows]
-    assert names[names.index("CAI at α = 0.3 (%)") + 1] == "AUC"
-
-
-def test_only_adult_stands_beside_the_published_mlp(
-    adult: StudyResults, eyes: StudyResults
-) -> None:
-    [table] = beside_published_mlp(adult)
-    assert [row.cells[2].text for row in table.rows] == ["0.785", "0.167", "0.142"]
-    assert beside_published_mlp(eyes) == []
 
 
 def test_every_setting_is_listed_with_the_rule(eyes: StudyResults) -> None:

@@ -7,14 +7,17 @@ from made_up_reports import Model, make_study, results_in, write_context
 from scipy.special import softmax
 
 from renata.cells import Cells
+from renata.evaluation.intervals import Figure
 from renata.evaluation.record import RunRecord
 from renata.evaluation.selection import Selection
 from renata.evaluation.study import TrainedRun, evaluate_study
+from renata.evaluation.verdicts import CellMove, Verdict
 from renata.partition.store import PartitionFacts
 from renata.reporting.build import rebuild
 from renata.reporting.exports import headline, plotted_settings
-from renata.reporting.finding import finding
+from renata.reporting.finding import answer, finding, payers
 from renata.reporting.papers.hook import Papers
+from renata.reporting.slider import slider
 
 
 def test_the_finding_gives_the_method_the_amount_and_who_gains(eyes):
@@ -26,7 +29,7 @@ def test_the_finding_gives_the_method_the_amount_and_who_gains(eyes):
     moved = f"from {before:.1%} to {after:.1%}"
     assert lead.startswith("renata_filter (conditional on one GAN) is better than baseline: ")
     assert f"the worst cell goes {moved} (+{100 * (after - before):.1f} points, 95%" in lead
-    assert "No cell clearly loses." in lead
+    assert "Who pays: perhaps ill / light" in lead and "not a clear one" in lead
     assert gains == f"Who gains: ill / dark, {moved}. Training lacks that cell."
     assert mean.startswith("The mean over cells goes from")
     assert others == "Also better than baseline, but behind renata_filter: ad."
@@ -75,9 +78,9 @@ def test_a_collapsed_setting_is_marked_wherever_it_is_listed(tmp_path):
     models["ad"] = {"weak": Model(1, 2), "strong": Model(0, 0)}
     folder = make_study(tmp_path / "s", models, per_cell=50, seeds=1).folder
     rebuild(tmp_path, results_in(tmp_path, [0.5]), Papers())
-    for table in ("headline", "metrics", "differences", "groups", "cell_accuracy"):
-        assert "flat<br><sub>collapsed" in (folder / f"tables/{table}.md").read_text("utf-8")
-    assert "*strong*<br><sub>collapsed" in (folder / "tables/settings.md").read_text("utf-8")
+    page = (folder / "README.md").read_text("utf-8")
+    assert page.count("flat<br><sub>collapsed") == 3 and "*strong*<br><sub>collapsed" in page
+    assert "flat: collapsed." in (folder / "tables/paper.md").read_text("utf-8")
     rows = [*csv.DictReader((folder / "results.csv").read_text("utf-8").splitlines())]
     marked = {
         (r["run"], r["setting"]) for r in rows if r["metric"] == "collapsed" and float(r["value"])
@@ -121,4 +124,36 @@ def test_a_study_of_many_classes_is_reported(tmp_path):
     assert "DPD" not in page and "TPR" not in page
     results = pd.read_csv(tmp_path / "s/results.csv").query("run == 'mine'")
     assert (results["metric"] == "cell_acc").sum() == 14
-    assert "class 5, b (excluded)" in (tmp_path / "s/figures/cells.svg").read_text("utf-8")
+    drawn = (tmp_path / "s/figures/cells.svg").read_text("utf-8")
+    assert "class 5, b" in drawn and "excluded" in drawn
+
+
+def test_the_largest_fall_is_named_beside_a_clear_one_though_it_is_unclear():
+    def move(group, after, margin):
+        change = Figure(after - 0.9, after - 0.9 - margin, after - 0.9 + margin)
+        return CellMove(("ill", group), 0.9, after, change, False)
+
+    said = payers(Verdict("better", "", [move("few", 0.7, 0.3), move("many", 0.85, 0.01)]))
+    assert said.startswith(
+        "ill / many, from 90.0% to 85.0%; perhaps ill / few, from 90.0% to 70.0%"
+    )
+    assert "not a clear one: −20.0 points, 95% interval −50.0 to +10.0" in said
+
+
+def test_a_large_rise_on_few_rows_blames_the_test(tmp_path):
+    models = {"baseline": Model(1, 1.2), "mine": Model(1, 0.5)}
+    contest = make_study(tmp_path / "s", models, per_cell=12, seeds=2).main
+    assert answer(contest) == "mine seems to help, but the test is too small to be sure"
+    assert "it has 48 rows, 12 in a cell, and 2 seeds" in finding(contest)[1]
+
+
+def test_the_slider_names_the_findings_leader(tmp_path):
+    models = {"baseline": Model(0.5, 0.3), "sinks": Model(1.5, 0), "safe": Model(0.6, 0.1)}
+    study = make_study(tmp_path / "s", models, rule="tradeoff", excluded=[])
+    contest, sinks = study.main, study.main.entries[1]
+    fall = CellMove(("ill", "light"), 0.6, 0.4, Figure(-0.2, -0.3, -0.1), True)
+    contest.verdicts[sinks] = Verdict("trade", "", [fall])
+    ranking = slider(contest)[1]
+    said = ranking.stops[ranking.start]["sentence"]
+    assert contest.leader.name == "safe" and said.startswith("safe leads")
+    assert said.endswith("sinks gains more, but takes a cell below chance.")

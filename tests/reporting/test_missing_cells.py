@@ -82,7 +82,8 @@ def test_an_absent_cell_is_forecast_and_what_needs_its_rows_is_undefined():
     assert "It assumes that " in said and "real rows of that cell would measure it" in said
     page = Path("r/toy/README.md").read_text("utf-8")
     assert "female has no rows labelled yes" in page and "| forecast " in page
-    assert "yes, female (absent: forecast)" in Path("r/toy/figures/cells.svg").read_text("utf-8")
+    assert "absent: forecast" in Path("r/toy/figures/cells.svg").read_text("utf-8")
+    assert "| forecast only" in page and "| forecast only" in Path("r/README.md").read_text("utf-8")
     assert "Forecast for" in headline(Path("r/toy"), [0.5])
     assert "cell_forecast" in json.loads(Path("r/toy/metrics.json").read_bytes())["toy"]["crm"]
 
@@ -116,7 +117,7 @@ def test_a_rotation_reports_every_fold_and_their_mean():
     lead = finding(study.main)[0]
     assert lead.startswith("crm is better than baseline") and "over 4 folds" in lead
     assert "Who pays: " in lead and "(without " in lead
-    assert "| crm | 4 of 4 |" in Path("r/toy/tables/forecast_errors.md").read_text("utf-8")
+    assert "| crm | 4 of 4 |" in Path("r/toy/README.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,10 @@ def test_advice_is_given_for_each_kind_of_data(tmp_path):
     assert on_tables.startswith("On tables, use ours.")
     assert f"from {worst(table, 'baseline'):.0%} to {worst(table, 'ours'):.0%}" in on_tables
     assert on_features.startswith("On frozen features, ours does harm here.")
-    assert "Who pays most: " in on_features and "ahead of it: ad in faces." in on_features
+    assert (
+        "Who pays most: " in on_features
+        and "ahead of it: ad in “eyes: disease, by tone”." in on_features
+    )
 
 
 def test_made_up_data_stays_out_of_the_advice(tmp_path):
@@ -59,12 +62,12 @@ def test_an_earlier_release_is_given_apart_unless_its_data_is_made_up(tmp_path, 
 
 def test_it_says_when_nothing_is_needed(tmp_path):
     answer, sentences = advised(study(tmp_path / "easy", baseline=FAIR))
-    assert answer.endswith("nothing is needed here") and "1 in easy" in sentences[-1]
+    assert answer.endswith("nothing is needed here") and "1 in “eyes: disease" in sentences[-1]
 
 
 def test_with_no_recommended_run_it_names_each_winner(reports):
     page = (reports / "README.md").read_text("utf-8")
-    assert "eyes (renata_filter)" in page and "adult (fair_mixup_dp)" in page
+    assert "without ill / dark” (renata_filter)" in page and "by sex” (fair_mixup_dp)" in page
 
 
 def test_kinds_of_study_are_kept_apart(reports):

@@ -2,8 +2,9 @@ import math
 from dataclasses import replace
 
 import pytest
-from made_up_reports import Model, make_study
+from made_up_reports import CREDITS, Model, make_study
 
+from renata.datasets import celeba, eyepacs
 from renata.evaluation.differences import difference
 from renata.evaluation.intervals import Figure
 from renata.reporting.papers.claims import UNTESTED, Claim, claims_of
@@ -62,7 +63,9 @@ def test_each_experiment_has_one_verdict_or_the_reason_for_none(eyes, adult):
 
 def test_the_baselines_own_gap_reproduces_no_table(tmp_path):
     models = {"baseline": Model(1, 1), "ad": Model(0.6, 2), "noise": Model(1, 1)}
-    page = findings_page([make_study(tmp_path / "survey", models, paper_tables=[1])])
+    page = findings_page(
+        [make_study(tmp_path / "survey", models, paper_tables=[1], credit=CREDITS["survey"])]
+    )
     assert comparisons(page)[0].rows[0].cells[-1].text == "reproduced"
     assert summaries(page)["Table 1"][0].text == "not reproduced"
 
@@ -95,7 +98,7 @@ def test_the_page_judges_what_was_run_and_no_more(eyes, adult):
 
 def test_a_collapsed_rival_decides_no_claim(tmp_path):
     models = {"baseline": Model(1, 1), "groupmixnorm": Model(1, 0.5), "rnf": Model(0, 0)}
-    context = {"dataset": "adult", "protected": ["sex"], "excluded": []}
+    context = {"dataset": "adult", "protected": ["sex"], "excluded": [], "credit": CREDITS["adult"]}
     study = make_study(tmp_path / "adult", models, seeds=1, rule="tradeoff", **context)
     [rows] = [t.rows for t in comparisons(findings_page([study])) if "Figure 3" in t.title]
     assert {
@@ -107,6 +110,24 @@ def test_only_the_papers_studies_get_the_page(reports):
     assert findings_page([StudyResults.load(reports / "awkward", [0.5])]) is None
     assert 'href="paper-findings/index.html"' in (reports / "index.html").read_text("utf-8")
     assert 'href="../eyes/index.html"' in (reports / "paper-findings/index.html").read_text("utf-8")
+
+
+def test_a_users_data_is_no_replication_whatever_it_is_called(eyes, adult):
+    for study, name in ((eyes, "eyepacs"), (adult, "adult")):
+        own = replace(
+            study, context=study.context.model_copy(update={"dataset": name, "credit": "Ours"})
+        )
+        assert findings_page([own]) is None and findings_page([study])
+
+
+def test_the_papers_page_does_not_define_its_verdicts_as_a_studys(reports):
+    assert "A trade is a clear gain" not in (reports / "paper-findings/README.md").read_text(
+        "utf-8"
+    )
+
+
+def test_the_readers_credit_lines_name_the_papers_data():
+    assert paper_tables()[3].credit in eyepacs.CREDIT and paper_tables()[5].credit in celeba.CREDIT
 
 
 def size_lines(study, **context):

@@ -12,7 +12,7 @@ def test_a_page_labels_what_its_results_rest_on(
 ) -> None:
     page = (eyes.folder / name).read_text("utf-8")
     labels = ["Synthetic data", "Development study", "one GAN", "sees the excluded cell"]
-    facts = ["Drawn for the tests.", "Left out: 3 rows with no label.", "abc1234", "Tested by race"]
+    facts = ["Drawn for the tests.", "Left out: 3 rows with no label.", "abc1234", "tested by race"]
     ita = ["12.5% of 40 images have no ITA", "race white from black with an AUC of 0.875"]
     assert [text for text in [*labels, *facts, *ita] if text not in page] == []
 
@@ -32,11 +32,12 @@ def test_every_link_is_to_a_file_beside_the_page(reports: Path) -> None:
 @pytest.mark.parametrize(
     ("study", "figures"),
     [
-        ("eyes", {"accuracy_gap", "cai_alpha", "cells", "transfer_race", "ita"}),
+        ("eyes", {"accuracy_gap", "cells", "transfer_race", "ita"}),
         ("adult", {"tradeoff", "tradeoff_soft", "cells"}),
     ],
 )
 def test_every_figure_is_on_the_page(reports: Path, study: str, figures: set[str]) -> None:
     page = (reports / study / "index.html").read_text("utf-8")
-    assert {path.stem for path in (reports / study / "figures").iterdir()} == figures
+    for suffix in ("svg", "pdf"):
+        assert {path.stem for path in (reports / study).glob(f"figures/*.{suffix}")} == figures
     assert set(re.findall(r'src="figures/(\w+).svg"', page)) == figures

@@ -187,6 +187,20 @@ def test_a_file_that_dvc_does_not_see_reaches_its_stage(tmp_path, old, new, stag
     assert yaml.safe_load(dvc_yaml("project"))["stages"]["validate"]["always_changed"]
 
 
+def test_a_tables_layout_reaches_only_the_tables_and_the_pages_that_show_them(tmp_path):
+    found = []
+    for studies in ({}, {"eyes": {"table": {"names": {"ad": "Theirs"}}}}):
+        params = yaml.safe_load(PARAMS.replace(", mine: {}", "")) | {"report": {"studies": studies}}
+        (tmp_path / "params.yaml").write_text(yaml.safe_dump(params))
+        found.append(watching_stamps(parse(tmp_path / "params.yaml")))
+    changed = {stage for stage in found[0] if found[0][stage] != found[1][stage]}
+    assert "tables/eyes" in changed and {s.partition("/")[0] for s in changed} <= {
+        "tables",
+        "report",
+        "overview",
+    }
+
+
 def test_the_training_loop_reaches_every_training_and_a_comment_none():
     assert changed_by("src/renata/training/loop.py", CODE) > EYES
     assert changed_by("src/renata/training/loop.py", "# A comment\n") == set()

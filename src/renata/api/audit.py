@@ -51,6 +51,7 @@ def audit_file(
     missing: Mapping[str, Any] | None = None,
     blank: Mapping[str, Any] | None = None,
     threshold: float | None = None,
+    flag_top: float | None = None,
     alphas: Sequence[float] = (0.5, 0.75),
     decimal: Literal[".", ","] | None = None,
     header_row: int | None = None,
@@ -110,7 +111,7 @@ def audit_file(
         counts.append(left_out)
         cases.append(
             Cases(
-                labels=written[kept],
+                labels=written[kept].rename(table.heading(label)),
                 classes=replace(labels, codes=labels.codes[kept]),
                 scores={name: column[kept] for name, column in models.items()},
                 attribute=attribute,
@@ -124,7 +125,7 @@ def audit_file(
     first, *rest = (
         FileAudit(**vars(found), left_out=left_out)
         for found, left_out in zip(
-            audit_cases(cases, reference, threshold, alphas), counts, strict=True
+            audit_cases(cases, reference, threshold, flag_top, alphas), counts, strict=True
         )
     )
     return replace(first, also_by={each.attribute: each for each in rest})

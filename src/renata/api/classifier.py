@@ -136,7 +136,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         from renata.reporting.render import html_page
 
         check_is_fitted(self)
-        write_whole(Path(path), html_page(page_of(self.model_, "The model")))
+        write_whole(Path(path), html_page(page_of(self.model_)))
 
     def save(self, path: str | Path) -> None:
         """As one safetensors file, for `renata.load` and `renata predict`."""
@@ -280,7 +280,12 @@ def _data_of(X: Any, y: Any, sensitive: Any, person: Any, weights: Any) -> tuple
     frame = inputs_of(frame, labels, faults, "drop it from X", is_typed)
     faults.refuse()
     assert labels
-    return Data(frame, labels, groups, people, weights, protected), classes, has_names
+    outcome = name if isinstance(name := getattr(y, "name", None), str) else ""
+    return (
+        Data(frame, labels, groups, people, weights, protected, None, outcome),
+        classes,
+        has_names,
+    )
 
 
 def _labels(y: Any, frame: pd.DataFrame) -> tuple[np.ndarray, Classes]:

@@ -16,6 +16,7 @@ from renata.api.inputs import Given, Say
 from renata.datasets.tables import whole_if_possible
 from renata.errors import Faults, InputError
 from renata.experiment.models import MODEL_FILE, SavedModel
+from renata.files import write_whole
 from renata.partition.attributes import (
     Attribute,
     Classes,
@@ -28,8 +29,9 @@ from renata.partition.attributes import (
 from renata.partition.own_split import sides_of
 from renata.partition.study import Study
 from renata.reporting.blocks import Page, Table
-from renata.reporting.model import model_page
-from renata.reporting.render import write_pages
+from renata.reporting.model import ModelPage
+from renata.reporting.render import html_page
+from renata.reporting.text import paragraph, text_table
 
 FROM_FACTS = {"embedding", "missing", "blank", "decimal", "crop", "decoding"}
 
@@ -80,24 +82,27 @@ def fit_into(
     about["columns"] = facts.features if facts.kind == "features" else []
     about["packed_size"] = facts.embedding and facts.embedding.packed_size
     model = model.with_card(**about)
-    # The reading's notes quote cells, so they are for the terminal alone.
-    page = page_of(model, f"{study.dataset}: {study.label.source}", remarks)
+    page = page_of(model)
     with _filling(out) as folder:
         model.save(folder / MODEL_FILE)
-        write_pages(page, folder)
-    tables = [_as_text(block) for block in page.glance if isinstance(block, Table)]
-    lines = [*(f"  {remark}" for remark in remarks), "", *tables, "", f"{page.answer}."]
-    say("\n".join([*lines, *page.finding]))
+        write_whole(folder / "index.html", html_page(page))
+    tables = [text_table(block, True) for block in page.glance if isinstance(block, Table)]
+    said = map(paragraph, [f"{page.title}. {page.answer}.", *page.finding])
+    say("\n".join([*(f"  {remark}" for remark in remarks), "", *tables, "", *said]))
 
 
-def page_of(model: SavedModel, title: str, notes: Sequence[str] = ()) -> Page:
+def page_of(model: SavedModel) -> Page:
     card = model.card
     if not model.account:
         raise InputError("this model keeps no account of its cells: fit it again for a report")
     method = f"{card.run} {card.setting}".strip()
     if getattr(getattr(model.model, "rule", None), "is_plain", False):
         method += ", which kept the scores of plain training as they serve the worst cell better"
-    return model_page(title, method, model.account, card.labels, card.groups, notes)
+    curves, moves_cut = (
+        getattr(model.model, "curves", None),
+        card.method.get("move_threshold", True),
+    )
+    return ModelPage(model.account, card.labels, card.groups).page(method, curves, moves_cut)
 
 
 def _data_of(study: Study, given: Given, faults: Faults) -> tuple[Data, list[Any]]:
@@ -119,7 +124,13 @@ def _data_of(study: Study, given: Given, faults: Faults) -> tuple[Data, list[Any
     faults.refuse()
     assert labels
     people, protected = pd.factorize(rows["person"])[0], [each.source for each in study.protected]
-    return Data(inputs, labels, groups, people, None, protected, is_test), classes
+    # The reading's other notes quote cells, so they are for the terminal alone.
+    left_out = [note for note in given.notes if note.startswith("left out")]
+    left_out += (
+        [f"left out: {n:,} rows that could not be read"] if (n := len(given.facts.skipped)) else []
+    )
+    about = protected, is_test, study.label.source, left_out
+    return Data(inputs, labels, groups, people, None, *about), classes
 
 
 def _in_own_labels(label: Attribute, rows: pd.DataFrame) -> tuple[Classes, list[Any]]:
@@ -150,11 +161,6 @@ def _described(data: Data) -> Iterator[str]:
         facts += [f"{gaps:,} missing"] if (gaps := values.isna().sum()) else []
         kinds.setdefault(kind, []).append(f"{name} ({', '.join(facts)})" if facts else str(name))
     yield from (f"  {kind}: {', '.join(names)}" for kind, names in kinds.items())
-
-
-def _as_text(table: Table) -> str:
-    lines = [[*map(str, row.cells)] for row in table.rows]
-    return pd.DataFrame(lines, columns=[*map(str, table.header)]).to_string(index=False)
 
 
 @contextmanager

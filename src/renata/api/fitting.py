@@ -8,19 +8,20 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from renata.account import Account, Tally, has_signal
+from renata.account import Account, Tally, calibration_by_group, has_signal
 from renata.calibration import Risks, population, unshown_groups
 from renata.cells import FEWEST_MEASURED, Cells
-from renata.columns import FEWEST_PEOPLE, Columns, named
+from renata.columns import FEWEST_PEOPLE, Columns, Inputs, named
 from renata.datasets.vector_copies import near_copies
 from renata.errors import Faults, InputError
 from renata.experiment.models import ModelCard, SavedModel
 from renata.experiment.presets import BUILT_IN_PRESETS
 from renata.experiment.runs import Run, find_method, refuse_estimator
-from renata.folds import Cohort, first_twins, joined_people
+from renata.folds import Cohort, first_twins, held_out_rows, joined_people
 from renata.partition.attributes import MISSING, Classes, listed
-from renata.rule import Objective, Scores
-from renata.stack import OutOfFold, Settings, Stack
+from renata.rule import Curves, Objective, Scores
+from renata.scorers import Blend, CrossFit, Target
+from renata.stack import OutOfFold, Settings, Stack, fitting_bar
 from renata.training.additive import refuse_unlinked
 from renata.training.recipe import BOOSTING, Recipe
 
@@ -41,6 +42,8 @@ class Data:
     weights: np.ndarray | None = None
     protected: Sequence[str] = ()  # the groups' columns, by name
     is_test: np.ndarray | None = None  # the user's own test rows
+    outcome: str = ""  # the label's column, by name
+    left_out: Sequence[str] = ()  # notes on rows that are not among these
 
 
 @dataclass(frozen=True)
@@ -131,8 +134,9 @@ def fit_for_use(data: Data, choice: Choice) -> tuple[SavedModel, list[str]]:
     card = ModelCard(run=run.method, setting="", seed=choice.seed, recipe=recipe, **names)
     card.encoder = columns
 
+    inputs = columns.inputs(rows)
     if run.method == DEFAULT:
-        model, fitted = _stacked(card, columns.inputs(rows), cohort, choice)
+        model, fitted = _stacked(card, inputs, cohort, choice)
         logits = model.model.rule.margins(fitted.scores)  # type: ignore[attr-defined]
         decisions, why_no_risks = logits.argmax(axis=1), _why_no_risks(cohort, prevalence)
     else:
@@ -140,27 +144,46 @@ def fit_for_use(data: Data, choice: Choice) -> tuple[SavedModel, list[str]]:
 
         options = run, choice.estimator, data.protected
         model, logits, decisions = cross_fitted(card, rows, cohort, *options)
-        fitted = OutOfFold.fit(columns.inputs(rows), cohort, Settings(), choice.seed)
+        fitted = OutOfFold.fit(inputs, cohort, Settings(), choice.seed, has_plain=False)
         why_no_risks = f"'{run.method}' gives no risks: fit {DEFAULT}"
 
-    plain = fitted.scores.label if fitted.scores.plain is None else fitted.scores.plain
+    is_hidden = columns.of_groups(inputs, cohort.groups, data.protected)
+    inputs.values[:, is_hidden] = 0
+    rival, theirs = _boosted(inputs, cohort, choice)
+    calibration = np.zeros((0, 4))
+    if isinstance(stack := model.model, Stack) and not why_no_risks:
+        scores = fitted.scores if stack.group else Scores(fitted.scores.label, None, None)
+        risks = Risks.fit(scores, fitted.stand_ins, shares)
+        stack, calibration = (
+            replace(stack, risks=risks),
+            calibration_by_group(risks(scores), cohort),
+        )
+    about = {
+        "outcome": data.outcome,
+        "protected": [*data.protected],
+        "notes": [*data.left_out, *kept.notes],
+    }
+    is_binary = cohort.cells.classes == 2
     account = Account(
-        folds=Tally.measured(cohort, decisions, plain.argmax(axis=1)),
-        forecast=Tally.forecast(fitted.stand_ins, logits, plain),
+        folds=Tally.measured(cohort, decisions, theirs.argmax(axis=1)),
+        forecast=Tally.forecast(fitted.stand_ins, logits, theirs),
         test=None,
         shares=shares,
         has_signal=has_signal(fitted.scores.label, cohort),
         why_no_risks=why_no_risks,
         objective={},
         prevalence={groups.names[group]: share for group, share in prevalence.items()},
+        rival=Curves.of(Scores(theirs, None, None), fitted.stand_ins, False) if is_binary else None,
+        calibration=calibration,
+        about=about | {"people": len(pd.unique(cohort.people))},
     )
-    if isinstance(stack := model.model, Stack) and not why_no_risks:
-        scores = fitted.scores if stack.group else Scores(fitted.scores.label, None, None)
-        stack = replace(stack, risks=Risks.fit(scores, fitted.stand_ins, shares))
-    model = replace(model, model=stack, account=account)
+    model = replace(model, model=stack, account=account.matched())
     model = retuned(model, choice.objective) if choice.objective.given else model
     if kept.is_test.any():
-        model = _tested(model, columns, fitted.stack, *kept.part(is_test=True))
+        rows, cohort = kept.part(is_test=True)
+        inputs = columns.inputs(rows)
+        inputs.values[:, is_hidden] = 0
+        model = _tested(model, rival, inputs, rows, cohort)
     return model, [*kept.notes, *columns.losses(), *[NO_SIGNAL] * (not account.has_signal)]
 
 
@@ -198,12 +221,24 @@ def _stacked(
     return max(found, key=lambda each: each[0])[1:]
 
 
+def _boosted(blind: Inputs, cohort: Cohort, choice: Choice) -> tuple[Blend, np.ndarray]:
+    """The rival that the model's page names, on the model's own folds."""
+    may_repeat = choice.run.method == DEFAULT and choice.estimator is None
+    held_out = held_out_rows(cohort, choice.seed, may_repeat)
+    with fitting_bar(len(held_out)) as bar:
+        fit = CrossFit(blind, held_out, cohort.people, choice.seed, after_fold=bar.update)
+        return fit.trees_alone(Target.of(cohort.labels, 0 * cohort.groups, cohort.weights))
+
+
 def _tested(
-    model: SavedModel, columns: Columns, scorers: Stack, rows: Any, cohort: Cohort
+    model: SavedModel, rival: Blend, blind: Inputs, rows: Any, cohort: Cohort
 ) -> SavedModel:
-    plain = (scorers.plain or scorers.label).logits(columns.inputs(rows)).argmax(axis=1)
-    test = Tally.measured(cohort, model.outputs(rows, cohort.groups)[1], plain)
-    return replace(model, account=replace(model.account, test=test))
+    account, theirs = model.account, rival.logits(blind)
+    assert account
+    if account.rival:
+        theirs = theirs + account.rival.rule(0, account.rival_cut()).shift
+    test = Tally.measured(cohort, model.outputs(rows, cohort.groups)[1], theirs.argmax(axis=1))
+    return replace(model, account=replace(account, test=test))
 
 
 def _recipe(run: Run, columns: Columns) -> Recipe:

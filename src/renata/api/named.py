@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from renata.columns import Columns, named
+from renata.columns import Columns
 from renata.errors import InputError
 from renata.experiment.models import ModelCard, SavedModel
 from renata.experiment.runs import Run, find_method
 from renata.folds import Cohort, held_out_rows
-from renata.partition.attributes import Attribute, key
+from renata.partition.attributes import Attribute
 from renata.partition.study import Study
 from renata.stack import fitting_bar
 from renata.training.device import borrowed_threads, torch_defaults
@@ -33,7 +33,7 @@ def cross_fitted(
     assert isinstance(card.encoder, Columns)
     columns = card.encoder.model_copy(update={"expands": True})
     if not method.sees_protected_columns:
-        columns = _blinded(columns, named(given), cohort, protected)
+        columns = _blinded(columns, given, cohort, protected)
     rows = Rows.of_inputs(columns(given), cohort.labels, cohort.groups)
     rows, held_out = replace(rows, persons=cohort.people), held_out_rows(cohort, card.seed, False)
     about = {"encoder": columns, "needs_group": method.needs_group_at_inference}
@@ -75,18 +75,9 @@ def _refuse_unsuited(card: ModelCard, run: Run, cohort: Cohort) -> None:
         raise InputError(f"'{run.method}' needs rows of every cell, and {absent} has none")
 
 
-def _blinded(
-    columns: Columns, frame: pd.DataFrame, cohort: Cohort, protected: Sequence[str]
-) -> Columns:
-    """Without the groups' own columns: by their name, or as the group decides their value."""
-
-    def is_hidden(name: str) -> bool:
-        values, distinct = pd.factorize(frame[name], use_na_sentinel=False)
-        pairs = len(pd.unique(cohort.groups * len(distinct) + values))
-        is_decided = len(distinct) > 1 and pairs == len(cohort.cells.groups)
-        return is_decided or key(name) in map(key, protected)
-
-    kept = [column for column in columns.columns if not is_hidden(column.name)]
+def _blinded(columns: Columns, given: Any, cohort: Cohort, protected: Sequence[str]) -> Columns:
+    is_hidden = columns.of_groups(columns.inputs(given), cohort.groups, protected)
+    kept = [*compress(columns.columns, ~is_hidden)]
     if not kept:
         raise InputError("no input is left once the protected columns are dropped")
     if len(kept) == len(columns.columns) and not protected:

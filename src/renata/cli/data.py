@@ -70,13 +70,17 @@ def audit(
     threshold: Annotated[
         float | None, Option(help="The lowest positive score. For probabilities it is 0.5.")
     ] = None,
+    flag_top: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Flag this share of rows by each score, such as 0.1."),
+    ] = None,
     alphas: Alphas = None,
     decimal: Decimal = None,
     header_row: HeaderRow = None,
     encoding: Encoding = "utf-8",
     sheet: Sheet = None,
 ) -> None:
-    """Compare models' predictions: metrics, intervals and a verdict."""
+    """Find whom a model misses or wrongly flags, and compare models."""
     from renata.api.audit import audit_file
     from renata.cli.output import remark
     from renata.reporting.audit import all_remarks, audit_page, audit_text
@@ -98,6 +102,7 @@ def audit(
             missing=by_column(missing, "--missing"),
             blank=one_per_column(blank, "--blank"),
             threshold=threshold,
+            flag_top=flag_top,
             alphas=alphas or (0.5, 0.75),
             decimal=decimal,
             header_row=header_row,
@@ -114,6 +119,7 @@ def audit(
         print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
     else:
         print(audit_text(result))
+        print(f"The rest is in {html}." if html else "For the rest, add --html PAGE or --json.")
 
 
 def _is_free_or_a_page(path: Path) -> bool:

@@ -163,16 +163,26 @@ def report(
     only_check: Annotated[
         bool, Option("--check", help="Write nothing, and fail if a number would change.")
     ] = False,
+    as_paper: Annotated[
+        bool, Option("--paper", help="Also put every table and figure into reports/paper.tex.")
+    ] = False,
 ) -> None:
     """Rebuild tables, figures and pages from saved results, with no data."""
+    from renata.reporting.document import write_document
+    from renata.reporting.papers.hook import Papers
     from renata.study.rebuild import check_reports, rebuild_reports
 
+    if only_check and as_paper:
+        raise InputError("--check writes nothing, so it can't go with --paper")
     studies = (check_reports if only_check else rebuild_reports)(alphas or ())
     reports = studies[0].folder.parent
     if only_check:
         print(f"Every number in {reports} follows from the saved results.")
     else:
         print(f"Rebuilt {', '.join(s.folder.name for s in studies)}: see {reports / 'index.html'}")
+    if as_paper:
+        document = write_document(reports, studies, Papers())
+        print(f"Wrote {document}. In its folder, run: pdflatex {document.name}")
     for sentence in (sentence for study in studies for sentence in study.staleness):
         print(sentence, "Its pages say so.")
 

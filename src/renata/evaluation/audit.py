@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from renata.errors import InputError
 from renata.evaluation.audit_input import Cases, cases_from_arrays
-from renata.evaluation.calibration import Bin
+from renata.evaluation.calibration import FITS, Bin
 from renata.evaluation.differences import difference, improvements
 from renata.evaluation.disparities import SMALL_GROUP, Comparisons, Disparity
 from renata.evaluation.group_rates import ADDED_BY_GROUP, ADDED_GAPS, ADDED_OVERALL, RATIOS
@@ -30,6 +30,7 @@ GAP_RATES = {"acc_gap": ["acc"], "auc_gap": ["auc"], **ADDED_GAPS}
 GAP_RATES |= {"dp_ratio": ["positive_rate"], **_RATES}
 
 ANOTHER = "another class"  # that a model decides, and no row has
+HARMS = ("fnr", "fpr")
 CONFUSION = ("tn", "fp", "fn", "tp")
 
 
@@ -53,7 +54,10 @@ class Audit:
     models: dict[str, Scorecard]
     constant: Scorecard  # the reference that gives everyone the commonest label
     alphas: tuple[float, ...]
-    threshold: float | None  # of more than two classes, there is none
+    outcome: str  # the label's name, if it has one
+    positive: str  # of two classes, the values that count as positive
+    threshold: float | None  # of more than two classes or under `flag_top`, there is no one
+    thresholds: dict[str, float]  # by model, under `flag_top`
     gaps: dict[str, dict[str, list[GapEnds]]]  # by model and gap; empty where it is undefined
     larger_groups: dict[str, Scorecard]  # without the small groups, if some are and two are not
     confusion: dict[str, dict[str, np.ndarray]]  # by model and group: rows, by label and decision
@@ -61,6 +65,7 @@ class Audit:
     reference: str | None
     ratios: dict[str, dict[Key, Figure]]  # by model: each other group's rates ÷ the reference's
     disparities: list[Disparity]  # the clear ones, from the largest
+    widest: list[Disparity]  # in missed cases and false alarms, clear or not
     comparisons: int  # that "clear" allows for, over all attributes
     remarks: list[str]  # how the input was read
     also_by: dict[str, "Audit"] = field(default_factory=dict, kw_only=True)
@@ -86,6 +91,11 @@ class Audit:
         found = (disparity for each in self.by_attribute for disparity in each.disparities)
         return sorted(found, key=lambda disparity: -disparity.difference.value)
 
+    @property
+    def harms(self) -> list[Disparity]:
+        """Those in missed cases or false alarms. Accuracy and PPV follow prevalence too."""
+        return [each for each in self.all_disparities if each.metric in HARMS]
+
     def figures(self, name: str) -> dict[str, Figure]:
         """A model's overall metrics, and its CAI and CAUCI against the baseline."""
         return self._figures(self.models[name])
@@ -107,10 +117,11 @@ class Audit:
             "attribute": self.attribute,
             "baseline": self.baseline,
             "threshold": self.threshold,
+            "thresholds": self.thresholds,
             "rows": baseline.n_test,
             "cells": {g: dict(zip(counted, n, strict=True)) for g, n in baseline.cells.items()},
             "groups": {
-                name: _by_group(card.figures, [*BY_GROUP, *ADDED_BY_GROUP])
+                name: _by_group(card.figures, [*BY_GROUP, *ADDED_BY_GROUP, *FITS])
                 for name, card in self.models.items()
             },
             "confusion": {
@@ -149,6 +160,7 @@ class Audit:
             "comparisons": self.comparisons,
             "disparities": [*map(_plain_fields, self.disparities)],
             "largest_disparity": next(map(_plain_fields, self.all_disparities), None),
+            "largest_harm": next(map(_plain_fields, self.harms), None),
             "also_by": {name: other.to_dict() for name, other in self.also_by.items()},
         }
 
@@ -182,7 +194,9 @@ class Audit:
 
 def overall_metrics(card: Scorecard) -> list[str]:
     """Of more than two classes, an error rate belongs to a class, and only its gap is overall."""
-    return [metric for metric in (*OVERALL, *ADDED_OVERALL) if (metric, "", "") in card.figures]
+    return [
+        metric for metric in (*OVERALL, *ADDED_OVERALL, *FITS) if (metric, "", "") in card.figures
+    ]
 
 
 def _plain(figures: dict[str, Figure]) -> dict[str, dict[str, float | None]]:
@@ -219,14 +233,16 @@ def audit(
     reference: Any = (),
     positive: Collection[Any] | None = None,
     threshold: float | None = None,
+    flag_top: float | None = None,
     alphas: Sequence[float] = (0.5, 0.75),
 ) -> Audit:
     """Compare models on the same rows. The first entry of `scores` is the baseline.
 
     Labels are 0 and 1, or any values with the `positive` ones named. A decision is positive when
-    its score is at least `threshold`, which is 0.5 for probabilities. More than two classes take
-    a matrix of probabilities, as from `predict_proba`. Decisions may stand in for scores, written
-    like the labels. Rows of one person are resampled together.
+    its score is at least `threshold`, which is 0.5 for probabilities, or among the share `flag_top`
+    of the highest. More than two classes take a matrix of probabilities, as from `predict_proba`.
+    Decisions may stand in for scores, written like the labels. Rows of one person are resampled
+    together.
 
     Each entry of `also_by` is another attribute, audited on its own. `reference` names the group
     that the others are set against, or is a list with one for each of several attributes.
@@ -238,26 +254,40 @@ def audit(
     if name in others:
         raise InputError(f"also_by has '{name}', which is the name of `groups`: give it another")
     cases = cases_from_arrays(labels, scores, {name: groups, **others}, persons, positive)
-    first, *rest = audit_cases(cases, reference, threshold, alphas)
+    first, *rest = audit_cases(cases, reference, threshold, flag_top, alphas)
     return replace(first, also_by={each.attribute: each for each in rest})
 
 
 def audit_cases(
-    by_attribute: Sequence[Cases], reference: Any, threshold: float | None, alphas: Sequence[float]
+    by_attribute: Sequence[Cases],
+    reference: Any,
+    threshold: float | None,
+    flag_top: float | None,
+    alphas: Sequence[float],
 ) -> list[Audit]:
     """An audit per attribute. What is clear in each allows for the comparisons of them all."""
     if threshold is not None and not math.isfinite(threshold):
         raise InputError(f"threshold is {threshold}: give a number")
     if not all(0 <= alpha <= 1 for alpha in alphas):
         raise InputError(f"alphas are {list(alphas)}: give weights between 0 and 1")
+    if flag_top is not None and (threshold is not None or not 0 < flag_top < 1):
+        raise InputError("`flag_top` is a share above 0 and below 1, in place of a `threshold`")
+    first = by_attribute[0]
+    cuts = {name: first.top_threshold(name, flag_top) for name in first.scores} if flag_top else {}
     groups = {cases.attribute: cases.groups.names for cases in by_attribute}
     references = _references([reference] if np.isscalar(reference) else reference or (), groups)
     found = [
-        _audit(cases, references.get(cases.attribute), threshold, alphas) for cases in by_attribute
+        _audit(cases, references.get(cases.attribute), threshold, cuts, alphas)
+        for cases in by_attribute
     ]
     count = sum(comparisons.count for _, comparisons in found)
     return [
-        replace(result, disparities=comparisons.clear(count), comparisons=count)
+        replace(
+            result,
+            disparities=comparisons.clear(count),
+            widest=comparisons.widest(HARMS),
+            comparisons=count,
+        )
         for result, comparisons in found
     ]
 
@@ -291,11 +321,15 @@ def _references(given: Iterable[Any], groups: dict[str, list[str]]) -> dict[str,
 
 
 def _audit(
-    cases: Cases, reference: int | None, threshold: float | None, alphas: Sequence[float]
+    cases: Cases,
+    reference: int | None,
+    threshold: float | None,
+    cuts: dict[str, float],
+    alphas: Sequence[float],
 ) -> tuple[Audit, Comparisons]:
     """As yet without its disparities."""
     sample = cases.sample()
-    read = {name: cases.predictions(name, threshold) for name in cases.scores}
+    read = {name: cases.predictions(name, cuts.get(name, threshold)) for name in cases.scores}
     models = {name: model for name, (model, _) in read.items()}
     classes, names = sample.grid.classes, sample.group_names
     scorer = PooledScorer(sample)
@@ -306,7 +340,10 @@ def _audit(
         models={name: _noting_reversal(each.card) for name, each in found.items()},
         constant=scorer.constant_card(),
         alphas=(*alphas,),
-        threshold=0.5 if threshold is None and classes == 2 else threshold,
+        outcome=cases.outcome,
+        positive=cases.positive if classes == 2 else "",
+        threshold=0.5 if threshold is None and classes == 2 and not cuts else threshold,
+        thresholds=cuts,
         gaps={name: dict(_gap_ends(found[name], sample, models[name])) for name in models},
         larger_groups=_among_larger_groups(cases, sample, models),
         confusion={n: dict(zip(names, each.confusion, strict=True)) for n, each in found.items()},
@@ -314,6 +351,7 @@ def _audit(
         reference=None if reference is None else names[reference],
         ratios={name: _ratios(each, reference) for name, each in found.items()},
         disparities=[],
+        widest=[],
         comparisons=0,
         remarks=[*cases.remarks, *(remark for _, remark in read.values())],
     )

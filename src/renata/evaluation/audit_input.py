@@ -45,6 +45,33 @@ class Cases:
     code_advice: str  # what to do about a code, such as -999, that stands for no score
     class_advice: str  # how to give a score for each class
 
+    @property
+    def outcome(self) -> str:
+        return name if isinstance(name := self.labels.name, str) else ""
+
+    @property
+    def positive(self) -> str:
+        """As the labels are written, or else as their band is named."""
+        values = self.labels[self.classes.codes == 1].unique()
+        written = sorted(
+            f"{value:g}" if isinstance(value, float) else str(value) for value in values
+        )
+        return " or ".join(written) if 0 < len(written) <= 3 else self.classes.names[1]
+
+    def top_threshold(self, name: str, share: float) -> float:
+        """The lowest score that flags at most this share of the rows. Equal scores fare alike."""
+        if len(self.classes.names) > 2:
+            raise _needs_two_classes(self, "`flag_top` needs two")
+        scores, counts = np.unique(self.predictions(name, 0)[0].scores, return_counts=True)
+        flagged = counts[::-1].cumsum()[::-1] / counts.sum()
+        if len(scores) <= 2:
+            raise InputError(f"'{name}' holds decisions, and `flag_top` needs scores to rank by")
+        if flagged[-1] > share + 1e-12:
+            raise InputError(
+                f"{flagged[-1]:.1%} of rows share the highest score in '{name}': raise `flag_top`"
+            )
+        return float(scores[np.argmax(flagged <= share + 1e-12)])
+
     def sample(self, kept: np.ndarray | slice = slice(None)) -> Sample:
         """Of these rows, and the groups that they have."""
         groups, codes = groups_among(self.groups, kept), self.classes.codes[kept]

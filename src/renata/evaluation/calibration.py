@@ -1,10 +1,14 @@
 """Whether scores mean what they say: ECE = Σ_bins |Σ_rows (outcome − score)| / rows.
 
+With it come the calibration slope, and the Brier score: the mean squared error of the scores.
+
 Of two classes, the outcome is the label. Of more, it is whether the decision is right, and the
 score is the one that the decision had.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -18,10 +22,12 @@ from renata.evaluation.intervals import (
     summing_matrix,
     with_unseen_outcomes,
 )
-from renata.evaluation.metrics import ANY_LABEL
+from renata.evaluation.metrics import ANY_LABEL, Key
 from renata.evaluation.sample import Predictions, Sample
+from renata.slope import calibration_slope
 
 BINS = 10
+FITS = ("brier", "slope")
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,11 @@ class CalibrationMeter:
         scores, outcomes = predictions.scores, sample.labels
         if scores.ndim == 2:
             scores, outcomes = scores.max(axis=1), predictions.decisions == sample.labels
+        self._scores, self._outcomes, self._pools = scores, outcomes, pools
+        self._squares = np.square(scores - outcomes)
+        if predictions.scores.ndim == 2:  # added up over the classes
+            own = predictions.scores[np.arange(len(scores)), sample.labels]
+            self._squares = np.square(predictions.scores).sum(axis=1) - 2 * own + 1
         low, high = (0, 1) if self._are_probabilities else (scores.min(), scores.max())
         self._bins = np.searchsorted(np.linspace(low, high, BINS + 1)[1:-1], scores)
         bins, shape = (
@@ -80,6 +91,33 @@ class CalibrationMeter:
         shares = weight / weight.sum(axis=1, keepdims=True)
         return Calibration(curves, self._ece(shares * (observed - expected)))
 
+    def fits(self, drawn: Callable[[Any], np.ndarray]) -> dict[Key, Estimate]:
+        """By group and overall. A draw moves each by the weighted sum of its rows' influences."""
+        found: dict[Key, Estimate] = {}
+        pools = 1 + self._pools.max()
+        for group, rows in zip([*self._sample.group_names, ""], self._sample.members, strict=True):
+            if self._reason:
+                found |= {(fit, group, ""): Estimate.undefined(self._reason, DRAWS) for fit in FITS}
+                continue
+            squares = self._squares[rows]
+            brier = squares.mean(), (squares - squares.mean()) / len(rows)
+            slope = calibration_slope(self._scores[rows], self._outcomes[rows])
+            for fit, (value, moves) in zip(FITS, (brier, slope), strict=True):
+                draws = value + drawn(np.bincount(self._pools[rows], moves, pools)[None])[0]
+                reason = f"the scores in {group or 'the data'} don't overlap between the outcomes"
+                found[fit, group, ""] = (
+                    Estimate.undefined(reason, DRAWS)
+                    if np.isnan(value)
+                    else Estimate.smooth(value, draws)
+                )
+        return found
+
+    @property
+    def _reason(self) -> str:
+        if self._are_decisions:
+            return "the model gives decisions, not scores"
+        return "" if self._are_probabilities else "the scores are not between 0 and 1"
+
     def _ece(self, misses: np.ndarray) -> GroupRate:
         """Noise alone gives each bin a miss, so ECE is biased upwards and never 0.
 
@@ -90,8 +128,7 @@ class CalibrationMeter:
         is_sure = np.abs(drawn.mean(axis=2)) > CONTENDING_Z * drawn.std(axis=2)
         charged = np.abs(seen) - np.abs(seen - drawn)
         at_least = np.where(is_sure[..., None], np.sign(seen) * drawn, charged).sum(axis=1)
-        reason = "" if self._are_probabilities else "the scores are not between 0 and 1"
-        reason = "the model gives decisions, not scores" if self._are_decisions else reason
+        reason = self._reason
         values = np.abs(seen).sum(axis=(1, 2)) + (np.nan if reason else 0)
         people = self._sample.people[:, ANY_LABEL]
         return GroupRate(

@@ -78,6 +78,20 @@ class Comparisons:
             found += [self._disparity(model, rate, int(top), int(low)) for top, low in widest]
         return sorted(found, key=lambda each: -each.difference.value)
 
+    def widest(self, metrics: Sequence[str]) -> list[Disparity]:
+        """Of each of these rates, the largest difference among enough people, clear or not."""
+        found = []
+        for model, rate in self._compared():
+            is_large, values = rate.people[:EVERYONE] >= SMALL_GROUP, rate.values[:EVERYONE]
+            widths = np.where(
+                self._pairs(rate) & is_large & is_large[:, None], values[:, None] - values, 0
+            )
+            if rate.metric in metrics and widths.max() > 0:
+                found += [
+                    self._disparity(model, rate, *map(int, divmod(widths.argmax(), len(values))))
+                ]
+        return found
+
     @property
     def _is_of_largest_two(self) -> np.ndarray:
         people = self.sample.people[:EVERYONE, ANY_LABEL]

@@ -46,6 +46,9 @@ class PooledScorer:
 
         added = added_estimates(rates, sample.group_names)
         card = scorecard([sample], [model], metrics.estimates() | added)
+        fits = bins.fits(self._drawn)
+        figures = {key: e.figure(0 if key[0] == "brier" else -np.inf) for key, e in fits.items()}
+        card, added = replace(card, figures=card.figures | figures), added | fits
         paired = {key: estimate.errors for key, estimate in added.items() if not any(key[1:])}
         decided = model.decisions.clip(max=classes)  # last, any class that no row has
         width = max(classes, 1 + int(decided.max()))
@@ -73,5 +76,5 @@ class PooledScorer:
         prior = draw_priors(rests_on(sample.grid.classes), sample, fingerprint([model]))
         return Metrics(sample, exact, drawn_rates(meter, blocks, prior))
 
-    def _drawn(self, sums: sparse.csr_array) -> np.ndarray:
+    def _drawn(self, sums: sparse.csr_array | np.ndarray) -> np.ndarray:
         return np.hstack([sums @ block for block in self._weights])

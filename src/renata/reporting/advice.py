@@ -8,12 +8,19 @@ from renata.evaluation.differences import clear_sign, difference
 from renata.evaluation.verdicts import CellMove
 from renata.phrases import listed
 from renata.reporting.evidence import BASELINE, CEILING, RECOMMENDED, Evidence
-from renata.reporting.finding import NOTHING_NEEDED, SMALL_COST, cell_moves, needs_nothing
+from renata.reporting.finding import (
+    NOTABLE_FALL,
+    NOTHING_NEEDED,
+    SMALL_COST,
+    cell_moves,
+    needs_nothing,
+)
 from renata.reporting.folds import Record, record
+from renata.reporting.study import StudyResults
 from renata.reporting.words import counted
 
 KINDS = {"table": "On tables", "features": "On frozen features", "images": "On fine-tuned images"}
-_NO_LOSS = "No cell clearly loses"
+_NO_LOSS = "No cell loses over a point"
 _OUTCOMES = {
     "better": "clearly better",
     "trade": "a trade between cells",
@@ -97,11 +104,12 @@ def _for_kind(kind: str, evidence: Sequence[Evidence]) -> str:
     return " ".join(filter(None, said))
 
 
-def _losses(evidence: Sequence[Evidence]) -> list[tuple[CellMove, str]]:
+def _losses(evidence: Sequence[Evidence]) -> list[tuple[CellMove, StudyResults]]:
     return [
-        (move, each.study.name)
+        (move, each.study)
         for each in evidence
-        for move in each.study.main.verdicts[each.runs[RECOMMENDED]].losers
+        for move in each.study.main.verdicts[each.runs[RECOMMENDED]].moves
+        if move.after < move.before - NOTABLE_FALL
     ]
 
 
@@ -109,7 +117,10 @@ def _dearest(evidence: Sequence[Evidence]) -> str:
     if not (losses := _losses(evidence)):
         return f"{_NO_LOSS}."
     move, study = min(losses, key=lambda loss: loss[0].after - loss[0].before)
-    return f"Who pays most: {cell_moves([move])}, in {study}."
+    _, label, groups = study.words
+    sureness = "a clear loss" if clear_sign(move.change) else "not a clear loss"
+    where = f"{study.words[0]} ({label} / {groups})"
+    return f"Who pays most: {cell_moves([move])}, in {where}. That is {sureness}."
 
 
 def _ahead(evidence: Sequence[Evidence]) -> str:
@@ -119,7 +130,7 @@ def _ahead(evidence: Sequence[Evidence]) -> str:
         rivals = (entry for entry in each.study.main.ranked if not entry.is_ablation)
         names = [e.name for e in rivals if clear_sign(difference(e.card, ours, "cell_min")) > 0]
         if names:
-            leads += [f"{listed(names)} in {each.study.name}"]
+            leads += [f"{listed(names)} in “{each.study.subject}”"]
     return f"Clearly ahead of it: {'; '.join(leads)}." if leads else ""
 
 
@@ -127,9 +138,9 @@ def _when_nothing_is_needed(evidence: Sequence[Evidence]) -> str:
     places, tried = Counter[str](), 0
     for study in (each.study for each in evidence):
         folds = [*study.folds.values()] if study.main.rotates else [study]
-        places[study.name] = sum(needs_nothing(fold.main) for fold in folds)
+        places[study.subject] += sum(needs_nothing(fold.main) for fold in folds)
         tried += len(folds)
-    where = listed(f"{n} in {name}" for name, n in places.items() if n) if places.total() else ""
+    where = listed(f"{n} in “{name}”" for name, n in places.items() if n) if places.total() else ""
     return (
         f"{NOTHING_NEEDED} where neither that method nor the missing rows themselves would lift "
         f"the worst cell by {100 * SMALL_COST:.0f} points. That is surely so for "

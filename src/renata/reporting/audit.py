@@ -2,83 +2,78 @@
 
 from dataclasses import replace
 
-from renata.evaluation.audit import Audit, overall_metrics
-from renata.evaluation.differences import difference
-from renata.evaluation.disparities import SMALL_GROUP, Disparity
-from renata.evaluation.group_rates import ADDED_OVERALL
+from renata.evaluation.audit import HARMS, Audit
+from renata.evaluation.disparities import Disparity
 from renata.phrases import listed
 from renata.reporting.audit_tables import (
-    GAPS_TITLE,
     confusion_table,
     disparities_table,
     error_tables,
     gaps_table,
+    harm_table,
+    overall_table,
     rate_name,
     ratios_table,
 )
-from renata.reporting.blocks import Block, Bullets, Cell, Page, Picture, Row, Section, Table
+from renata.reporting.blocks import Block, Bullets, Cell, Page, Picture, Section, Table
 from renata.reporting.contest import Contest, Entry
 from renata.reporting.finding import finding
 from renata.reporting.render import html_page
 from renata.reporting.slider import slider
-from renata.reporting.tables import (
-    differences_table,
-    groups_table,
-    headline_table,
-    metrics_table,
-)
+from renata.reporting.tables import headline_table
 from renata.reporting.text import paragraph, text_table
-from renata.reporting.words import counted, heading, interval, level, metric_name, number, scale
+from renata.reporting.words import (
+    change,
+    counted,
+    metric_name,
+)
 
-MOST_NAMED = 5
-SPELT_OUT = {
-    "fpr": "false positive rate (FPR)",
-    "fnr": "false negative rate (FNR)",
-    "ppv": "positive predictive value (PPV)",
-    "npv": "negative predictive value (NPV)",
-    "ece": "calibration error (ECE)",
-}
+MOST_NAMED, NOTABLE_GAP = 5, 0.05
+SPELT_OUT = {"fnr": "missed cases", "fpr": "false alarms"}
 
 
 def audit_text(result: Audit) -> str:
-    parts = ["\n".join(map(paragraph, all_remarks(result)))]
-    for each in result.by_attribute:
-        contest, models = _contest(each)
-        tables = [metrics_table(contest), *_differences(contest), groups_table(contest, models)]
-        tables += [gaps_table(each), confusion_table(each), *error_tables(each)]
-        tables += [*ratios_table(each), *disparities_table(each)]
-        verdicts = [
-            paragraph(f"{entry.name} against {each.baseline}: {Cell(found.outcome, found.detail)}.")
-            for entry, found in contest.verdicts.items()
-            if not entry.is_reference
-        ]
-        title = paragraph(f"By {each.attribute}")
-        parts += [f"{title}\n{'=' * len(title)}"] * bool(result.also_by)
-        parts += [*map(text_table, tables), "\n".join(verdicts)]
-        parts += [paragraph(" ".join(_finding(each, contest)))]
-    largest, *others = _disparities(result)
-    return "\n\n".join(filter(None, [*parts, paragraph(" ".join(others)), paragraph(largest)]))
+    """One screen."""
+    answer, said, table = _harms(result)
+    contest, models = _contest(result)
+    notes = [f"Note on {e.name}: {note}." for e in models for note in e.card.notes]
+    verdicts = [
+        f"{entry.name} against {result.baseline}: {Cell(found.outcome, found.detail)}."
+        for entry, found in contest.verdicts.items()
+        if not entry.is_reference
+    ]
+    reading, judged = (
+        "\n".join(map(paragraph, lines))
+        for lines in ([_outcome(result), *all_remarks(result)], [*notes, *verdicts])
+    )
+    harms = paragraph(" ".join([f"{answer}.", *said]))
+    return "\n\n".join(filter(None, [reading, harms, text_table(table, True), judged]))
 
 
 def audit_page(result: Audit) -> str:
     """One HTML file that needs no others."""
-    sections = [Section("Input", [Bullets(all_remarks(result))])]
-    for each in result.by_attribute:
-        own = _sections(each)
-        if result.also_by:
-            blocks = [block for section in own for block in section.blocks]
-            said = " ".join(_finding(each, _contest(each)[0]))
-            own = [Section(f"By {each.attribute}", [said, *blocks])]
-        sections += own
+    sections = [Section(f"By {e.attribute}", _blocks(e, e is result)) for e in result.by_attribute]
+    sections += [Section("Input", [Bullets(all_remarks(result))])]
+    answer, said, table = _harms(result)
+    title = f"Audit of {listed(result.models)}"
+    said += _other_disparities(result)
+    return html_page(Page(title, _outcome(result), said, sections, answer=answer, glance=[table]))
 
-    groups = f"by {listed(each.attribute for each in result.by_attribute)}"
-    if not result.also_by:
-        rows, count = sum(result.sizes.values()), len(result.sizes)
-        groups = f"on {counted(rows, 'row')} in {counted(count, 'group')}"
-    subtitle = f"{counted(len(result.models), 'model')} {groups}."
-    subtitle += f" Comparisons with {result.baseline} are paired." * (len(result.models) > 1)
-    said_first = [] if result.also_by else _finding(result, _contest(result)[0])
-    return html_page(Page("Audit", subtitle, [*_disparities(result), *said_first], sections))
+
+def _outcome(result: Audit) -> str:
+    card, outcome = result.models[result.baseline], result.outcome or "the label"
+    rows = counted(card.n_test, "row")
+    if result.classes:
+        return f"The outcome is {outcome}, with {len(result.classes)} classes, in {rows}."
+    share = sum(counts[1] for counts in card.cells.values()) / card.n_test
+    flagged = (
+        f"{name} flags {sum(c[:, 1].sum() for c in by_group.values()) / card.n_test:.1%}"
+        for name, by_group in result.confusion.items()
+    )
+    return (
+        f"The outcome is {outcome}, and “{result.positive}” is positive: {share:.1%} of {rows}. "
+        f"Of all rows, {listed(flagged)}."
+    )
 
 
 def all_remarks(result: Audit) -> list[str]:
@@ -89,18 +84,18 @@ def all_remarks(result: Audit) -> list[str]:
     return shared + [f"By {attribute}: {text}" for attribute, text in own if text not in shared]
 
 
-def _sections(result: Audit) -> list[Section]:
+def _blocks(result: Audit, is_first: bool) -> list[Block]:
     contest, models = _contest(result)
-    errors = [*disparities_table(result), *error_tables(result), *ratios_table(result)]
-    look_up = [groups_table(contest, models), gaps_table(result), metrics_table(contest, "Overall")]
-    look_up = [replace(table, folded=True) for table in look_up]
-    blocks: dict[str, list[Block]] = {
-        "Errors": [*errors, confusion_table(result)],
-        "Calibration": [*_calibration(result)],
-        "Models": [headline_table(contest), *slider(contest)] if len(models) > 1 else [],
-        "Every metric": [*look_up, *_differences(contest)],
-    }
-    return [Section(title, its_blocks) for title, its_blocks in blocks.items() if its_blocks]
+    look_up = [*disparities_table(result), *ratios_table(result), confusion_table(result)]
+    look_up += [gaps_table(result), overall_table(result)]
+    compared: list[Block] = [" ".join(finding(contest)), headline_table(contest)]
+    compared += slider(contest) if is_first else []
+    return [
+        *error_tables(result),
+        *_calibration(result),
+        *compared * (len(models) > 1),
+        *(replace(table, folded=True) for table in look_up),
+    ]
 
 
 def _calibration(result: Audit) -> list[Picture]:
@@ -130,95 +125,75 @@ def _contest(result: Audit) -> tuple[Contest, list[Entry]]:
     return Contest([*models, constant], result.alphas), models
 
 
-def _differences(contest: Contest) -> list[Table]:
-    baseline = contest.baseline.card
-    added = [
-        Row(
-            [Cell(heading(m))]
-            + [Cell.of(difference(entry.card, baseline, m), m, True) for entry in contest.ranked]
-        )
-        for m in overall_metrics(baseline)
-        if m in ADDED_OVERALL
-    ]
-    return [replace(table, rows=[*table.rows, *added]) for table in differences_table(contest)]
-
-
-def _finding(result: Audit, contest: Contest) -> list[str]:
-    card = contest.baseline.card
-    levels = (f"{metric_name(m)} {level(card.figure(m), m)}" for m in ("acc", "auc"))
-    said = finding(contest) if contest.ranked else [f"{result.baseline} has {listed(levels)}."]
-    if not result.larger_groups:
-        return said
-    small = [f"{g} ({counted(n, 'row')})" for g, n in result.sizes.items() if n < SMALL_GROUP]
-    named = listed(small) if len(small) <= 5 else f"{len(small)} groups"
-    caveat = (
-        f"The gaps count {named}, too few rows for a steady rate. “{GAPS_TITLE}” also gives every "
-        "gap among the larger groups."
+def _harms(result: Audit) -> tuple[str, list[str], Table]:
+    """The answer in a few words, its sentences, and the groups that they are about."""
+    found = result.harms
+    widest = sorted(
+        (g for each in result.by_attribute for g in each.widest), key=lambda g: -g.difference.value
     )
-    return [*said, caveat]
+    unclear = "The widest gap, which chance may explain, is in"
+    if not found:
+        said = ["That does not show that the groups fare alike."]
+        said += [f"{unclear} {_described(result, gap)}." for gap in widest[:1]]
+        table = _table(result, next(iter(widest), None))
+        return "No gap in missed cases or false alarms is clear", said, table
+
+    largest, steady = found[0], [each for each in found if each.is_steady]
+    alike = [e for e in found if (e.attribute, e.model) == (largest.attribute, largest.model)]
+    named = {largest: "The largest clear gap is in"}
+    for opening, gaps in {
+        "Among larger groups it is in": steady,
+        "Between the two largest groups it is in": [e for e in alike if e.in_largest_groups],
+    }.items():
+        named |= {gap: opening for gap in gaps[:1] if gap not in named}
+    notable = [gap for gap in widest if gap.difference.value >= NOTABLE_GAP]
+    for attribute in (each.attribute for each in result.by_attribute):  # none hides another's
+        if attribute not in {gap.attribute for gap in named}:
+            own = [gap for gap in [*steady, *notable] if gap.attribute == attribute]
+            named |= {gap: "Another is in" if gap in steady else unclear for gap in own[:1]}
+    said = [f"{opening} {_described(result, gap)}." for gap, opening in named.items()]
+    if not largest.is_steady:
+        few = min(largest.highest, largest.lowest, key=lambda side: side.people)
+        said[0] += f" It rests on only {few.people} of {few.group}."
+    how = "missed" if largest.metric == "fnr" else "wrongly flagged"
+    answer = f"People with {largest.attribute} “{largest.highest.group}” are {how} more often"
+    return answer, said, _table(result, largest)
 
 
-def _disparities(result: Audit) -> list[str]:
-    """The first sentence stands alone. The others qualify it."""
-    if not result.comparisons:
-        return ["There is only one group, and so no disparity."]
-    references = [each.reference for each in result.by_attribute if each.reference is not None]
-    against = f" from {listed(references)}" if len(references) > len(result.also_by) else ""
+def _table(result: Audit, found: Disparity | None) -> Table:
+    if not found:
+        return harm_table(result, result.baseline, next(iter(result.classes), ""), ())
+    own = next(each for each in result.by_attribute if each.attribute == found.attribute)
+    return harm_table(own, found.model, found.label, (found.highest.group, found.lowest.group))
+
+
+def _other_disparities(result: Audit) -> list[str]:
+    by_harm = sorted(result.all_disparities, key=lambda each: each.metric not in HARMS)
+    rates = [*dict.fromkeys(_subject(result, each) for each in by_harm)]
+    rates[MOST_NAMED:] = [f"{len(rates) - MOST_NAMED} more"] * (len(rates) > MOST_NAMED)
+    said = (
+        f"In all, gaps are clear in {listed(rates)}. Those in accuracy, PPV and NPV may only "
+        "follow how common the outcome is."
+        if rates
+        else ""
+    )
     allowance = f"“Clear” allows for all {counted(result.comparisons, 'comparison')} of two groups."
     allowance += "".join(
         f" By {each.attribute}, groups are compared only with {each.reference}."
         for each in result.by_attribute
         if each.reference is not None
     )
-    if not (found := result.all_disparities):
-        return [
-            f"No disparity{against} is clear, which does not show that the groups fare alike: the "
-            "intervals say how far they may differ.",
-            allowance,
-        ]
-    largest, steady = found[0], next((each for each in found if each.is_steady), None)
-    sentence = f"The largest clear disparity{against} is {_described(result, largest)}"
-    if not largest.is_steady:
-        few = min(largest.highest, largest.lowest, key=lambda side: side.people)
-        sentence += f", though it rests on only {few.people} of {few.group}"
-        sentence += f"; among larger groups it is {_described(result, steady)}" if steady else ""
-    alike = (e for e in found if (e.attribute, e.model) == (largest.attribute, largest.model))
-    main = next((each for each in alike if each.in_largest_groups), None)
-    if main and main not in (largest, steady):
-        sentence += f"; between the two largest groups it is {_described(result, main)}"
-    named = {(each.attribute, each.model, each.metric) for each in (largest, steady) if each}
-    others: dict[tuple[str, str, str], Disparity] = {}
-    for each in sorted(found, key=lambda each: not each.is_steady):
-        if (key := (each.attribute, each.model, each.metric)) not in named:
-            others.setdefault(key, each)
-    rest = [
-        f"{_subject(result, each)}, {_amount(each)} higher for {each.highest.group} than for "
-        f"{each.lowest.group}"
-        for each in others.values()
-        if each is not main
-    ]
-    rest[MOST_NAMED:] = [f"{len(rest) - MOST_NAMED} more"] * (len(rest) > MOST_NAMED)
-    also = [f"Also clear: {'; '.join(rest)}."] if rest else []
-    return [f"{sentence}.", *also, allowance]
+    return [*filter(None, [said, allowance])]
 
 
 def _described(result: Audit, found: Disparity) -> str:
-    unit = "%" * (scale(found.metric) == 100)
-    higher, lower = (
-        f"{number(side.value, found.metric)}{unit} for {side.group}"
-        for side in (found.highest, found.lowest)
-    )
-    amount = f"{_amount(found)}, 95% interval {interval(found.difference, found.metric)}"
-    name = metric_name(found.metric)
-    subject = _subject(result, found).replace(name, SPELT_OUT.get(found.metric, name), 1)
-    return f"in the {subject}: {higher} against {lower} ({amount})"
+    higher, lower = (f"{side.value:.1%} for {side.group}" for side in (found.highest, found.lowest))
+    amount = change(found.difference, found.metric).replace("+", "")
+    return f"{_subject(result, found)}: {higher} against {lower} ({amount})"
 
 
 def _subject(result: Audit, found: Disparity) -> str:
-    model = f" of {found.model}" * (len(result.models) > 1)
-    attribute = f" by {found.attribute}" * bool(result.also_by)
-    return rate_name(found.metric, found.label) + model + attribute
-
-
-def _amount(found: Disparity) -> str:
-    return number(found.difference.value, found.metric) + " points" * (scale(found.metric) == 100)
+    name = metric_name(found.metric)
+    rate = rate_name(found.metric, found.label).replace(name, SPELT_OUT.get(found.metric, name), 1)
+    model = f" under {found.model}" * (len(result.models) > 1)
+    return rate + model + f" by {found.attribute}" * bool(result.also_by)

@@ -1,18 +1,31 @@
 """The tables that only an audit has."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import product
 
+import numpy as np
+
 from renata.evaluation.audit import ANOTHER, CONFUSION, Audit, GapEnds
+from renata.evaluation.calibration import FITS
+from renata.evaluation.differences import difference
 from renata.evaluation.disparities import SMALL_GROUP, Disparity, Side
-from renata.evaluation.group_rates import ADDED_BY_GROUP, ERROR_RATES, RATIOS
+from renata.evaluation.group_rates import ERROR_RATES, RATIOS
 from renata.evaluation.intervals import Figure
 from renata.evaluation.metrics import TWO_CLASSES_ONLY, Key
 from renata.phrases import listed
 from renata.reporting.blocks import Cell, Row, Table, cells
-from renata.reporting.words import capitalised, counted, heading, metric_name, number, scale
+from renata.reporting.words import (
+    capitalised,
+    counted,
+    heading,
+    is_gain,
+    metric_name,
+    number,
+    scale,
+)
 
+MOST_GROUPS = 8  # on the first screen
 GAPS_TITLE = "Each gap's two groups"
 RATES_NOTE = (
     "FPR is the share of negatives that are decided positive, and FNR the share of positives that "
@@ -21,7 +34,8 @@ RATES_NOTE = (
 )
 ECE_NOTE = (
     "ECE is the mean distance between score and outcome over ten bins of scores. Chance alone "
-    "makes it larger in a small group, which its interval allows for."
+    "makes it larger in a small group, which its interval allows for. The Brier score is the mean "
+    "squared error. A calibration slope below 1 means that the scores are too extreme."
 )
 
 Figures = dict[str, dict[Key, Figure]]  # by model
@@ -46,22 +60,55 @@ def confusion_table(result: Audit) -> Table:
     return _table(result, "confusion", "Confusion counts", columns, rows, notes)
 
 
+def harm_table(result: Audit, model: str, label: str, named: Collection[str]) -> Table:
+    """The named groups, then the largest others, from the most missed."""
+    card, sizes = result.models[model], result.sizes
+    groups = sorted(sizes, key=lambda group: (group not in named, -sizes[group]))[:MOST_GROUPS]
+    groups.sort(key=lambda group: -np.nan_to_num(card.figure("fnr", group, label).value))
+    metrics = {"Missed": "fnr", "False alarms": "fpr", "PPV": "ppv"}
+    rows = [
+        Row(
+            [Cell(group, counted(sizes[group], "row"))]
+            + [Cell.of(card.figure(metric, group, label), metric) for metric in metrics.values()]
+        )
+        for group in groups
+    ]
+    title = f"{model}, by {result.attribute}" + f", for the class {label}" * bool(label)
+    title += f": {len(groups)} of {len(sizes)} groups" * (len(groups) < len(sizes))
+    return Table("harms", f"{title} (%, with 95% intervals)", cells("Group", *metrics), rows)
+
+
+def overall_table(result: Audit) -> Table:
+    """With each further model's paired difference from the first."""
+    (_, first), *others = result.models.items()
+    figures, rows = [*map(result.figures, result.models)], []
+    for metric in figures[-1]:
+        own = [Cell.of(each[metric], metric) for each in figures]
+        changes = [
+            Cell("") if is_gain(metric) else Cell.of(difference(card, first, metric), metric, True)
+            for _, card in others
+        ]
+        rows += [Row([Cell(heading(metric)), *own, *changes])] * bool(others or not is_gain(metric))
+    header = cells("Metric", *result.models, *(f"Change under {name}" for name, _ in others))
+    return Table("overall", "Every metric", header, rows, folded=True)
+
+
 def error_tables(result: Audit) -> list[Table]:
     figures = {name: card.figures for name, card in result.models.items()}
     groups, title = [*result.sizes, ""], "Errors in each group"
     odd = [
         f"Note on {name}: {note}." for name, card in result.models.items() for note in card.notes
     ]
-    if not result.classes:
-        rows, notes = _rows(result, figures, ADDED_BY_GROUP, groups, [""])
-        notes = [*odd, RATES_NOTE, ECE_NOTE, *notes]
-        return [_table(result, "errors", title, [*map(heading, ADDED_BY_GROUP)], rows, notes)]
-    rows, notes = _rows(result, figures, ERROR_RATES, groups, result.classes)
-    notes = [*odd, "Each class in turn is the positive one, against the rest.", RATES_NOTE, *notes]
+    rows, notes = _rows(result, figures, ERROR_RATES, groups, result.classes or [""])
+    in_turn = ["Each class in turn is the positive one, against the rest."] * bool(result.classes)
+    notes = [*odd, *in_turn, RATES_NOTE, *notes]
     errors = _table(result, "errors", title, [*map(heading, ERROR_RATES)], rows, notes)
-    rows, notes = _rows(result, figures, ["ece"], groups, [""])
-    notes = ["The score is the decision's, and the outcome whether it is right.", ECE_NOTE, *notes]
-    return [errors, _table(result, "ece", "Calibration error", ["ECE"], rows, notes, False)]
+    metrics = ["acc", "auc", "ece", *FITS]
+    rows, notes = _rows(result, figures, metrics, groups, [""])
+    of_top = "For ECE and the slope, the score is the decision's, and the outcome its being right."
+    notes = [*[of_top] * bool(result.classes), ECE_NOTE, *notes]
+    columns = [*map(heading, metrics)]
+    return [errors, _table(result, "scores", "Scores in each group", columns, rows, notes, False)]
 
 
 def ratios_table(result: Audit) -> list[Table]:

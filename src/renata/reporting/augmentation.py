@@ -50,15 +50,15 @@ def synthetic_section(study: StudyResults) -> list[Block]:
     if not context.edits:
         return []
     return [
-        *pictures(study, "context/pairs.jpg"),
+        *pictures(study, "pairs"),
         Bullets([*_edit_rules(context.edits), *map(_tally, context.edits["cells"])]),
-        *pictures(study, "context/grafts.jpg"),
+        *pictures(study, "grafts"),
         *_graft_facts(context.grafts, context.judged.get("grafted_auc", {})),
         *([_verdict_table(verdicts)] if (verdicts := context.judged["verdicts"]) else []),
         *_realism(context.judged.get("generated_auc", {}), context.gan.get("auc")),
-        *pictures(study, "context/samples.jpg"),
+        *pictures(study, "samples"),
         _gan_facts(context.gan),
-        *pictures(study, "figures/gan_curve.svg"),
+        *pictures(study, "gan_curve"),
     ]
 
 

@@ -88,9 +88,9 @@ def ita_section(study: StudyResults) -> list[Block]:
         return []
     facts = [_ita_facts(ita, scale, found) for scale, found in ita["scales"].items()]
     return [
-        *pictures(study, "figures/ita.svg"),
+        *pictures(study, "ita"),
         Bullets(facts),
-        *pictures(study, "context/masks.jpg"),
+        *pictures(study, "masks"),
     ]
 
 

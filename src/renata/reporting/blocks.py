@@ -14,6 +14,7 @@ class Cell:
     run: str = ""  # the run whose colour and marker stand before the text
     outcome: str = ""  # the verdict that colours the text
     link: str = ""  # to the page in this folder
+    is_best: bool = False
     value: float | None = field(default=None, compare=False)  # to sort and filter by
 
     @classmethod
@@ -43,7 +44,6 @@ class Table:
     notes: list[str] = field(default_factory=list)
     words: tuple[int, ...] = (0,)  # the columns that hold words, and so align left
     folded: bool = False  # for look-up: closed until the reader opens it
-    stub: int = 1  # how many columns name a row, and so are repeated if the table is split
     stacks: bool = False  # on a phone, each row becomes a card
 
 

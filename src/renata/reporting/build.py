@@ -46,6 +46,7 @@ def differences(
         paths = {path.relative_to(fresh) for path in fresh.rglob("*") if path.is_file()}
         for study, part in product(studies, ("tables", "figures")):
             paths |= {path.relative_to(reports) for path in study.folder.glob(f"{part}/*")}
+        paths = {path for path in paths if path.suffix != ".pdf"}  # git holds none
         changed = [reports / path for path in paths if not _agree(reports / path, fresh / path)]
     return sorted([*changed, *pages])
 
@@ -64,6 +65,6 @@ def _agree(kept: Path, fresh: Path) -> bool:
     if not (kept.is_file() and fresh.is_file()):
         return False
     # A figure's layout moves with the version of matplotlib. Its numbers are all in the tables.
-    if kept.suffix == ".svg":
+    if kept.parent.name == "figures" or kept.suffix == ".svg":
         return True
     return unpacked(kept.read_bytes()).splitlines() == unpacked(fresh.read_bytes()).splitlines()

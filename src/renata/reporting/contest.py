@@ -76,6 +76,11 @@ class Contest:
         return [cell for cell in self.missing if not self.baseline.card.cell(cell).defined]
 
     @property
+    def has_equal_cells(self) -> bool:
+        """If so, accuracy is their mean."""
+        return len({n for counts in self.baseline.card.cells.values() for n in counts}) == 1
+
+    @property
     def rule(self) -> Rule:
         return Rule.on_cells(self.missing) if self.on_cells else Rule.on_gap(self.quality, self.gap)
 
@@ -107,6 +112,9 @@ class Contest:
 
     @cached_property
     def ranked(self) -> list[Entry]:
+        return self.ranked_at(self.alpha)
+
+    def ranked_at(self, alpha: float) -> list[Entry]:
         """The baseline's rivals: the better ones first, ablations last, and else by `_merit`."""
 
         def standing(entry: Entry) -> tuple[float, ...]:
@@ -114,8 +122,8 @@ class Contest:
             is_better, is_worse = verdict.outcome == "better", verdict.outcome == "worse"
             is_sound = not entry.card.collapse and self.is_comparable(entry)
             # A weighted gain doesn't see the cells, so one that sinks would go unnoticed.
-            sinks = self._ranks_by_gain and verdict.sinks_a_cell
-            return is_whole, is_better, is_sound, not is_worse, not sinks, self._merit(entry)
+            sinks = self.ranks_by_gain and verdict.sinks_a_cell
+            return is_whole, is_better, is_sound, not is_worse, not sinks, self._merit(entry, alpha)
 
         rivals = [entry for entry in self.entries[1:] if not entry.is_reference]
         return sorted(rivals, key=standing, reverse=True)
@@ -145,7 +153,7 @@ class Contest:
         """The overall metrics and, for all but the baseline, those that are weighted by α."""
         found = {metric: entry.card.figure(metric) for metric in self.applicable(OVERALL)}
         found |= self.where_missing(entry)
-        if entry is self.baseline:
+        if entry.card is self.baseline.card:
             return found
         found |= improvements(entry.card, self.baseline.card, self.alphas)
         if not self.is_cai:
@@ -166,13 +174,13 @@ class Contest:
         return found
 
     @property
-    def _ranks_by_gain(self) -> bool:
+    def ranks_by_gain(self) -> bool:
         return not (self.on_cells or self.is_cai)
 
-    def _merit(self, entry: Entry) -> float:
+    def _merit(self, entry: Entry, alpha: float) -> float:
         """The worst cell, or in a trade-off between AP and a gap their weighted gain."""
-        if self._ranks_by_gain:
-            figures = [self.gain(entry, self.alpha)]
+        if self.ranks_by_gain:
+            figures = [self.gain(entry, alpha)]
         elif self.absent:
             found = self.where_missing(entry)
             both = [found[metric] for metric in (MEASURED_MIN, FORECAST) if metric in found]

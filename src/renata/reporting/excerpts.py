@@ -13,7 +13,7 @@ from renata.files import write_whole
 from renata.reporting.advice import advice
 from renata.reporting.blocks import Cell, Row, Table, cells
 from renata.reporting.evidence import Evidence
-from renata.reporting.overview import forecast_errors, study_cell
+from renata.reporting.overview import forecast_errors, out_of_date, study_cell
 from renata.reporting.render import markdown_finding
 from renata.reporting.text import markdown, markdown_table
 
@@ -51,7 +51,7 @@ def _filled(page: Path, evidence: Sequence[Evidence], to_reports: str, asked: re
 def _advice(evidence: Sequence[Evidence], *_: object) -> str:
     if not (found := advice(evidence)):
         return "No study has measured the recommended method."
-    stale = [sentence for each in evidence for sentence in each.study.staleness]
+    stale = out_of_date([each.study for each in evidence])
     return f"**{markdown(found[0])}.** {markdown_finding([*found[1], *stale])}"
 
 

@@ -4,7 +4,6 @@ import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +12,15 @@ import pandas as pd
 from renata.evaluation.aggregates import CONSTANT, Candidate
 from renata.evaluation.intervals import Figure
 from renata.files import replacing, write_whole
-from renata.reporting.blocks import Table
 from renata.reporting.contest import COLLAPSED
 from renata.reporting.finding import finding
-from renata.reporting.folds import fold_section
 from renata.reporting.latex import latex_table
+from renata.reporting.paper_table import paper_tables
 from renata.reporting.spec import About
 from renata.reporting.study import MAIN, UNNAMED, StudyResults, Supplement
 from renata.reporting.tables import (
-    cell_accuracy_table,
-    cells_table,
     headline_table,
     leading_metrics,
-    lookup_tables,
-    transfer_tables,
 )
 from renata.reporting.text import (
     markdown,
@@ -49,8 +43,7 @@ COLUMNS = (
 
 def write_tables(study: StudyResults, supplement: Supplement) -> None:
     with replacing(study.folder / "tables") as folder:
-        for table in all_tables(study, supplement):
-            table = replace(table, notes=[*table.notes, *study.staleness])
+        for table in paper_tables(study, supplement):
             text = f"# {markdown(table.title)}\n\n{markdown_table(table)}\n"
             write_whole(folder / f"{table.name}.md", text)
             write_whole(
@@ -59,18 +52,6 @@ def write_tables(study: StudyResults, supplement: Supplement) -> None:
     write_whole(study.folder / "results.csv", _csv(results_table(study), RESULT_DECIMALS))
     metrics = json.dumps({study.name: main_figures(study)}, indent=2)
     write_whole(study.folder / "metrics.json", metrics + "\n")
-
-
-def all_tables(study: StudyResults, supplement: Supplement) -> list[Table]:
-    added = chain(fold_section(study), *supplement.sections(study).values())
-    return [
-        headline_table(study.main, describes=False),
-        cell_accuracy_table(study),
-        *(block for block in added if isinstance(block, Table)),
-        *transfer_tables(study).values(),
-        *lookup_tables(study),
-        cells_table(study),
-    ]
 
 
 def results_table(study: StudyResults) -> pd.DataFrame:

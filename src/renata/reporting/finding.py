@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from renata.evaluation.differences import clear_sign, difference
 from renata.evaluation.intervals import Figure
-from renata.evaluation.metrics import FORECAST, MISSING_CELL
+from renata.evaluation.metrics import CELL, FORECAST, MISSING_CELL
 from renata.evaluation.scoring import CellName, Scorecard
 from renata.evaluation.verdicts import CellMove, Verdict
 from renata.forecast import rows_to_measure
@@ -51,6 +51,7 @@ def _of_the_runs(contest: Contest) -> list[str]:
     effect += f", on average over {len(method.card.folds)} folds" * contest.rotates
     return [
         f"{_standing(contest, method)}: {effect}. {_who_pays(found)}",
+        *_too_few_rows(contest, method),
         *_advice(contest, method),
         *_who_gains(contest, method),
         *_other_effects(contest, method),
@@ -70,6 +71,8 @@ def answer(contest: Contest) -> str:
     if needs_nothing(contest):
         return NOTHING_NEEDED
     name, outcome = method.name, contest.verdicts[method].outcome
+    if _too_few_rows(contest, method):
+        return f"{name} seems to help, but the test is too small to be sure"
     if method is contest.recommended and _is_risky(contest.verdicts[method]):
         return f"Don't rely on {name} here"
     if method is contest.recommended:
@@ -101,6 +104,21 @@ def needs_nothing(contest: Contest) -> bool:
     ):
         return False
     return bool(contest.ceiling) or _is_served(contest)
+
+
+def _too_few_rows(contest: Contest, method: Entry) -> list[str]:
+    """Where a large rise in the worst cell is still not clear."""
+    card, found = contest.baseline.card, contest.verdicts[method]
+    rise = difference(method.card, card, "cell_min").value
+    is_unclear = found.outcome == "not distinguishable" and not found.sinks_a_cell
+    if not (contest.on_cells and is_unclear and rise >= SURELY_SMALL_COST):
+        return []
+    sizes = sorted({rows for counts in card.cells.values() for rows in counts})
+    each = " to ".join(f"{rows:,}" for rows in dict.fromkeys([sizes[0], sizes[-1]]))
+    return [
+        f"The test is too small to confirm a rise of {100 * rise:.0f} points: it has "
+        f"{card.n_test:,} rows, {each} in a cell, and {counted(card.seeds, 'seed')}."
+    ]
 
 
 def _yardsticks(contest: Contest) -> list[Entry]:
@@ -151,20 +169,21 @@ def cell_moves(moves: Sequence[CellMove]) -> str:
 
 
 def payers(found: Verdict) -> str:
-    """Each cell that clearly loses. Under rotation most do in some fold, so only the worst."""
-    if found.losers[1:] and found.losers[0].fold:
+    """The cells that clearly lose, and the largest fall even if it is not clear."""
+    said = [cell_moves(found.losers)] * bool(found.losers)
+    if found.losers[1:] and found.losers[0].fold:  # under rotation, most lose in some fold
         others = counted(len(found.losers) - 1, "other cell")
-        return f"{cell_moves(found.losers[:1])}, and {others} in some fold"
-    return cell_moves(found.losers)
+        said = [f"{cell_moves(found.losers[:1])}, and {others} in some fold"]
+    for move in found.moves[:1]:
+        if move not in found.losers and move.after < move.before - NOTABLE_FALL:
+            doubt = f"the largest fall, but not a clear one: {change(move.change, CELL)}"
+            said += [f"perhaps {cell_moves([move])} ({doubt})"]
+    return "; ".join(said)
 
 
 def _who_pays(found: Verdict, under: str = "") -> str:
-    if found.losers:
-        return f"Who pays{under}: {payers(found)}."
-    # An unclear loss may still be a large one.
-    if falls := [move for move in found.moves[:1] if move.after < move.before - NOTABLE_FALL]:
-        return f"No cell clearly loses{under}. The largest fall is in {cell_moves(falls)}."
-    return f"No cell clearly loses{under}."
+    paying = payers(found)
+    return f"Who pays{under}: {paying}." if paying else f"No cell loses over a point{under}."
 
 
 def _levels(contest: Contest) -> str:

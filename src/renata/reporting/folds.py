@@ -6,22 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from renata.evaluation.aggregates import CONSTANT
 from renata.evaluation.intervals import Figure
-from renata.evaluation.metrics import CELL, FORECAST
+from renata.evaluation.metrics import CELL
 from renata.evaluation.scoring import CellName
 from renata.reporting.blocks import Block, Cell, Row, Table, cells
-from renata.reporting.contest import Entry
 from renata.reporting.finding import NOTHING_NEEDED, needs_nothing, payers
 from renata.reporting.study import StudyResults
 from renata.reporting.tables import in_order, sample_note
-from renata.reporting.words import cell_name, counted, number
+from renata.reporting.words import counted, number
 
 
 class Check(NamedTuple):
     """A cell that was both forecast and measured."""
 
-    cell: str
     forecast: Figure
     truth: Figure
 
@@ -80,7 +77,6 @@ def record_table(first: str, rows: list[Row], title: str = "How good the forecas
 
 def fold_section(study: StudyResults) -> list[Block]:
     blocks: list[Block] = [*_verdicts_by_fold(study)]
-    blocks += [_fold_table(study)] if study.aggregates.rotates else []
     checks = {entry.name: _checks(study, entry.name) for entry in in_order(study.main)}
     checks = {run: found for run, found in checks.items() if found}
     if not checks:
@@ -94,7 +90,7 @@ def fold_section(study: StudyResults) -> list[Block]:
     if (overall := record([study])).made:
         about += f" Over all runs, {overall}."
     rows = [Record(found).row(Cell(run, run=run)) for run, found in checks.items()]
-    return [*blocks, about, replace(record_table("Run", rows), folded=True), _by_fold(checks)]
+    return [*blocks, about, replace(record_table("Run", rows), folded=True)]
 
 
 def _verdicts_by_fold(study: StudyResults) -> list[Table]:
@@ -107,7 +103,7 @@ def _verdicts_by_fold(study: StudyResults) -> list[Table]:
         entries = {entry.name: entry for entry in fold.main.entries}
         found = fold.main.verdicts[entries[method.name]]
         remarks = [NOTHING_NEEDED.lower()] * needs_nothing(fold.main)
-        remarks += [f"who pays: {payers(found)}"] if found.losers else []
+        remarks += [f"who pays: {payers(found)}"] * bool(payers(found))
         verdict = Cell(found.outcome, "; ".join(remarks), outcome=found.outcome)
         worst = [Cell.of(entries[run].card.figure("cell_min"), CELL) for run in runs]
         rows += [Row([Cell(name), *worst, verdict])]
@@ -117,25 +113,6 @@ def _verdicts_by_fold(study: StudyResults) -> list[Table]:
     return [Table("fold_verdicts", title, header, rows, [sample_note(main)], words, stacks=True)]
 
 
-def _fold_table(study: StudyResults) -> Table:
-    runs = [entry.name for entry in in_order(study.main) if entry.name != CONSTANT]
-    rows = []
-    for name, fold in study.folds.items():
-        entries = {entry.name: entry for entry in fold.main.entries}
-        rows += [Row([Cell(name), *(_worst_cell(fold, entries[run]) for run in runs)])]
-    header = [Cell("Without"), *(Cell(run, run=run) for run in runs)]
-    notes = [sample_note(study.main), "Each verdict is against that fold's baseline."]
-    return Table(
-        "folds", "Every run's worst cell in each fold (%)", header, rows, notes, folded=True
-    )
-
-
-def _worst_cell(fold: StudyResults, entry: Entry) -> Cell:
-    shown, found = Cell.of(entry.card.figure("cell_min"), CELL), fold.main.verdicts.get(entry)
-    outcome = "collapsed" if entry.has_collapsed else found.outcome if found else ""
-    return Cell(shown.text, "; ".join(filter(None, [shown.detail, outcome])))
-
-
 def _checks(study: StudyResults, run: str) -> list[Check]:
     targets: list[tuple[StudyResults, CellName]] = [(study, cell) for cell in study.main.missing]
     targets += [(fold, fold.main.missing[-1]) for fold in study.folds.values()]
@@ -143,17 +120,5 @@ def _checks(study: StudyResults, run: str) -> list[Check]:
     for results, cell in targets:
         card = next(entry.card for entry in results.main.entries if entry.name == run)
         if (forecast := card.forecast(cell)) and card.cell(cell).defined:
-            found += [Check(cell_name(cell), forecast, card.cell(cell))]
+            found += [Check(forecast, card.cell(cell))]
     return found
-
-
-def _by_fold(checks: dict[str, list[Check]]) -> Table:
-    rows = [
-        Row([Cell(run, run=run), Cell(cell), Cell.of(forecast, FORECAST), Cell.of(truth, CELL)])
-        for run, found in checks.items()
-        for cell, forecast, truth in found
-    ]
-    reasons = {f"Undefined, as {f.reason}." for c in checks.values() for _, f, _ in c if f.reason}
-    header = cells("Run", "Cell", "Forecast (%)", "Measured (%)")
-    title, is_long = "Each forecast beside the measurement", len(rows) > 4
-    return Table("forecasts", title, header, rows, sorted(reasons), (0, 1), folded=is_long, stub=2)

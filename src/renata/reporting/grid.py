@@ -12,7 +12,6 @@ from renata.reporting.study import StudyResults
 from renata.reporting.tables import as_missing
 from renata.reporting.words import interval, number
 
-MOST_DRAWN = 4  # labels, and groups, in the figure of every run
 MOST_ACROSS, MOST_DOWN = 3, 8  # in the grid, which has to fit a phone
 _MARKS = {
     "excluded": "missing from training",

@@ -1,19 +1,21 @@
-"""Tables for a plain LaTeX article. One that is too wide or too long is split, and not shrunk."""
+"""A table as one LaTeX float. Many columns go in blocks, one under another."""
 
+import math
+import re
 import textwrap
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+
+import numpy as np
 
 from renata.reporting.blocks import Cell, Row, Table
 from renata.reporting.text import one_line
 
-# The article class at 10 pt, with text in \footnotesize and details in \scriptsize.
-LINE_POINTS, COLUMN_GAP, PAGE_LINES = 345, 8, 44
-TEXT_POINTS, DETAIL_POINTS = 4.3, 3.8  # per character
-WORDS_WIDTH, HEADING_WIDTH, DETAIL_WIDTH = 24, 11, 16  # characters
+MOST_ACROSS, HEADING_WIDTH = 7, 15  # columns in a block, and characters
+PACKAGES = r"\usepackage[T1]{fontenc} \usepackage{booktabs,graphicx}"
 
-_LATEX = str.maketrans(
+_MATHS = {"α": "alpha", "β": "beta", "η": "eta", "λ": "lambda", "σ": "sigma", "×": "times"}
+_LATEX = (
     {character: "\\" + character for character in "&%$#_{}"}
+    | {character: f"$\\{name}$" for character, name in _MATHS.items()}
     | {
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
@@ -24,96 +26,69 @@ _LATEX = str.maketrans(
         "[": "{[}",  # at the start of a row, it would be read as an argument of \\
         "]": "{]}",
         "*": "{*}",
-        "α": r"$\alpha$",
-        "β": r"$\beta$",
         "−": "$-$",
-        "×": r"$\times$",
         "≥": r"$\geq$",
         "≤": r"$\leq$",
-        "°": r"$^\circ$",
         "–": "--",
         "“": "``",
         "”": "''",
         "†": r"\dag{}",
     }
 )
-
-
-class _Box(NamedTuple):
-    """A cell, broken into lines."""
-
-    text: list[str]
-    detail: list[str]
-
-    @classmethod
-    def of(cls, cell: Cell, holds_words: bool) -> "_Box":
-        widths = (WORDS_WIDTH, WORDS_WIDTH) if holds_words else (HEADING_WIDTH, DETAIL_WIDTH)
-        text, detail = (
-            textwrap.wrap(one_line(part), width, break_long_words=False)
-            for part, width in zip((cell.text, cell.detail), widths, strict=True)
-        )
-        return cls(text, detail)
-
-    @property
-    def points(self) -> float:
-        text, detail = (max(map(len, lines), default=0) for lines in self)
-        return max(TEXT_POINTS * text, DETAIL_POINTS * detail)
+# pdfLaTeX stops at a letter that it has no font for, so it gets the letter's code point.
+GLYPH = (
+    r"\providecommand{\glyph}[2]{\ifdefined\Umathchar#1\else"
+    r"\ifcsname u8:\detokenize{#1}\endcsname#1\else{[U+#2]}\fi\fi}"
+)
 
 
 def latex(text: str) -> str:
-    return one_line(text).translate(_LATEX)
+    def written(found: re.Match[str]) -> str:
+        letter = found[0]
+        plain = letter if ord(letter) < 256 else rf"\glyph{{{letter}}}{{{ord(letter):X}}}"
+        return _LATEX.get(letter, plain)
+
+    return re.sub(r"[^A-Za-z0-9 ]", written, one_line(text))
 
 
 def latex_table(table: Table, label: str) -> str:
-    rows = [Row(table.header), *table.rows]
-    boxes = [[_Box.of(cell, n in table.words) for n, cell in enumerate(r.cells)] for r in rows]
-    widths = [COLUMN_GAP + max(box.points for box in column) for column in zip(*boxes, strict=True)]
-    heights = [max(1, *(len(box.text) + len(box.detail) for box in row)) for row in boxes]
-    parts = [
-        (down, across)
-        for across in _split(widths, table.stub, LINE_POINTS)
-        for down in _split(heights, 1, PAGE_LINES)
-    ]
-    lines = [r"% Needs \usepackage{booktabs,graphicx} and \usepackage[T1]{fontenc}."]
-    for number, (down, across) in enumerate(parts, 1):
-        sides = {n: "l" if n in table.words else "r" for n in across}
-        head, *body = (
-            " & ".join(_cell(boxes[r][n], sides[n], rows[r].quiet) for n in across) + r" \\"
-            for r in down
-        )
-        title = table.title + f", part {number} of {len(parts)}" * (len(parts) > 1)
-        notes = table.notes if number == len(parts) else []
-        lines += [
-            r"\begin{table}[htbp]",
-            r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
-            # Only a single name that is too long for the line is left for this to shrink.
+    columns = range(1, len(table.header))
+    blocks = np.array_split(columns, math.ceil(len(columns) / MOST_ACROSS))
+    lines: list[str] = []
+    for block in blocks:
+        head = " & ".join(_heading(table.header[n], "r" if n else "l") for n in [0, *block])
+        lines += [r"\midrule\addlinespace" if lines else r"\toprule", rf"{head} \\", r"\midrule"]
+        lines += [_line(row, [0, *block]) for row in table.rows]
+    body = "\n".join(
+        [
+            r"\begin{table*}[htbp]",
+            r"\centering\small\setlength{\tabcolsep}{4pt}",
+            rf"\caption[]{{{latex(' '.join([table.title + '.', *table.notes]))}}}",
+            rf"\label{{tab:{label}}}\medskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{''.join(sides.values())}}}",
-            *(r"\toprule", head, r"\midrule", *body, r"\bottomrule"),
-            r"\end{tabular}}",
-            rf"\caption{{{latex(' '.join([title + '.', *notes]))}}}",
-            rf"\label{{tab:{label}{f'-{number}' * (number > 1)}}}",
-            r"\end{table}",
+            r"\resizebox*{!}{\ifdim\totalheight>.65\textheight.65\textheight\else\totalheight\fi}{%",
+            rf"\begin{{tabular}}{{@{{}}l{'r' * len(blocks[0])}@{{}}}}",
+            *lines,
+            r"\bottomrule",
+            r"\end{tabular}}}",
+            r"\end{table*}",
         ]
-    return "\n".join(lines) + "\n"
+    )
+    return "\n".join([f"% Needs {PACKAGES}", *[GLYPH] * (r"\glyph" in body), body, ""])
 
 
-def _split(sizes: Sequence[float], repeated: int, room: float) -> Iterator[list[int]]:
-    """Runs of places that fit the room, each after the first `repeated` ones."""
-    start = [*range(repeated)]
-    part = [*start]
-    for place in range(repeated, len(sizes)):
-        if part != start and sum(sizes[n] for n in [*part, place]) > room:
-            yield part
-            part = [*start]
-        part.append(place)
-    yield part
+def _heading(cell: Cell, side: str) -> str:
+    lines = textwrap.wrap(one_line(cell.text), HEADING_WIDTH, break_long_words=False)
+    lines += re.split(r"(?<=,) ", cell.detail) if cell.detail else []
+    stacked = r"\\".join(map(latex, lines))
+    return rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}{stacked}\end{{tabular}}"
 
 
-def _cell(box: _Box, side: str, quiet: bool) -> str:
-    lines = [rf"\textit{{{latex(line)}}}" if quiet else latex(line) for line in box.text]
-    lines += [rf"\scriptsize {latex(line)}" for line in box.detail]
-    if len(lines) < 2:
-        return "".join(lines)
-    stacked = r"\\".join(lines)
-    return rf"\begin{{tabular}}[t]{{@{{}}{side}@{{}}}}{stacked}\end{{tabular}}"
+def _line(row: Row, columns: list[int]) -> str:
+    def shown(cell: Cell) -> str:
+        style = "textbf" if cell.is_best else "textit" if row.quiet else ""
+        text = latex(cell.text).replace("$-$", r"{\boldmath$-$}" if cell.is_best else "$-$")
+        return rf"\{style}{{{text}}}" if style and text else text
+
+    start = r"\quad " if row.continues else r"\addlinespace[2pt] "
+    return start + " & ".join(shown(row.cells[n]) for n in columns) + r" \\"

@@ -8,37 +8,38 @@ from pathlib import Path
 from renata.phrases import listed
 from renata.reporting.advice import advice, recommended_record
 from renata.reporting.blocks import Block, Card, Cell, Page, Picture, Row, Section, Table, cells
-from renata.reporting.evidence import PAPERS, RECOMMENDED, ROLES, Evidence, evidence_of
+from renata.reporting.evidence import BASELINE, PAPERS, RECOMMENDED, ROLES, Evidence, evidence_of
 from renata.reporting.figures.style import save, styled
 from renata.reporting.figures.worst_cells import worst_cells
-from renata.reporting.finding import answer, finding, needs_nothing, payers
+from renata.reporting.finding import answer, finding, payers
 from renata.reporting.folds import record_table
 from renata.reporting.render import write_pages
 from renata.reporting.study import DEVELOPMENT, FRESH, SYNTHETIC, StudyResults, Supplement
+from renata.reporting.tables import badge
 from renata.reporting.words import capitalised, counted, plural
 
-FIGURE = "worst-cells.svg"
+FIGURE, MOST_NAMED = "worst-cells.svg", 2
 _STANDINGS = {
     FRESH: "No default was settled on these studies.",
     DEVELOPMENT: "The methods were built while looking at these data, which may flatter them.",
     SYNTHETIC: "Made-up data shows that a method works as designed, and says nothing about people.",
 }
 _CAPTION = (
-    "The baseline is plain training without the missing cell, and the ceiling is plain training "
-    "with it, not tuned for the worst cell. The tables name each method and give the intervals."
+    "The baseline is plain training without the missing cell, and the ceiling is trained with "
+    "it. The tables name each method and give the intervals."
 )
 
 
 def write_overview(
     reports: Path, results: Sequence[StudyResults], supplement: Supplement
 ) -> list[Evidence]:
-    stale = [sentence for study in results for sentence in study.staleness]
+    stale = out_of_date(results)
     evidence = evidence_of(results, supplement)
     page = _page(results, evidence)
-    page.finding[1:1] = stale
+    page.finding.extend(stale)
     for name, added in supplement.pages(results).items():
         if added:
-            added.finding[1:1] = stale
+            added.finding.extend(stale)
             write_pages(added, reports / name)
             link = Card(added.answer, added.subtitle, [], added.finding[0], name)
             page.sections.append(Section(added.title, [link]))
@@ -51,6 +52,13 @@ def write_overview(
         (reports / FIGURE).unlink(missing_ok=True)
     write_pages(page, reports)
     return evidence
+
+
+def out_of_date(studies: Sequence[StudyResults]) -> list[str]:
+    titles = [f"“{study.title}”" for study in studies if study.changed]
+    if len(titles) > MOST_NAMED:
+        titles = [f"{len(titles)} of the {len(studies)} studies, whose pages say how"]
+    return [f"Out of date, as params.yaml has changed since: {listed(titles)}."] if titles else []
 
 
 def _page(studies: Sequence[StudyResults], evidence: list[Evidence]) -> Page:
@@ -81,7 +89,7 @@ def _study_by_study(studies: Sequence[StudyResults]) -> tuple[str, list[str]]:
     if len(studies) == 1:
         return answer(studies[0].main), finding(studies[0].main)
     winners = [
-        f"{study.name} ({leader.name})"
+        f"“{study.title}” ({leader.name})"
         for study in studies
         if (leader := study.main.leader) and study.main.verdicts[leader].outcome == "better"
     ]
@@ -89,15 +97,15 @@ def _study_by_study(studies: Sequence[StudyResults]) -> tuple[str, list[str]]:
     if winners:
         lead = f"A method is clearly better than the baseline in {listed(winners)}."
     headline = f"A method helps in {len(winners) or 'none'} of {counted(len(studies), 'study')}"
-    return headline, [lead, *(f"{study.name}: {finding(study.main)[0]}" for study in studies)]
+    return headline, [lead, *(f"{study.title}. {finding(study.main)[0]}" for study in studies)]
 
 
 def study_cell(study: StudyResults, to_reports: str = "") -> Cell:
-    lacks = [f"{cell.label} / {cell.group}" for cell in study.context.excluded]
-    lacks += [f"each of {len(study.folds)} cells in turn"] * study.main.rotates
-    notes = [f"without {listed(lacks)}", study.earlier_release, study.about.caveat]
+    labels = study.aggregates.labels
+    classes = f"{study.words[1]}: {' or '.join(labels)}" * (len(labels) == 2)
+    notes = [study.lack, classes, study.earlier_release, study.about.caveat]
     notes += ["out of date"] * bool(study.changed)
-    return Cell(study.title, "; ".join(filter(None, notes)), link=to_reports + study.folder.name)
+    return Cell(study.subject, "; ".join(filter(None, notes)), link=to_reports + study.folder.name)
 
 
 def _table(standing: str, evidence: list[Evidence]) -> Table:
@@ -119,7 +127,7 @@ def _table(standing: str, evidence: list[Evidence]) -> Table:
 def _worst(each: Evidence, role: str) -> Cell:
     if not (entry := each.runs.get(role)):
         return Cell("")
-    shown, name = each.cell(entry), entry.name * (role in (PAPERS, RECOMMENDED))
+    shown, name = each.cell(entry), entry.name * (role != BASELINE)
     return Cell(shown.text, ", ".join(filter(None, [shown.detail, name])))
 
 
@@ -128,10 +136,8 @@ def _verdict(each: Evidence) -> Cell:
     if not (method := each.runs.get(RECOMMENDED) or main.leader):
         return Cell("")
     found = main.verdicts[method]
-    said = [method.name if RECOMMENDED in each.runs else f"{method.name}, the leader"]
-    said += [answer(main)] * (each.is_forecast or needs_nothing(main))
-    said += [f"Who pays: {payers(found)}" if found.losers else "No cell clearly loses"]
-    return Cell(found.outcome, ". ".join(said), outcome=found.outcome)
+    paying = f" Who pays: {payers(found)}." * bool(payers(found))
+    return badge(main, found, f"{answer(main)}.{paying}")
 
 
 def forecast_errors(evidence: Sequence[Evidence], to_reports: str = "") -> list[Table]:

@@ -10,46 +10,52 @@ from renata.reporting.background import (
     limits_section,
     provenance_section,
 )
-from renata.reporting.blocks import Block, Explorer, Page, Row, Section, Table, cells
-from renata.reporting.captions import cells_picture, pictures, transfer_picture
+from renata.reporting.blocks import Block, Cell, Explorer, Page, Row, Section, Table, cells
+from renata.reporting.captions import pictures
+from renata.reporting.contest import Entry
 from renata.reporting.finding import answer, finding
 from renata.reporting.folds import fold_section
 from renata.reporting.glossary import terms_of
 from renata.reporting.grid import cell_grid
+from renata.reporting.paper_table import paper_tables
 from renata.reporting.slider import slider
 from renata.reporting.study import MAIN, StudyResults, Supplement
 from renata.reporting.tables import (
     cell_accuracy_table,
+    differences_table,
     headline_table,
-    lookup_tables,
     metric_cells,
     sample_note,
-    transfer_tables,
+    settings_table,
 )
-from renata.reporting.words import THREE_GAPS, counted, heading, metric_name
+from renata.reporting.words import THREE_GAPS, cell_name, counted, heading, metric_name
 
-OPEN = ("Every run", "Accuracy under a gap", "Folds and forecasts", "Weighing the gap", "Limits")
+OPEN = (
+    "Every run",
+    "Accuracy under a gap",
+    "Folds and forecasts",
+    "Weighing the gap",
+    "Limits",
+    "For a paper",
+)
 
 
 def study_page(study: StudyResults, supplement: Supplement) -> Page:
     """It shows the figures and offers the tables that have been written beside it."""
     main = study.main
     has_ranking = len(main.ranked) > 1
-    weighed = pictures(study, "figures/accuracy_gap.svg", "figures/cai_alpha.svg")
+    for_a_paper, *transfers = paper_tables(study, supplement)
     sections: dict[str, list[Block]] = {
-        "Accuracy under a gap": [*_explorer(study), *pictures(study, "figures/tradeoff.svg")],
+        "Accuracy under a gap": [*_explorer(study), *pictures(study, "tradeoff", "tradeoff_soft")],
         "Every run": [headline_table(main)],
         "Folds and forecasts": fold_section(study),
         "Weighing the gap": [*slider(main)] if has_ranking else [],
         "Limits": limits_section(study),
-        "Each cell, under every run": [*cells_picture(study), cell_accuracy_table(study)],
+        "For a paper": [for_a_paper, *pictures(study, "accuracy_gap")],
+        "Each cell, under every run": [*pictures(study, "cells"), cell_accuracy_table(study)],
         **supplement.sections(study),
-        "Other groups": _transfers(study),
-        "Every metric and setting": [
-            *lookup_tables(study),
-            *pictures(study, "figures/tradeoff_soft.svg"),
-            *weighed,
-        ],
+        "Other groups": _transfers(study, transfers),
+        "Differences and settings": [*differences_table(main), settings_table(study)],
         "Synthetic images": synthetic_section(study),
         "Data": [*data_section(study), *ita_section(study)],
         "Provenance": provenance_section(study),
@@ -60,8 +66,8 @@ def study_page(study: StudyResults, supplement: Supplement) -> Page:
         title=study.title,
         subtitle=study.question,
         finding=[
-            *study.staleness,
             *finding(main),
+            *study.staleness,
             *against_the_control(study),
             *supplement.finding(study),
         ],
@@ -91,7 +97,7 @@ def _explorer(study: StudyResults) -> list[Explorer]:
         return []
     main = study.main
     gaps = [*dict.fromkeys([main.gap, *THREE_GAPS])]
-    metrics = ["acc", *gaps, "ap", "cell_min"]
+    metrics = ["acc", *gaps, "ap"]
     tried = [
         replace(entry, card=each.tests[MAIN], setting=each.setting)
         for entry in main.entries
@@ -99,7 +105,10 @@ def _explorer(study: StudyResults) -> list[Explorer]:
         if entry.name != CONSTANT
     ]
     rows = [
-        Row([e.cell, *metric_cells(main, e, metrics)], quiet=e.is_reference or e.has_collapsed)
+        Row(
+            [e.cell, *metric_cells(main, e, metrics), _worst_cell(e)],
+            quiet=e.is_reference or e.has_collapsed,
+        )
         for e in sorted(tried, key=lambda entry: -entry.card.figure("acc").value)
     ]
     notes = [
@@ -107,20 +116,26 @@ def _explorer(study: StudyResults) -> list[Explorer]:
         "The limit applies to the mean. A setting that you pick on these test figures will tend to "
         "do a little worse on new rows.",
     ]
-    table = Table("explorer", "Every setting", cells("Run", *map(heading, metrics)), rows, notes)
+    header = cells("Run", *map(heading, [*metrics, "cell_min"]))
+    table = Table("explorer", "Every setting", header, rows, notes)
     return [Explorer(table, {metric_name(gap): 1 + metrics.index(gap) for gap in gaps})]
 
 
-def _transfers(study: StudyResults) -> list[Block]:
+def _worst_cell(entry: Entry) -> Cell:
+    figure, cell = entry.card.figure("cell_min"), entry.card.worst_cell()
+    where = cell_name(cell) + ", below chance" * (figure.value < entry.card.chance) if cell else ""
+    return replace(Cell.of(figure, "cell_min"), detail=where)
+
+
+def _transfers(study: StudyResults, tables: list[Table]) -> list[Block]:
     blocks: list[Block] = []
-    for test, table in transfer_tables(study).items():
-        contest = study.contests[test]
+    for (test, contest), table in zip(study.transfers.items(), tables, strict=True):
         sizes = [f"{group}: {sum(n):,}" for group, n in contest.baseline.card.cells.items()]
         blocks += [
             f"The same models, on {counted(contest.baseline.card.n_test, 'other row')} grouped by "
             f"{test} ({', '.join(sizes)}).",
             " ".join(finding(contest)),
-            transfer_picture(test),
+            *pictures(study, f"transfer_{test}"),
             table,
         ]
     return blocks

@@ -1,6 +1,7 @@
-"""A run's colour and marker, which follow from its name alone and so hold in every study."""
+"""A run's name in print, its colour and its marker. They follow from its own name alone."""
 
 import hashlib
+import re
 from typing import NamedTuple
 
 # Okabe and Ito's colour-blind safe set, less its yellow, which is too faint on white.
@@ -15,6 +16,7 @@ _SPARE_SYMBOLS = {"<": "◄", ">": "►", "p": "⬟", "h": "⬢"}
 
 
 class Look(NamedTuple):
+    name: str
     colour: str
     marker: str
 
@@ -25,56 +27,68 @@ class Look(NamedTuple):
 
 # Runs that usually meet in one study differ in colour until the colours run out.
 STANDARD = {
-    "baseline": Look(BLACK, "o"),
-    "constant": Look(GREY, "X"),
-    "ceiling": Look(GREY, "*"),
-    "ceiling_plus": Look(BLACK, "*"),
-    "boosting": Look(GREEN, "X"),
-    "boosting_balanced": Look(ORANGE, "X"),
-    "boosting_blind": Look(PURPLE, "X"),
-    "ad": Look(BLUE, "o"),
-    "addp": Look(SKY, "o"),
-    "freeze_addp": Look(SKY, "v"),
-    "cat": Look(ORANGE, "D"),
-    "cat_addp": Look(VERMILION, "D"),
-    "relabel": Look(GREY, "o"),
-    "noise": Look(PURPLE, "P"),
-    "blind": Look(GREEN, "P"),
-    "ia": Look(ORANGE, "s"),
-    "renata": Look(GREEN, "v"),
-    "renata_filter": Look(VERMILION, "^"),
-    "graft": Look(GREEN, "^"),
-    "graft_ad": Look(BLUE, "D"),
-    "graft_filter": Look(VERMILION, "P"),
-    "graft_reversed": Look(GREY, "p"),
-    "groupmixnorm_graft": Look(PURPLE, "D"),
-    "renata_plus": Look(SKY, "^"),
-    "crm": Look(VERMILION, "o"),
-    "logit_adjust": Look(ORANGE, "^"),
-    "erase": Look(GREEN, "o"),
-    "complete_only": Look(GREEN, "s"),
-    "plus_no_synthetic": Look(GREY, "^"),
-    "plus_no_weights": Look(GREY, "v"),
-    "plus_no_colour": Look(GREY, "D"),
-    "plus_no_alignment": Look(GREY, "<"),
-    "plus_no_threshold": Look(GREY, "P"),
-    "groupmixnorm": Look(PURPLE, "s"),
-    "groupmixnorm_ia": Look(PURPLE, "v"),
-    "groupmixnorm_filter": Look(PURPLE, "^"),
-    "zhang": Look(SKY, "s"),
-    "fair_mixup_dp": Look(ORANGE, "o"),
-    "fair_mixup_eo": Look(VERMILION, "s"),
-    "fair_mixup_dp_manifold": Look(ORANGE, "v"),
-    "fair_mixup_eo_manifold": Look(VERMILION, "v"),
-    "rnf": Look(GREEN, "D"),
-    "balanced": Look(GREY, "s"),
-    "gap_penalty": Look(BLUE, "v"),
-    "group_dro": Look(SKY, "P"),
-    "thresholds": Look(GREEN, "*"),
+    "baseline": Look("Baseline", BLACK, "o"),
+    "constant": Look("Constant", GREY, "X"),
+    "ceiling": Look("Ceiling", GREY, "*"),
+    "ceiling_plus": Look("Ceiling Plus", BLACK, "*"),
+    "boosting": Look("Boosting", GREEN, "X"),
+    "boosting_balanced": Look("Balanced boosting", ORANGE, "X"),
+    "boosting_blind": Look("Blind boosting", PURPLE, "X"),
+    "ad": Look("AD", BLUE, "o"),
+    "addp": Look("AD-DP", SKY, "o"),
+    "freeze_addp": Look("Frozen AD-DP", SKY, "v"),
+    "cat": Look("CAT", ORANGE, "D"),
+    "cat_addp": Look("CAT+AD-DP", VERMILION, "D"),
+    "relabel": Look("Relabel", GREY, "o"),
+    "noise": Look("Noise", PURPLE, "P"),
+    "blind": Look("Blind", GREEN, "P"),
+    "ia": Look("IA", ORANGE, "s"),
+    "renata": Look("RENATA", GREEN, "v"),
+    "renata_filter": Look("RENATA+Filter", VERMILION, "^"),
+    "graft": Look("Graft", GREEN, "^"),
+    "graft_ad": Look("Graft+AD", BLUE, "D"),
+    "graft_filter": Look("Graft+AD+Filter", VERMILION, "P"),
+    "graft_reversed": Look("Reversed graft", GREY, "p"),
+    "groupmixnorm_graft": Look("GroupMixNorm+Graft", PURPLE, "D"),
+    "renata_plus": Look("RENATA Plus", SKY, "^"),
+    "crm": Look("CRM", VERMILION, "o"),
+    "logit_adjust": Look("Logit adjustment", ORANGE, "^"),
+    "erase": Look("Erasure", GREEN, "o"),
+    "complete_only": Look("Complete groups", GREEN, "s"),
+    "plus_no_synthetic": Look("Plus, no synthetic", GREY, "^"),
+    "plus_no_weights": Look("Plus, no weights", GREY, "v"),
+    "plus_no_colour": Look("Plus, no colour", GREY, "D"),
+    "plus_no_alignment": Look("Plus, no alignment", GREY, "<"),
+    "plus_no_threshold": Look("Plus, no threshold", GREY, "P"),
+    "groupmixnorm": Look("GroupMixNorm", PURPLE, "s"),
+    "groupmixnorm_ia": Look("GroupMixNorm+IA", PURPLE, "v"),
+    "groupmixnorm_filter": Look("GroupMixNorm+Filter", PURPLE, "^"),
+    "groupmixnorm_long": Look("GroupMixNorm, longer", PURPLE, "o"),
+    "zhang": Look("Zhang et al.", SKY, "s"),
+    "fair_mixup": Look("Fair Mixup", ORANGE, "P"),
+    "fair_mixup_dp": Look("Fair Mixup DP", ORANGE, "o"),
+    "fair_mixup_eo": Look("Fair Mixup EO", VERMILION, "s"),
+    "fair_mixup_dp_manifold": Look("Manifold Mixup DP", ORANGE, "v"),
+    "fair_mixup_eo_manifold": Look("Manifold Mixup EO", VERMILION, "v"),
+    "fair_mixup_dp_weak": Look("Manifold Mixup DP, weak", ORANGE, "*"),
+    "fair_mixup_eo_weak": Look("Manifold Mixup EO, weak", VERMILION, "*"),
+    "rnf_weak": Look("RNF, weak", SKY, "D"),
+    "rnf": Look("RNF", GREEN, "D"),
+    "balanced": Look("Balanced", GREY, "s"),
+    "gap_penalty": Look("Gap penalty", BLUE, "v"),
+    "group_dro": Look("Group DRO", SKY, "P"),
+    "thresholds": Look("Group thresholds", GREEN, "*"),
 }
-_SPARE = [Look(colour, marker) for marker in _SPARE_SYMBOLS for colour in COLOURS]
+_SPARE = [(colour, marker) for marker in _SPARE_SYMBOLS for colour in COLOURS]
+_GREEK = {"alpha": "α", "beta": "β", "eta": "η", "sigma": "σ", "strength": "λ"}
 
 
 def look(run: str) -> Look:
     digest = int.from_bytes(hashlib.sha256(run.encode()).digest())
-    return STANDARD.get(run) or _SPARE[digest % len(_SPARE)]
+    return STANDARD.get(run) or Look(run, *_SPARE[digest % len(_SPARE)])
+
+
+def setting_name(setting: str) -> str:
+    """From `alpha=0.1 placement=last` to "α = 0.1, placement = last"."""
+    pairs = re.findall(r"(\w+)=(.*?)(?= \w+=|$)", setting)
+    return ", ".join(f"{_GREEK.get(key, key)} = {value}" for key, value in pairs)

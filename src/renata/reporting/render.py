@@ -28,7 +28,7 @@ from renata.reporting.glossary import key_to, term
 from renata.reporting.palette import BLACK, look
 from renata.reporting.text import markdown, markdown_table
 
-DOWNLOADS = ("results.csv", "metrics.json", "tables/headline.tex")  # those at the top
+DOWNLOADS = ("results.csv", "metrics.json", "tables/paper.tex")  # those at the top
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),

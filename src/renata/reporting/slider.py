@@ -49,12 +49,17 @@ def slider(contest: Contest) -> list[Slider | str]:
 
 
 def _sentence(contest: Contest, alpha: float, gains: dict[Entry, Figure]) -> str:
-    first, measure = max(gains, key=lambda entry: gains[entry].value), contest.measure(alpha)
-    has = "has the highest" if len(gains) > 1 else "has this"
+    """Where runs are ranked by this gain, it names the finding's leader, and no other."""
+    highest, measure = max(gains, key=lambda entry: gains[entry].value), contest.measure(alpha)
+    ranked = (entry for entry in contest.ranked_at(alpha) if entry in gains)
+    first = next(ranked) if contest.ranks_by_gain else highest
+    has = "leads by" if contest.ranks_by_gain else "has the highest" if len(gains) > 1 else "has"
+    found = contest.verdicts[highest]
+    why = "takes a cell below chance" if found.sinks_a_cell else f"is judged “{found.outcome}”"
     return (
         f"{first.name} {has} {metric_name(measure)}: {change(gains[first], measure)}. "
         f"Its verdict, at any α, is “{contest.verdicts[first].outcome}”."
-    )
+    ) + f" {highest.name} gains more, but {why}." * (first is not highest)
 
 
 def _bar(gain: Figure, metric: str, axis: tuple[float, float]) -> dict[str, Any]:

@@ -9,6 +9,14 @@ from renata.spec import Spec
 FINDINGS = "paper-findings"  # the one folder in reports/ that is not a study's
 
 
+class Layout(Spec):
+    """What a study's table for a paper shows."""
+
+    runs: list[str] = []
+    metrics: list[str] = []
+    names: dict[str, str] = {}  # by run
+
+
 class About(Spec):
     """What pages call a study's data, label and groups. By default, the data's own names."""
 
@@ -16,6 +24,7 @@ class About(Spec):
     label: str = ""
     groups: str = ""
     caveat: str = ""  # a phrase that goes wherever the study counts as evidence
+    table: Layout = Layout()
 
 
 class Report(Spec):

@@ -1,7 +1,7 @@
 """One study's committed results, as everything in a report sees them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -12,11 +12,11 @@ from renata.reporting.blocks import Block, Page
 from renata.reporting.contest import Contest, Entry
 from renata.reporting.context import Context, Excluded
 from renata.reporting.spec import About
-from renata.reporting.words import capitalised, counted
+from renata.reporting.words import capitalised, cell_name, counted
 from renata.training.recipe import TABLE_NETWORKS
 
 MAIN = "main"
-GROUPS_NAMED = 6
+GROUPS_NAMED, CELLS_NAMED = 6, 2
 FRESH, DEVELOPMENT, SYNTHETIC = "fresh test", "development study", "synthetic study"
 STANDINGS = (FRESH, DEVELOPMENT, SYNTHETIC)  # from the strongest evidence
 ONE_GAN = "conditional on one GAN"
@@ -124,14 +124,34 @@ class StudyResults:
         return about.data or context.dataset, about.label or context.label, groups
 
     @property
-    def title(self) -> str:
+    def subject(self) -> str:
         return "{}: {}, by {}".format(*self.words)
+
+    @property
+    def lack(self) -> str:
+        """Such as "without older / female". Empty if training has every cell."""
+        cells = [cell_name((cell.label, cell.group)) for cell in self.context.excluded]
+        cells = [counted(len(cells), "cell")] if len(cells) > CELLS_NAMED else cells
+        cells += ["each cell in turn"] * self.aggregates.rotates
+        return f"without {listed(cells)}" if cells else ""
+
+    @property
+    def title(self) -> str:
+        return ", ".join(filter(None, [self.subject, self.lack]))
 
     @property
     def question(self) -> str:
         """What is predicted, between whom, and what training lacks."""
-        context, groups = self.context, self.aggregates.test_sets[MAIN]
+        groups, labels = self.aggregates.test_sets[MAIN], self.aggregates.labels
         named = ", ".join(groups) if len(groups) <= GROUPS_NAMED else counted(len(groups), "group")
+        classes = " or ".join(labels) if len(labels) <= GROUPS_NAMED else f"{len(labels)} classes"
+        data, label, protected = self.words
+        return (
+            f"Predicting {label} ({classes}) in {data}, by {protected} ({named}). {self.exclusions}"
+        )
+
+    @property
+    def exclusions(self) -> str:
         lacks = [
             (f"keeps {100 * cell.keep:g}% of the" if cell.keep else "has no")
             + f" rows labelled “{cell.label}” in the group “{cell.group}”"
@@ -140,15 +160,11 @@ class StudyResults:
                 "rare": " (its few go to the test)",
                 "split": " (the given split has none)",
             }.get(cell.cause, "")
-            for cell in context.excluded
+            for cell in self.context.excluded
         ]
         if self.aggregates.rotates:
             lacks += [f"lacks each of {len(self.folds)} cells in turn"]
-        (data, label, protected), labels = self.words, self.aggregates.labels
-        classes = " or ".join(labels) if len(labels) <= GROUPS_NAMED else f"{len(labels)} classes"
-        return f"Predicting {label} ({classes}) in {data}, by {protected} ({named}). " + (
-            f"Training {listed(lacks)}." if lacks else "No cell is excluded from training."
-        )
+        return f"Training {listed(lacks)}." if lacks else "No cell is excluded from training."
 
     @property
     def tags(self) -> list[str]:
@@ -204,6 +220,14 @@ class StudyResults:
         return Entry(name, chosen.tests[test], chosen.setting, caveats, *kind, description)
 
 
+@dataclass(frozen=True)
+class Printed:
+    """A paper's own figures, to stand under ours."""
+
+    figures: dict[tuple[str, str], str] = field(default_factory=dict)  # by run and metric
+    notes: list[str] = field(default_factory=list)
+
+
 class Supplement:
     """What something outside the general reports adds to them. This one adds nothing."""
 
@@ -213,6 +237,13 @@ class Supplement:
     def papers_run(self, study: StudyResults) -> Entry | None:
         """The run that the overview shows as the paper's method."""
         return None
+
+    def printed(self, study: StudyResults, test: str) -> Printed:
+        return Printed()
+
+    def place(self, study: StudyResults) -> tuple[int, ...]:
+        """In the document of all studies."""
+        return ()
 
     def sections(self, study: StudyResults) -> dict[str, list[Block]]:
         """Blocks by the title of their section."""

@@ -7,16 +7,13 @@ from dataclasses import replace
 from renata.evaluation.aggregates import CONSTANT
 from renata.evaluation.differences import difference
 from renata.evaluation.metrics import (
-    BY_GROUP,
     CELL,
-    CELL_SUMMARIES,
     FORECAST,
     MISSING_CELL,
     OVERALL,
-    PARITY_GAPS,
-    SOFT_GAPS,
 )
 from renata.evaluation.scoring import CellName, Scorecard
+from renata.evaluation.verdicts import Verdict
 from renata.phrases import listed
 from renata.reporting.blocks import Cell, Row, Table, cells
 from renata.reporting.contest import COLLAPSED, MEASURED_MIN, Contest, Entry
@@ -33,11 +30,6 @@ from renata.reporting.words import (
 )
 
 CELLS_ACROSS = 6
-PARITY_NOTE = (
-    "DPD is the gap between groups in the positive rate, and EOP the gap in the true positive "
-    "rate. EOD adds the gap in the false positive rate to EOP, and EOD max is the larger of the "
-    "two. A soft gap uses scores in place of decisions."
-)
 
 
 def leading_metrics(contest: Contest) -> list[str]:
@@ -49,11 +41,10 @@ def leading_metrics(contest: Contest) -> list[str]:
     return list(dict.fromkeys(ordered))
 
 
-def headline_table(contest: Contest, is_brief: bool = False, describes: bool = True) -> Table:
+def headline_table(contest: Contest, is_brief: bool = False) -> Table:
     """A brief one fits a terminal: it has the study's own gap alone, and explains no verdict."""
     metrics, entries = leading_metrics(contest), in_order(contest)
-    if len({*(n for counts in contest.baseline.card.cells.values() for n in counts)}) == 1:
-        # Over cells of one size, accuracy is their mean.
+    if contest.has_equal_cells:
         metrics = [m for m in metrics if m != "acc" or "cell_mean" not in metrics]
     if is_brief:
         metrics = [m for m in metrics if m not in THREE_GAPS or m == contest.gap]
@@ -66,7 +57,7 @@ def headline_table(contest: Contest, is_brief: bool = False, describes: bool = T
         line = metric_cells(contest, entry, metrics)
         line += [Cell(cell_name(worst) if worst else "")] * names_worst
         verdict = _verdict_cell(contest, entry, not is_brief)
-        head = described(entry) if describes and not is_brief else entry.cell
+        head = entry.cell if is_brief else described(entry)
         rows.append(Row([head, verdict, *line], quiet=entry.is_reference))
     header = cells("Run", "Verdict", *map(heading, metrics), *["Which is worst"] * names_worst)
     notes = [sample_note(contest), *_cell_notes(contest), *remarks(contest, entries, metrics)]
@@ -95,10 +86,15 @@ def _verdict_cell(contest: Contest, entry: Entry, explained: bool) -> Cell:
         return Cell("not ranked")
     is_plain = contest.on_cells and found.outcome == "better" and "though" not in found.detail
     details = [] if is_plain else [found.detail]
-    if found.losers and not entry.card.collapse:
-        details += [f"who pays: {payers(found)}"]
-    detail = "; ".join(filter(None, details)) if explained else ""
-    return Cell(found.outcome, detail, outcome=found.outcome)
+    if (paying := payers(found)) and not entry.card.collapse:
+        details += [f"who pays: {paying}"]
+    return badge(contest, found, "; ".join(filter(None, details)) if explained else "")
+
+
+def badge(contest: Contest, found: Verdict, detail: str) -> Cell:
+    """Where a cell has no rows, the advice rests on a forecast, and there is no verdict."""
+    text = "forecast only" if contest.absent and found.outcome == "undefined" else found.outcome
+    return Cell(text, detail, outcome=text)
 
 
 def _cell_notes(contest: Contest) -> list[str]:
@@ -128,33 +124,6 @@ def paper_metrics(alphas: Sequence[float]) -> list[str]:
     ]
 
 
-def metrics_table(contest: Contest, title: str = "Every metric", folded: bool = False) -> Table:
-    metrics = [*paper_metrics(contest.alphas), "ap", *CELL_SUMMARIES, *PARITY_GAPS, *SOFT_GAPS]
-    metrics = contest.applicable(metrics)
-    rows = [row for rows in metric_rows(contest, contest.entries, metrics).values() for row in rows]
-    header = [Cell("Metric"), *(entry.cell for entry in contest.entries)]
-    notes = [sample_note(contest), *[PARITY_NOTE] * ("dpd" in metrics)]
-    notes += remarks(contest, contest.entries, metrics)
-    return Table("metrics", title, header, rows, notes, folded=folded)
-
-
-def metric_rows(contest: Contest, entries: list[Entry], metrics: list[str]) -> dict[str, list[Row]]:
-    """The paper's layout: metrics down and runs across, with a minimum's group under it."""
-    columns = [metric_cells(contest, entry, metrics) for entry in entries]
-    rows = {}
-    for metric, *found in zip(metrics, *columns, strict=True):
-        rows[metric] = [Row([Cell(heading(metric)), *found])]
-        if metric in ("acc_min", "auc_min"):
-            groups = [_worst_group(entry, metric.removesuffix("_min")) for entry in entries]
-            rows[metric].append(Row(cells("in the group", *groups), continues=True))
-    return rows
-
-
-def _worst_group(entry: Entry, metric: str) -> str:
-    is_tied = entry.card.figure(f"{metric}_gap").value == 0
-    return "all" if is_tied else entry.card.worst_group(metric)
-
-
 def differences_table(contest: Contest) -> list[Table]:
     """Paired differences from the baseline, or nothing if it has no rivals."""
     baseline, rivals = contest.baseline, contest.ranked
@@ -169,25 +138,6 @@ def differences_table(contest: Contest) -> list[Table]:
     title = f"Paired differences from {baseline.name}"
     table = Table("differences", title, header, rows, [sample_note(contest)], folded=True)
     return [table] if rivals else []
-
-
-def groups_table(contest: Contest, entries: list[Entry], folded: bool = False) -> Table:
-    metrics = contest.applicable(BY_GROUP)
-    rows = [
-        Row(
-            [
-                Cell(entry.name, COLLAPSED * entry.has_collapsed, run=entry.name),
-                Cell(group, counted(sum(counts), "row")),
-                *(Cell.of(entry.card.figure(metric, group), metric) for metric in metrics),
-            ]
-        )
-        for entry in entries
-        for group, counts in entry.card.cells.items()
-    ]
-    header = cells("Run", "Group", *map(heading, metrics))
-    notes = [sample_note(contest)]
-    notes += ["TPR and TNR are the accuracies in a group's two cells."] * ("tpr" in metrics)
-    return Table("groups", "Each group", header, rows, notes, words=(0, 1), folded=folded, stub=2)
 
 
 def metric_cells(contest: Contest, entry: Entry, metrics: list[str]) -> list[Cell]:
@@ -224,20 +174,6 @@ def remarks(contest: Contest, entries: list[Entry], metrics: list[str]) -> list[
     ]
 
 
-def transfer_tables(study: StudyResults) -> dict[str, Table]:
-    """As the paper's Table 4: trained on one protected attribute, and tested on another."""
-    tables = {}
-    for test, contest in study.transfers.items():
-        entries = contest.entries
-        metrics = leading_metrics(contest) + paper_metrics(study.alphas) * contest.is_cai
-        metrics = list(dict.fromkeys(metrics))
-        rows = [row for rows in metric_rows(contest, entries, metrics).values() for row in rows]
-        header = [Cell("Metric"), *(entry.cell for entry in entries)]
-        notes = [sample_note(contest), *remarks(contest, entries, metrics)]
-        tables[test] = Table(f"transfer_{test}", f"Tested by {test}", header, rows, notes)
-    return tables
-
-
 def cell_accuracy_table(study: StudyResults) -> Table:
     """The longer of the two lists runs down the page."""
     main, names = study.main, study.main.baseline.card.cell_names
@@ -265,17 +201,6 @@ def _in_cell(card: Scorecard, cell: CellName) -> Cell:
         return Cell.of(measured, CELL)
     shown = Cell.of(forecast, FORECAST)
     return replace(shown, text=f"forecast {shown.text}")
-
-
-def lookup_tables(study: StudyResults) -> list[Table]:
-    main = study.main
-    trained = [entry for entry in main.entries if entry.name != CONSTANT]
-    return [
-        metrics_table(main, folded=True),
-        *differences_table(main),
-        groups_table(main, trained, folded=True),
-        settings_table(study),
-    ]
 
 
 def settings_table(study: StudyResults) -> Table:
@@ -306,7 +231,7 @@ def settings_table(study: StudyResults) -> Table:
     notes = [f"Selected by {why}: {', '.join(names)}." for why, names in reasons.items()]
     title = "Every setting tried"
     notes = [sample_note(main), *notes]
-    return Table("settings", title, header, rows, notes, (0, 1), folded=True, stub=2)
+    return Table("settings", title, header, rows, notes, (0, 1), folded=True)
 
 
 def cells_table(study: StudyResults) -> Table:
@@ -330,7 +255,7 @@ def cells_table(study: StudyResults) -> Table:
         f"Left out: {counted(n, 'row')} {reason}." for reason, n in study.context.left_out.items()
     ]
     header = cells("Label", "Group", *parts.values())
-    return Table("cells", "Rows in each cell", header, rows, notes, words=(0, 1), stub=2)
+    return Table("cells", "Rows in each cell", header, rows, notes, words=(0, 1))
 
 
 def runs_table(study: StudyResults) -> Table:

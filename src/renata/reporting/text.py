@@ -48,15 +48,19 @@ def _markdown_cell(cell: Cell, quiet: bool) -> str:
     text = markdown(cell.text)
     if cell.link:
         text = f"[{text}]({cell.link}/README.md)"
-    if quiet and text:
+    if cell.is_best:
+        text = f"**{text}**"
+    elif quiet and text:
         text = f"*{text}*"
     return text + (f"<br><sub>{markdown(cell.detail)}</sub>" if cell.detail else "")
 
 
-def text_table(table: Table) -> str:
-    """Each cell's detail is on a line of its own, which keeps the table narrow."""
+def text_table(table: Table, is_short: bool = False) -> str:
+    """Each cell's detail is on a line of its own, which keeps it narrow, unless it `is_short`."""
 
     def folded(column: int, cell: Cell) -> Text:
+        if is_short:
+            return Text(one_line(str(cell)))
         detail = f"({cell.detail})" if cell.detail and column in table.words else cell.detail
         width = CELL_WIDTH if column in table.words else len("−00.0 to −00.0")
         parts = (
@@ -68,7 +72,8 @@ def text_table(table: Table) -> str:
     for column, cell in enumerate(table.header):
         grid.add_column(folded(column, cell), justify="left" if column in table.words else "right")
     for row in table.rows:
-        grid.add_row(*starmap(folded, enumerate(row.cells)))
+        first, *rest = starmap(folded, enumerate(row.cells))
+        grid.add_row(Text("  " * row.continues) + first, *rest)
     # As wide as the table needs, since a cut name or number would mislead.
     Console(file=(drawn := io.StringIO()), width=10_000, color_system=None).print(grid)
     lines = [line.rstrip() for line in drawn.getvalue().splitlines()]

@@ -33,6 +33,8 @@ _NAMES = {
     **{rate: rate.upper() for rate in ("fpr", "fnr", "ppv", "npv", "ece")},
     **{f"{rate}_gap": f"{rate.upper()} gap" for rate in ("fpr", "fnr", "ppv", "npv", "ece")},
     "dp_ratio": "DP ratio",
+    "brier": "Brier score",
+    "slope": "calibration slope",
 }
 
 

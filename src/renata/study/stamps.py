@@ -88,7 +88,10 @@ def _study_settings(params: Params, name: str, code: Code) -> dict[str, dict[str
                 "is_built_in": params.source_name(name) in params.datasets,
             },
         },
-    } | {stage: {"report": given(report)} for stage in ("tables", "figures", "report")}
+        "tables": {"report": given(report)},
+        "figures": {"report": given(report, {"studies"})},
+        "report": {"report": given(report)},
+    }
     if augment:
         assert preset.gan
         borrowed = {"generator": str(augment.generator), "any_rows": augment.any_rows}

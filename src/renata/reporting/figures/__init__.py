@@ -1,1 +1,1 @@
-"""A report's figures, as SVG."""
+"""A report's figures."""

@@ -1,19 +1,16 @@
 """Each group's observed outcomes against its scores, as a picture that a page can hold."""
 
-import base64
-import io
 import math
 
-import matplotlib.style
 from matplotlib.axes import Axes
 
 from renata.evaluation.calibration import Bin
 from renata.evaluation.scoring import Scorecard
-from renata.reporting.figures.style import SOFT, STYLE, drawing, label
+from renata.reporting.figures.style import SOFT, data_address, drawing, label, styled
 from renata.reporting.palette import BLUE
 from renata.reporting.words import counted, level
 
-PANELS_ACROSS, MOST_PANELS, PANEL_INCHES = 4, 24, 2.4
+PANELS_ACROSS, MOST_PANELS, PANEL_INCHES = 3, 24, 1.6
 
 
 def calibration_picture(card: Scorecard, curves: dict[str, list[Bin]]) -> str:
@@ -22,7 +19,7 @@ def calibration_picture(card: Scorecard, curves: dict[str, list[Bin]]) -> str:
     shown = [group for group in curves if group in largest]
     down = math.ceil(len(shown) / PANELS_ACROSS)
     across, is_binary = math.ceil(len(shown) / down), len(card.labels) == 2
-    with matplotlib.style.context(["default", STYLE]):  # not the user's matplotlibrc
+    with styled():
         picture = drawing(0.5 + (PANEL_INCHES + 0.3) * down, 0.6 + PANEL_INCHES * across)
         panels = picture.subplots(down, across, sharex=True, sharey=True, squeeze=False).ravel()
         for axes, group in zip(panels, shown, strict=False):
@@ -31,8 +28,7 @@ def calibration_picture(card: Scorecard, curves: dict[str, list[Bin]]) -> str:
             axes.set_visible(False)
         picture.supxlabel("Score" if is_binary else "Score of the decision", size="medium")
         picture.supylabel("Positive (%)" if is_binary else "Right (%)", size="medium")
-        picture.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+        return data_address(picture)
 
 
 def _panel(axes: Axes, card: Scorecard, group: str, bins: list[Bin]) -> None:

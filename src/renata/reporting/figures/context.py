@@ -3,33 +3,37 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Drawing
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from renata.partition.counts import Cutoff, by_attribute
 from renata.reporting.context import Context
-from renata.reporting.figures.style import FRONT, NARROW, drawing, label, legend
+from renata.reporting.figures.style import FRONT, drawing, label, legend
 from renata.reporting.palette import BLACK, BLUE, ORANGE
+from renata.reporting.words import capitalised
 
-STEP = 0.075  # of the axes' height, by which each further band's name stands lower
+SCALES = {"cielab": "from CIELAB", "lab8": "from 8-bit Lab"}
+STEP = 0.09  # of the axes' height, by which each further band's name stands lower
 TAIL = 0.002  # of the images at each end, which may fall outside the axis
 
 
 def ita_density(context: Context) -> Drawing:
-    """As the paper's Figure 5, in both colour scales."""
-    picture, ita = drawing(3.6), context.ita
-    panels = picture.subplots(1, len(ita["scales"]), squeeze=False)[0]
-    keys = {"all images": Patch(color=FRONT)}
-    for axes, (scale, found) in zip(panels, ita["scales"].items(), strict=True):
-        cutoffs = [cutoff for cutoff in context.cutoffs if cutoff.column == f"ita_{scale}"]
-        _density_panel(axes, np.array(ita["bin_edges"]), found, cutoffs)
-        axes.set_title(f"{scale} (undefined for {found['undefined_share']:.1%})", loc="left")
-        for value, colour in zip(found["histograms_by_label"], (BLUE, ORANGE), strict=False):
-            name = label(f"{ita['compare']['column']}: {value}")
-            keys[name] = Patch(edgecolor=colour, fill=False, linewidth=1.6)
-    panels[0].set_ylabel("Share of images per degree")
-    legend(picture, [], keys)
+    """As the paper's Figure 5, in the colour scale that the study cuts."""
+    picture, ita, cut = drawing(2.2), context.ita, {each.column for each in context.cutoffs}
+    scale = next((scale for scale in ita["scales"] if f"ita_{scale}" in cut), "cielab")
+    axes, found = picture.subplots(), ita["scales"][scale]
+    cutoffs = [cutoff for cutoff in context.cutoffs if cutoff.column == f"ita_{scale}"]
+    _density_panel(axes, np.array(ita["bin_edges"]), found, cutoffs)
+    axes.set(xlabel=f"ITA (degrees, {SCALES[scale]})", ylabel="Density")
+    keys: dict[str, Artist] = {"All images": Patch(color=FRONT)}
+    for value, colour in zip(found["histograms_by_label"], (BLUE, ORANGE), strict=False):
+        column = ita["compare"]["column"].replace("_", " ").lower()
+        name = {"0": f"not {column}", "1": column}.get(value, f"{column}: {value}")
+        keys[label(capitalised(name))] = Line2D([], [], color=colour)
+    legend(picture, {}, keys | ({"Cutoff": Line2D([], [], color=BLACK)} if cutoffs else {}))
     return picture
 
 
@@ -39,10 +43,10 @@ def _density_panel(
     overall = _density(found["histogram"], edges)
     axes.stairs(overall, edges, fill=True, color=FRONT)
     for counts, colour in zip(found["histograms_by_label"].values(), (BLUE, ORANGE), strict=False):
-        axes.stairs(_density(counts, edges), edges, color=colour, linewidth=1.6)
+        axes.stairs(_density(counts, edges), edges, color=colour, linewidth=1.1)
     ends = np.searchsorted(np.cumsum(overall * np.diff(edges)), [TAIL, 1 - TAIL])
     shown = [*edges[ends], *(cutoff.value for cutoff in cutoffs)]
-    axes.set(xlim=(min(shown) - 3, max(shown) + 4), xlabel="ITA (degrees)")
+    axes.set(xlim=(min(shown) - 3, max(shown) + 4))
     steps = [(step, cut) for cuts in by_attribute(cutoffs) for step, cut in enumerate(cuts)]
     lowest = max((step for step, _ in steps), default=0)
     axes.set_ylim(0, (1.15 + 2 * STEP * lowest) * axes.get_ylim()[1])
@@ -54,7 +58,7 @@ def _density_panel(
         below, above = map(label, cutoff.names)
         if not step:
             axes.annotate(below, xytext=(-5, -2), ha="right", **top)
-        axes.annotate(f"{above}: from {cutoff.value:.1f}°", xytext=(5, -2), ha="left", **top)
+        axes.annotate(f"{above}, from {cutoff.value:.3g}°", xytext=(5, -2), ha="left", **top)
 
 
 def _density(counts: list[int], edges: np.ndarray) -> np.ndarray:
@@ -62,13 +66,13 @@ def _density(counts: list[int], edges: np.ndarray) -> np.ndarray:
 
 
 def gan_curve(context: Context) -> Drawing:
-    picture, (seen, distances) = drawing(2.8, NARROW), zip(*context.curve, strict=True)
-    line: dict[str, Any] = {"color": BLUE, "marker": "o", "markersize": 4}
+    picture, (seen, distances) = drawing(1.8), zip(*context.curve, strict=True)
+    line: dict[str, Any] = {"color": BLUE, "marker": "o", "markersize": 3}
     panels = picture.subplots(1, 1 + bool(context.auc_curve), squeeze=False)[0]
     panels[0].plot(seen, distances, **line)
     panels[0].set(ylabel="Feature distance", ylim=(0, None))
     if context.auc_curve:
         panels[1].plot(seen, context.auc_curve, **line)
-        panels[1].set(ylabel="AUC, generated against real", ylim=(0.45, 1.02))
+        panels[1].set(ylabel="AUC against real", ylim=(0.45, 1.02))
     picture.supxlabel("Thousands of real images seen", fontsize="medium")
     return picture

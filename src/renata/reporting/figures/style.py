@@ -1,15 +1,17 @@
-"""What all figures share: their style, their legends, and SVG files that repeat byte for byte."""
+"""What all figures share: their style, their legends, and files that repeat byte for byte."""
 
+import base64
 import io
 import math
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Drawing
@@ -21,7 +23,8 @@ from renata.reporting.palette import BLACK, BLUE, look
 from renata.reporting.text import one_line
 from renata.reporting.words import scale
 
-WIDE, NARROW = 9.6, 7.0  # inches; a narrow figure can still be read on a phone
+COLUMN, WIDE = 3.4, 8.0  # inches: a column of a paper, and a page on a screen
+KEY_WIDTH = 66  # characters that fit across a column
 PAPER, FAINT, SOFT, FRONT, MARKED = "#ffffff", "#e6e9ed", "#586272", "#c5ccd6", "#fdf6e3"
 # What each colour becomes in a browser's dark theme. They match page.css.
 DARK = {
@@ -37,11 +40,15 @@ STYLE: dict[str, Any] = {
     "text.parse_math": False,  # users' dollar signs stay text
     "svg.fonttype": "none",
     "svg.hashsalt": "renata",
-    "font.size": 9.5,
+    "pdf.fonttype": 42,  # publishers refuse Type 3
+    "font.size": 8,
+    "legend.fontsize": 7,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
     "font.sans-serif": ["DejaVu Sans"],
     "text.color": BLACK,
     "axes.labelcolor": BLACK,
-    "axes.titlesize": 10,
+    "axes.titlesize": 8,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": SOFT,
@@ -64,12 +71,23 @@ def styled() -> Iterator[None]:
         yield
 
 
-def drawing(height: float, width: float = WIDE) -> Drawing:
+def drawing(height: float, width: float = COLUMN) -> Drawing:
     return Drawing(figsize=(width, height), layout="constrained")
 
 
 def save(picture: Drawing, path: Path) -> None:
-    write_whole(path, svg(picture))
+    """In the format of its suffix."""
+    if path.suffix == ".svg":
+        write_whole(path, svg(picture))
+    else:
+        undated = {"metadata": {"CreationDate": None}} if path.suffix == ".pdf" else {}
+        picture.savefig(drawn := io.BytesIO(), format=path.suffix[1:], dpi=220, **undated)  # type: ignore[arg-type]
+        write_whole(path, drawn.getvalue())
+
+
+def data_address(picture: Drawing) -> str:
+    """For a page that is one file."""
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg(picture).encode()).decode()}"
 
 
 def svg(picture: Drawing) -> str:
@@ -89,8 +107,8 @@ def label(text: str, longest: int = LONGEST_LABEL) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
-def marked(run: str, size: float = 7) -> dict[str, Any]:
-    colour, marker = look(run)
+def marked(run: str, size: float = 5) -> dict[str, Any]:
+    _, colour, marker = look(run)
     return {"color": colour, "marker": marker, "markersize": size * (1.5 if marker == "*" else 1)}
 
 
@@ -98,20 +116,27 @@ def point(axes: Axes, run: str, x: tuple[Figure, str], y: tuple[Figure, str], fu
     """A mean with both its intervals. A setting that wasn't selected is small and hollow."""
     (across, *x_limits), (up, *y_limits) = scaled(*x), scaled(*y)
     xs, ys = [*x_limits, float("nan"), across, across], [up, up, float("nan"), *y_limits]
-    axes.plot(xs, ys, color=look(run).colour, linewidth=1, alpha=0.55 if full else 0.3)
+    axes.plot(xs, ys, color=look(run).colour, linewidth=0.7, alpha=0.55 if full else 0.3)
     fill: dict[str, Any] = {"zorder": 4} if full else {"zorder": 3, "markerfacecolor": "white"}
-    axes.plot([across], [up], linestyle="", **marked(run, 7 if full else 4.5), **fill)
+    axes.plot([across], [up], linestyle="", **marked(run, 5 if full else 3.5), **fill)
 
 
 def scaled(figure: Figure, metric: str) -> list[float]:
     return [value * scale(metric) for value in (figure.value, figure.low, figure.high)]
 
 
-def legend(
-    picture: Drawing, runs: Iterable[str], extra: Mapping[str, Artist], columns: int = 4
-) -> None:
-    """Under the panels. The figure grows to hold it."""
-    keys = [(label(run), Line2D([], [], linestyle="", **marked(run))) for run in runs]
+def legend(picture: Drawing, runs: Mapping[str, str], extra: Mapping[str, Artist]) -> None:
+    """Under the panels, with each run's name as given. The figure grows to hold it."""
+    keys = [
+        (label(name), Line2D([], [], linestyle="", **marked(run))) for run, name in runs.items()
+    ]
     names, handles = zip(*keys, *extra.items(), strict=True)
-    picture.legend(handles, names, loc="outside lower center", ncols=columns, columnspacing=1.2)
-    picture.set_figheight(picture.get_figheight() + 0.2 * math.ceil(len(names) / columns))
+    room = KEY_WIDTH * picture.get_figwidth() / COLUMN
+    widths = np.array([4 + len(name) for name in names])
+    fitting = (
+        n for n in range(len(names), 1, -1) if sum(map(max, np.array_split(widths, n))) <= room
+    )
+    columns = next(fitting, 1)
+    spacing: dict[str, Any] = {"columnspacing": 0.8, "handletextpad": 0.3, "handlelength": 1.4}
+    picture.legend(handles, names, loc="outside lower center", ncols=columns, **spacing)
+    picture.set_figheight(picture.get_figheight() + 0.15 * math.ceil(len(names) / columns))

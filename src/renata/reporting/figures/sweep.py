@@ -1,6 +1,5 @@
 """Each metric of a comparison, with its interval, against the swept value."""
 
-import base64
 import math
 import textwrap
 from collections.abc import Mapping
@@ -8,7 +7,15 @@ from collections.abc import Mapping
 import numpy as np
 
 from renata.evaluation.intervals import Figure
-from renata.reporting.figures.style import drawing, legend, marked, scaled, styled, svg
+from renata.reporting.figures.style import (
+    WIDE,
+    data_address,
+    drawing,
+    legend,
+    marked,
+    scaled,
+    styled,
+)
 
 MOST_COLUMNS = 3
 SPREAD = 0.5  # of the step between two values, over which the runs' points stand side by side
@@ -26,7 +33,7 @@ def against_values(
     rows = math.ceil(len(panels) / columns)
     shifts = (np.arange(len(runs)) - (len(runs) - 1) / 2) * SPREAD / max(len(runs), 4)
     with styled():
-        picture = drawing(0.3 + 2.7 * rows)
+        picture = drawing(0.3 + 2.3 * rows, WIDE)
         for number, (title, metrics) in enumerate(panels.items(), 1):
             axes = picture.add_subplot(rows, columns, number)
             for shift, (run, found) in zip(shifts, runs.items(), strict=True):
@@ -46,6 +53,6 @@ def against_values(
                 axes.tick_params("x", labelrotation=45)
             axes.set(title=title, xlim=(-0.5, len(values) - 0.5))
             if number + columns > len(panels):  # the lowest of its column
-                axes.set_xlabel(textwrap.fill(across, 44), fontsize=8.5)
-        legend(picture, runs, {})
-        return f"data:image/svg+xml;base64,{base64.b64encode(svg(picture).encode()).decode()}"
+                axes.set_xlabel(textwrap.fill(across, 44))
+        legend(picture, {run: run for run in runs}, {})
+        return data_address(picture)

@@ -46,7 +46,7 @@ def worst_cells(evidence: Sequence[Evidence]) -> Drawing:
 def _row(axes: Axes, place: float, each: Evidence) -> None:
     study = each.study
     notes = [study.earlier_release, "forecast" * each.is_forecast]
-    title = label(study.title, longest=56) + "".join(f" ({note})" for note in notes if note)
+    title = label(study.subject, longest=56) + "".join(f" ({note})" for note in notes if note)
     _write(axes, place, title, color=SOFT, fontsize=8)
     values = {role: 100 * each.worst(entry).value for role, entry in each.runs.items()}
     line, ends = place + 0.3, [values[role] for role in values if role != CEILING]

@@ -102,7 +102,7 @@ LITTLE = 0.02  # our reading of "minimal impact" and of "comparable"
 class PaperFigure:
     number: int
     subject: str
-    dataset: str  # how the names of its data sets begin
+    credit: str  # words in its data's credit line
     size: str
     claims: list[Claim]
 
@@ -121,8 +121,10 @@ def paper_figures() -> list[PaperFigure]:
     ]
     adult = "10 runs, with α from 0.005 to 0.035 for rnf, where our sweep adds a weaker one"
     return [
-        PaperFigure(3, "Adult, by sex", "adult", adult, common + on_adult),
-        PaperFigure(4, "CelebA, by gender", "celeba", "its size is not given", common + on_celeba),
+        PaperFigure(3, "Adult, by sex", "Becker and Kohavi", adult, common + on_adult),
+        PaperFigure(
+            4, "CelebA, by gender", "CelebA, Liu", "its size is not given", common + on_celeba
+        ),
     ]
 
 

@@ -1,15 +1,11 @@
-"""What the intervals say about the GroupMixNorm paper's claim, and about its rivals' reach."""
+"""What the intervals say about the GroupMixNorm paper's claim."""
 
-from renata.evaluation.aggregates import Candidate
 from renata.evaluation.differences import difference
 from renata.evaluation.intervals import Figure
-from renata.evaluation.scoring import Scorecard
 from renata.phrases import listed
-from renata.reporting.blocks import Cell, Row, Table, cells
 from renata.reporting.contest import Entry
-from renata.reporting.study import MAIN, StudyResults
-from renata.reporting.tables import sample_note
-from renata.reporting.words import THREE_GAPS, THREE_SOFT_GAPS, change, metric_name, number
+from renata.reporting.study import StudyResults
+from renata.reporting.words import THREE_GAPS, THREE_SOFT_GAPS, change, metric_name
 
 
 def claimants(study: StudyResults) -> list[Entry]:
@@ -82,69 +78,3 @@ def _against_rivals(study: StudyResults, entry: Entry) -> str:
     if not found:
         return f"{among}, none is clearly fairer than {entry.name} on any of the three."
     return f"{among}, these are clearly fairer than {entry.name}: {'; '.join(found)}."
-
-
-def halving_table(study: StudyResults) -> list[Table]:
-    """Does each method's strongest setting, its last, at least halve the gap that it aims at?"""
-    aims = {name: run.aims_at for name, run in study.aggregates.runs.items() if run.aims_at}
-    if not (study.is_tradeoff and aims):
-        return []
-    baseline = study.main.baseline.card
-    rows = [_halving_row(study.settings(run), baseline, gap) for run, gap in aims.items()]
-    header = cells(
-        "Strongest setting", "Aims at", "Baseline's", "Its own", "Change in AP", "Halved"
-    )
-    title = "Does the strongest setting halve the gap that it aims at?"
-    return [Table("halving", title, header, rows, [sample_note(study.main)], words=(0, 1, 5))]
-
-
-def _halving_row(sweep: list[Candidate], baseline: Scorecard, gap: str) -> Row:
-    strongest, card = sweep[-1], sweep[-1].tests[MAIN]
-    return Row(
-        [
-            Cell(strongest.run, strongest.setting, run=strongest.run),
-            Cell(metric_name(gap)),
-            *(Cell.of(each.figure(gap), gap) for each in (baseline, card)),
-            Cell.of(difference(card, baseline, "ap"), "ap", signed=True),
-            Cell(*_halved(sweep, baseline, gap)),
-        ]
-    )
-
-
-def _by_group(card: Scorecard, baseline: Scorecard, rate: str) -> str:
-    name = "true positive rate" if rate == "tpr" else "share of positive decisions"
-    moves = [
-        f"from {baseline.figure(rate, group).value:.2f} to {card.figure(rate, group).value:.2f} "
-        f"for {group}"
-        for group in (baseline.worst_group(rate), card.worst_group(rate))
-    ]
-    return f"the {name} goes {listed(moves)}"
-
-
-def _halved(sweep: list[Candidate], baseline: Scorecard, gap: str) -> tuple[str, str]:
-    """Yes or no, by the means, with how sure that is or what the sweep shows instead."""
-    card, start = sweep[-1].tests[MAIN], baseline.figure(gap).value
-    above_half = (card.estimate(gap) - 0.5 * baseline.estimate(gap)).figure()
-    if not above_half.defined or start == 0:
-        return "undefined", above_half.reason or "the baseline has no gap"
-    left = f"{card.figure(gap).value / start:.0%} is left"
-    if card.collapse:
-        outcome = "only by collapsing" if above_half.value <= 0 else "no"
-        return outcome, f"{left}; it {card.collapse}"
-    if above_half.value <= 0:
-        return "yes", left + ("" if above_half.high < 0 else "; the interval allows over half")
-    rate = "positive_rate" if gap.startswith("dpd") else "tpr"
-    if card.worst_group(rate) != baseline.worst_group(rate):
-        return "no", f"{left}; it overshoots: {_by_group(card, baseline, rate)}"
-    least = min(sweep, key=lambda candidate: candidate.tests[MAIN].figure(gap).value)
-    if least is not sweep[-1]:
-        value = number(least.tests[MAIN].figure(gap).value, gap)
-        return (
-            "no",
-            f"{left}; more strength does not help: it is least, {value}, at {least.setting}",
-        )
-    if above_half.low <= 0:
-        return "no", f"{left}; the interval allows half"
-    if difference(card, baseline, gap).high < 0:
-        return "no", f"{left}; it is still falling where the range ends"
-    return "no", f"{left}; it does not clearly fall"

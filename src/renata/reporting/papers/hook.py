@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from renata.reporting.blocks import Block, Bullets, Page
 from renata.reporting.contest import Entry
-from renata.reporting.papers.groupmixnorm import claim, claimants, evidence, halving_table
+from renata.reporting.papers.groupmixnorm import claim, claimants, evidence
 from renata.reporting.papers.page import findings_page
-from renata.reporting.papers.tables import beside_paper, beside_published_mlp, sizes_beside_paper
+from renata.reporting.papers.tables import beside_paper, place_in_papers, sizes_beside_paper
 from renata.reporting.spec import FINDINGS
-from renata.reporting.study import StudyResults, Supplement
+from renata.reporting.study import Printed, StudyResults, Supplement
 
 FULLEST_FIRST = ("renata_filter", "renata", "ad")  # of RENATA's methods, whatever their results
 
@@ -25,11 +25,13 @@ class Papers(Supplement):
         claims: list[Block] = []
         for entry in claimants(study):
             claims += [claim(study, entry), Bullets(evidence(study, entry))]
-        beside = [*sizes_beside_paper(study), *beside_paper(study), *beside_published_mlp(study)]
-        return {
-            "GroupMixNorm's claim": [*claims, *halving_table(study)],
-            "Beside the paper": beside,
-        }
+        return {"GroupMixNorm's claim": claims, "Beside the paper": sizes_beside_paper(study)}
+
+    def printed(self, study: StudyResults, test: str) -> Printed:
+        return beside_paper(study, test)
+
+    def place(self, study: StudyResults) -> tuple[int, ...]:
+        return place_in_papers(study)
 
     def pages(self, studies: Sequence[StudyResults]) -> dict[str, Page | None]:
         return {FINDINGS: findings_page(studies)}

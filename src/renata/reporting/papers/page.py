@@ -12,7 +12,14 @@ from renata.reporting.glossary import meaning
 from renata.reporting.papers.claims import ALPHA, UNTESTED, Claim, claims_of, paper_figures
 from renata.reporting.papers.published import paper_tables
 from renata.reporting.papers.remarks import remarks
-from renata.reporting.papers.tables import departures, our_size, repeats, stands_in, table_size
+from renata.reporting.papers.tables import (
+    departures,
+    our_size,
+    repeated_tables,
+    repeats,
+    stands_in,
+    table_size,
+)
 from renata.reporting.study import StudyResults
 from renata.reporting.words import counted, interval, number
 
@@ -24,7 +31,7 @@ CITATIONS = {
 }
 VERDICTS = ("reproduced", "partly reproduced", "not reproduced", "inconclusive", UNTESTED)
 NOT_RUN = (None,)
-HEADER = cells("Claim", "Paper", "Ours", "Verdict")
+HEADER = cells("Claim", "Paper", "Ours", "Our verdict")
 RULES = [
     "Reproduced: our 95% interval shows the effect. A remark says if it is clearly smaller or "
     "larger than the paper's.",
@@ -130,7 +137,7 @@ def _what_grafts_add(experiments: list[Experiment]) -> list[str]:
             ia, graft = (contest.gain(runs[name], ALPHA) for name in ("ia", "graft"))
             gains[study.name] = (
                 f"from {number(ia.value, metric, True)} to {number(graft.value, metric, True)} "
-                f"({interval(graft, metric, True)}) in {study.name}"
+                f"({interval(graft, metric, True)}) in “{study.subject}”"
             )
     said = (
         "The verdicts are on the methods as published: our own variant, which grafts part of each "
@@ -144,7 +151,7 @@ def _experiments(studies: Sequence[StudyResults]) -> Iterator[Experiment]:
         ours = [
             (study, study.contests[table.test_set])
             for study in studies
-            if table.number in study.context.paper_tables and table.test_set in study.contests
+            if table in repeated_tables(study) and table.test_set in study.contests
         ]
         nearest = [study for study in studies if stands_in(study, table)]
         title, size = f"Table {table.number}: {table.subject}", table_size(table)
@@ -162,7 +169,7 @@ def _tally(found: Counter[str]) -> str:
 
 
 def _link(study: StudyResults, detail: str) -> Cell:
-    return Cell(study.name, detail, link=f"../{study.folder.name}")
+    return Cell(study.subject, detail, link=f"../{study.folder.name}")
 
 
 def _summary(paper: str, experiments: list[Experiment]) -> Table:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-# The plain MLP on Adult with sex protected, in the FFB benchmark.
-ADULT_PLAIN_MLP = {"ap": 0.785, "dpd": 0.167, "eod_sum": 0.142}
+FFB = "In the FFB benchmark, a plain MLP has an AP of 0.785, a DPD of 0.167 and an EOD of 0.142."
 
 _PRINTED_IN_PER_CENT = ("acc", "cai")
 
@@ -18,6 +17,7 @@ Figures = dict[str, dict[str, float]]  # run: metric: value
 class PaperTable:
     number: int
     subject: str
+    credit: str  # words in its data's credit line
     test_set: str
     n_test: int
     printed: Figures  # runs are in the paper's order
@@ -38,6 +38,7 @@ def paper_tables() -> dict[int, PaperTable]:
         int(number): PaperTable(
             int(number),
             table["subject"],
+            table["credit"],
             table["test_set"],
             table["n_test"],
             printed={

@@ -1,81 +1,55 @@
 """A study beside the papers: their tables with our figures above theirs, and their sizes."""
 
-import math
-
-from renata.evaluation.aggregates import CONSTANT
 from renata.phrases import listed
-from renata.reporting.blocks import Block, Bullets, Cell, Row, Table, cells
+from renata.reporting.blocks import Block, Bullets
 from renata.reporting.contest import Contest
 from renata.reporting.papers.claims import OURS, PaperFigure, paper_figures
-from renata.reporting.papers.published import ADULT_PLAIN_MLP, PaperTable, paper_tables
-from renata.reporting.study import MAIN, StudyResults
-from renata.reporting.tables import metric_rows, paper_metrics, remarks, sample_note
-from renata.reporting.words import cell_name, counted, heading, is_gain, metric_name, number
+from renata.reporting.papers.published import FFB, PaperTable, paper_tables
+from renata.reporting.study import MAIN, Printed, StudyResults
+from renata.reporting.words import cell_name, counted, number
 
 
-def beside_paper(study: StudyResults) -> list[Table]:
-    """A table whose test set the study lacks, such as Table 4 with no race labels, is left out."""
-    papers = [paper_tables()[number] for number in study.context.paper_tables]
-    return [
-        _beside(study.contests[paper.test_set], paper)
+def repeated_tables(study: StudyResults) -> list[PaperTable]:
+    """Those that the study lists, if it is on their data."""
+    listed_tables = (paper_tables()[number] for number in study.context.paper_tables)
+    return [table for table in listed_tables if _is_on(study, table.credit)]
+
+
+def repeats(study: StudyResults, paper: PaperFigure) -> bool:
+    return study.is_tradeoff and _is_on(study, paper.credit)
+
+
+def _is_on(study: StudyResults, credit: str) -> bool:
+    """By the data's credit line, since a user's data set may have any name."""
+    return credit in study.context.credit
+
+
+def beside_paper(study: StudyResults, test: str) -> Printed:
+    papers = [paper for paper in repeated_tables(study) if paper.test_set == test]
+    found = {
+        (run, metric): "†" * (metric in paper.corrected.get(run, {}))
+        + number(paper.value(run, metric), metric, extra_digits=1)
         for paper in papers
-        if paper.test_set in study.contests
-    ]
+        for run, figures in paper.printed.items()
+        for metric in figures
+    }
+    if not papers:
+        return Printed()
+    numbers = listed(str(paper.number) for paper in papers)
+    source = f"Table{'s' * (len(papers) > 1)} {numbers} of Paul et al. (2020)"
+    notes = [f"The published figures are from {source}: {table_size(papers[0])}."]
+    notes += [f"Ours: {_training(study)}."]
+    notes += ["† Corrected from the figures printed beside it."] * any(p.corrected for p in papers)
+    return Printed(found, notes)
 
 
-def beside_published_mlp(study: StudyResults) -> list[Table]:
-    context = study.context
-    if (context.dataset, context.protected) != ("adult", ["sex"]) or study.main.on_cells:
-        return []
-    rows = []
-    for metric, theirs in ADULT_PLAIN_MLP.items():
-        ours = study.main.baseline.card.figure(metric)
-        against = cells(number(theirs, metric), number(ours.value - theirs, metric, signed=True))
-        rows.append(Row([Cell(heading(metric)), Cell.of(ours, metric), *against]))
-    header = [Cell("Metric"), study.main.baseline.cell, *cells("Published", "Difference")]
-    notes = [sample_note(study.main), "The published figures are the FFB benchmark's."]
-    return [Table("published_mlp", "The plain MLP, beside the published one", header, rows, notes)]
-
-
-def _beside(contest: Contest, paper: PaperTable) -> Table:
-    """The paper's columns, in its order, and then the constant predictor."""
-    ours = {entry.name: entry for entry in contest.entries}
-    entries = [ours[run] for run in [*paper.printed, CONSTANT] if run in ours]
-    metrics, rows = paper_metrics(contest.alphas), []
-    for metric, our_rows in metric_rows(contest, entries, metrics).items():
-        printed = [_printed(paper, entry.name, metric) for entry in entries]
-        rows += our_rows
-        if any(printed):
-            rows.append(Row(cells("paper", *printed), quiet=True, continues=True))
-    missing = [run for run in paper.printed if run not in ours]
-    notes = [
-        sample_note(contest),
-        f"The paper's figures ({paper.subject}) are from one training, on {paper.n_test:,} rows.",
-        *([f"It also has {listed(missing)}, which this study does not run."] if missing else []),
-        *_misprints(paper, [entry.name for entry in entries]),
-        *remarks(contest, entries, metrics),
-    ]
-    header = [Cell("Metric"), *(entry.cell for entry in entries)]
-    title = f"Our version of RENATA's Table {paper.number}"
-    return Table(f"table_{paper.number}", title, header, rows, notes)
-
-
-def _printed(paper: PaperTable, run: str, metric: str) -> str:
-    value = paper.value(run, metric)
-    if math.isnan(value):
-        return ""
-    mark = "†" if metric in paper.corrected.get(run, {}) else ""
-    return mark + number(value, metric, is_gain(metric), extra_digits=1)
-
-
-def _misprints(paper: PaperTable, runs: list[str]) -> list[str]:
-    return [
-        f"† For {run}'s {metric_name(metric)} the paper prints "
-        f"{number(paper.printed[run][metric], metric, extra_digits=1)}; its other figures give "
-        f"{number(value, metric, extra_digits=1)}."
-        for run in runs
-        for metric, value in paper.corrected.get(run, {}).items()
-    ]
+def place_in_papers(study: StudyResults) -> tuple[int, ...]:
+    """RENATA's tables, each with its stand-ins, then GroupMixNorm's figures, then the rest."""
+    tables = [*paper_tables().values()]
+    places = [(0, table.number, 0) for table in repeated_tables(study)]
+    places += [(0, table.number, 1) for table in tables if stands_in(study, table)]
+    places += [(1, figure.number, 0) for figure in paper_figures() if repeats(study, figure)]
+    return min(places, default=(2, 0, 0))
 
 
 # Data that stands in for RENATA's. Its results test no claim of the paper, but its size compares.
@@ -88,12 +62,13 @@ NEAREST_TABLE: dict[tuple[str, ...], int] = {
 
 def sizes_beside_paper(study: StudyResults) -> list[Block]:
     context = study.context
-    theirs = [_table_line(number) for number in context.paper_tables[:1]]
+    theirs = [_table_line(table.number) for table in repeated_tables(study)[:1]]
     theirs += [
         f"GroupMixNorm's Figure {paper.number} ({paper.subject}): {paper.size}."
         for paper in paper_figures()
         if repeats(study, paper)
     ]
+    theirs += [FFB] * (context.protected == ["sex"] and repeats(study, paper_figures()[0]))
     if not theirs and (nearest := NEAREST_TABLE.get((context.dataset, *context.protected))):
         theirs = [f"The nearest experiment, on other data, is {_table_line(nearest)}"]
     return [Bullets([our_size(study, study.main), *theirs, *departures(study)])] if theirs else []
@@ -137,19 +112,17 @@ def stands_in(study: StudyResults, paper: PaperTable) -> bool:
     return NEAREST_TABLE.get((study.context.dataset, *study.context.protected)) == paper.number
 
 
-def repeats(study: StudyResults, paper: PaperFigure) -> bool:
-    return study.is_tradeoff and study.context.dataset.startswith(paper.dataset)
-
-
 def our_size(study: StudyResults, contest: Contest) -> str:
-    card, run = contest.baseline.card, study.aggregates.runs[contest.baseline.name]
-    gan = study.context.gan
+    card = contest.baseline.card
+    return f"Ours: {counted(card.seeds, 'seed')}, {card.n_test:,} test rows, {_training(study)}."
+
+
+def _training(study: StudyResults) -> str:
+    run, gan = study.aggregates.runs[study.main.baseline.name], study.context.gan
     packed = None if gan.get("settings", {}).get("size") else gan.get("size")
     pixels = run.recipe.get("image_size") or packed
-    network = run.recipe["network"] + (f" at {pixels} px" if pixels else "")
-    return (
-        f"Ours: {counted(card.seeds, 'seed')}, {card.n_test:,} test rows, {run.train_rows:,} "
-        f"training rows, {network}."
+    return f"{run.train_rows:,} training rows, {run.recipe['network']}" + f" at {pixels} px" * bool(
+        pixels
     )
 
 

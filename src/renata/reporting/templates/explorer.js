@@ -22,7 +22,8 @@ function filter() {
   const count = `${shown.length} of ${rows.length} settings are listed.`;
   document.getElementById("best").textContent = best
     ? `The most accurate${under} is ${whole(best.cells[0])}: ${text(best.cells[1])}%, ` +
-      `with ${gap.value} ${whole(best.cells[column])}. ${count}`
+      `with ${gap.value} ${whole(best.cells[column])}. ` +
+      `Its worst cell is at ${text(best.lastElementChild)}% (${detail(best.lastElementChild)}). ${count}`
     : `There is no usable setting${under}. ${count}`;
 }
 
