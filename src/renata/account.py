@@ -14,6 +14,7 @@ from renata.slope import calibration_slope
 from renata.training.learner import Stored
 
 Line = dict[str, Any]
+MATCHED_WITHIN = 0.05  # of the rows
 SURE_SIGNAL = 3  # standard errors. The folds share their training rows, so 2 would be too few
 
 
@@ -32,7 +33,7 @@ class Tally(Stored):
         totals, size = cohort.totals(), cohort.cells.size
         pairs, pair = np.unique(cohort.people * size + cohort.cell, return_inverse=True)
         squares = np.bincount(pairs % size, np.bincount(pair, cohort.weights) ** 2, size)
-        totals[totals == 0] = np.nan
+        totals[cohort.sizes < FEWEST_MEASURED] = np.nan
         hits = (cohort.totals(each == cohort.labels) / totals for each in (decisions, rival))
         return cls(cohort.sizes, totals**2 / squares.reshape(totals.shape), *hits)
 
@@ -65,7 +66,7 @@ class Account(Stored):
     prevalence: dict[str, float]  # as given, by the group's name
     rival: Curves | None  # with two labels, since it is cut to flag as many as the model does
     calibration: np.ndarray  # by group: the mean risk, the observed share, the slope and its error
-    about: dict[str, Any]  # the names of the outcome and the groups' columns, people, and notes
+    about: dict[str, Any]  # for the page: the outcome's and the groups' names, people and notes
 
     def cells(self, groups: list[str]) -> list[Line]:
         """A line for each cell, by its own rows wherever it has enough."""
@@ -73,7 +74,7 @@ class Account(Stored):
         for cell, rows in np.ndenumerate(self.folds.rows):
             tallies = (t for t in (self.test, self.folds) if t and t.rows[cell] >= FEWEST_MEASURED)
             tally = next(tallies, self.forecast)
-            line = tally.line(cell, tally is self.forecast)
+            line = tally.line(cell, tally is self.forecast) | {"tested": int(tally.rows[cell])}
             lines += [{"label": cell[0], "group": groups[cell[1]], "rows": int(rows)} | line]
         return lines
 
@@ -101,6 +102,15 @@ class Account(Stored):
         )
         folds = replace(self.folds, rival=measured)
         return replace(self, folds=folds, forecast=replace(self.forecast, rival=forecast))
+
+    @property
+    def is_matched(self) -> bool:
+        """With a few rows or coarse inputs, no cut of the rival's flags about as many."""
+        if not self.rival:
+            return True
+        ours = self._flagged(self.folds.accuracy[..., None], self.forecast.accuracy[..., None])
+        theirs = self._flagged(self.folds.rival[..., None], self.forecast.rival[..., None])
+        return bool(abs(ours - theirs) <= MATCHED_WITHIN)
 
     def rival_cut(self) -> int:
         assert self.rival

@@ -12,6 +12,7 @@ from renata.training.learner import folds_by_person
 
 FOLDS = 4
 MOST_REPEATS, REPEATED_ROWS = 3, 3000  # small data is dealt into folds several times
+COMMON_SHARE, COMMON_ROWS = 0.02, 30
 LARGEST_TIE = 0.05  # of the rows. So many identical ones are a common kind of person
 
 
@@ -86,6 +87,13 @@ def first_twins(frame: pd.DataFrame) -> np.ndarray:
         log_expected += np.log(np.bincount(codes) / len(frame))[codes]
     is_copy = (log_expected < 0) & (copies <= max(LARGEST_TIE * len(frame), 2))
     return np.where(is_copy, np.unique(twins, return_index=True)[1][twins], np.arange(len(frame)))
+
+
+def common_rows(values: np.ndarray) -> np.ndarray:
+    """The positions of those whose inputs many people share, as with a few coarse columns."""
+    hashes = pd.util.hash_pandas_object(pd.DataFrame(values, copy=False), index=False)
+    kinds = pd.factorize(hashes)[0]
+    return np.flatnonzero(np.bincount(kinds)[kinds] >= max(COMMON_SHARE * len(kinds), COMMON_ROWS))
 
 
 def joined_people(people: np.ndarray, pairs: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import softmax
 
-from renata.cells import MOST_RARE
+from renata.cells import FEWEST_MEASURED, MOST_RARE
 from renata.errors import InputError
 from renata.folds import Cohort
 from renata.forecast import StandIns, allowance
@@ -192,6 +192,8 @@ def _candidate(
 
     measured = accuracies(cohort.cell, lead, cohort.weights)
     forecast = accuracies(stand_ins.cell, stand_ins.values(lead), stand_ins.weight)
+    # A few people's own curve would give their scores away.
+    measured = np.where(cohort.sizes[:, :, None] < FEWEST_MEASURED, forecast, measured)
     width = _width(lead, cohort) / step
     return [measured], [forecast], [cuts], [offsets], [is_plain], [width]
 

@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from renata.calibration import Risks
 from renata.columns import Inputs
-from renata.folds import Cohort, held_out_rows
+from renata.folds import Cohort, common_rows, held_out_rows
 from renata.forecast import StandIns
 from renata.rule import Curves, Objective, Rule, Scores, best_of_many_labels, own_share
 from renata.scorers import Blend, CrossFit, Target
@@ -80,6 +80,7 @@ class OutOfFold:
     stack: Stack  # under a rule that changes nothing
     scores: Scores
     stand_ins: StandIns
+    unseen: np.ndarray  # f, wholly out of fold
 
     @classmethod
     def fit(
@@ -113,12 +114,14 @@ class OutOfFold:
                 own = replace(fit, estimator=None) if name == "group" else fit
                 models[name], scores[name] = own(target)
                 bar.update(done * steps - bar.n)
+        unseen, common = scores["label"], common_rows(inputs.values)
+        scores = {name: undivided(scores[name], models[name], inputs, common) for name in scores}
         found = Scores(scores["label"], scores.get("group"), scores.get("plain"))
         rule = Rule(np.zeros((groups, classes)), np.zeros(classes))
         stack = Stack(
             inputs.levels, models["label"], models.get("group"), models.get("plain"), rule
         )
-        return cls(stack, found, stand_ins_for(cohort, found))
+        return cls(stack, found, stand_ins_for(cohort, found), unseen)
 
     def decided(self, settings: Settings) -> Stack:
         """Under the rule for the worst cell. With `align` off, only f is kept."""
@@ -127,6 +130,17 @@ class OutOfFold:
             scores, stack = replace(scores, plain=None), replace(stack, group=None, plain=None)
         rule, curves = chosen_rule(scores, self.stand_ins, settings)
         return replace(stack, rule=rule, curves=curves)
+
+
+def undivided(scores: np.ndarray, model: Blend, inputs: Inputs, common: np.ndarray) -> np.ndarray:
+    """Out-of-fold scores, but the model's own for the `common` rows, on which one has little say.
+
+    The folds score such rows differently, so a cut could divide what the model must decide alike.
+    """
+    if len(common):
+        scores = scores.copy()
+        scores[common] = model.logits(inputs.take(common))
+    return scores
 
 
 def cohort_of(task: Task, *parts: Rows) -> Cohort:

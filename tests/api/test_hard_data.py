@@ -216,3 +216,19 @@ def test_plain_scores_are_kept_where_they_serve_the_worst_cell_better(classes, p
     rule, _ = chosen_rule(scores, stand_ins_for(cohort, scores), Settings())
     assert rule.is_plain == (plain_signal > 1.5)
     assert np.mean(rule.margins(scores).argmax(axis=1) == labels) > (0.9 if rule.is_plain else 0.7)
+
+
+def test_one_stray_label_is_left_out():
+    X, labels, groups = people(WHOLE)
+    words = np.array(["no", "yes"], object)[labels]
+    words[0] = "maybe"
+    with pytest.warns(UserWarning, match="left out: 1 rows in classes of under 5 rows"):
+        model = fitted(X, words, groups)
+    assert model.classes_.tolist() == ["no", "yes"] and np.mean(model.predict(X) == words) > 0.72
+
+
+def test_a_cell_of_one_person_stores_nothing_of_their_score():
+    model = fitted(*people([[500, 500], [1, 500]])).model_
+    curves = model.model.curves
+    assert (curves.measured[:, 1, 0] == curves.forecast[:, 1, 0]).all()
+    assert np.isnan(model.account.folds.accuracy[1, 0])

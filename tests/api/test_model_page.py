@@ -93,3 +93,8 @@ def test_a_loaded_models_page_is_one_file_that_names_its_outcome_and_no_person(t
     page = (tmp_path / "page.html").read_text("utf-8")
     assert all(text in page for text in ("&lt;relapse&gt;", "by site", "left out: 2 rows"))
     assert "Ann Lee" not in page and not re.search(r'(src|href)="(?!data:)', page)
+
+
+def test_a_rival_that_cannot_flag_as_many_is_not_said_to_lose():
+    page = page_of(fitted(*people([[10, 10], [10, 10]], signal=4)).model_)
+    assert page.answer == "It can't be compared with boosting" and len(page.glance[0].rows) == 2

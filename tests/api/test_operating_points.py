@@ -96,3 +96,23 @@ def test_risks_of_three_classes_follow_their_shares():
     X, labels, _ = people(sizes, 1)
     risks = fitted(*people(sizes)).predict_risk(X)
     assert risks.mean(axis=0) == pytest.approx(pd.get_dummies(labels).mean(), abs=0.02)
+
+
+@pytest.mark.parametrize("point", [{"sensitivity": 0.8}, {"flag_top": 0.2}])
+def test_with_coarse_inputs_the_figures_are_those_of_the_decisions(point):
+    X, labels, groups = people(UNEQUAL // 2)
+    X = (X > 0.7).assign(mark=groups)
+    model = fitted(X, labels, groups, **point)
+    found = accuracies(model, X, labels, groups)
+    assert model.cells_["accuracy"].to_numpy() == pytest.approx(found.ravel(), abs=1e-5)
+    assert found[1].min() >= point.get("sensitivity", 0)
+    assert model.predict(X).mean() <= point.get("flag_top", 1)
+
+
+def test_of_two_words_neither_is_taken_as_positive():
+    X, labels, groups = people(UNEQUAL // 20)
+    words = np.where(labels, "cancer", "healthy")
+    with pytest.raises(InputError, match="`sensitivity` needs to know which label is positive"):
+        fitted(X, words, groups, sensitivity=0.9)
+    with pytest.raises(InputError, match="`flag_top` needs to know which label is positive"):
+        fitted(X, words, groups).retuned(flag_top=0.1)

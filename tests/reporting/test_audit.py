@@ -96,7 +96,7 @@ def test_a_disparity_in_a_few_people_comes_with_the_largest_in_many() -> None:
     assert re.search(r"100.0% for c .* only 12 of c. Among larger groups", harms(audit(*rows)))
 
 
-def test_an_unclear_gap_is_named_as_such_unless_it_rests_on_a_few() -> None:
-    said = harms(audit(*counted_rows(a=(80, 20, 20, 80), b=(1, 2, 0, 3), c=(40, 10, 15, 35))))
+def test_an_unclear_gap_is_named_as_such() -> None:
+    said = harms(audit(*counted_rows(a=(480, 20, 12, 13), b=(475, 25, 5, 20), c=(0, 0, 1, 0))))
     assert said.startswith("No gap in missed cases")
-    assert "chance may explain, is in missed cases: 30.0% for c against 20.0% for a" in said
+    assert "chance may explain, is in missed cases: 48.0% for a against 20.0% for b" in said

@@ -85,7 +85,8 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         with _as_input_error():
             given = map(as_pandas, (X, y, sensitive_features, person, sample_weight))
             data, classes, has_names = _data_of(*given)
-            model, notes = fit_for_use(data, self._choice(data, classes))
+            data, kept = data.without_rare_classes()
+            model, notes = fit_for_use(data, self._choice(data, classes := classes[kept]))
         if sensitive_features is None:
             _warn(
                 "with no `sensitive_features` this is a plain model, and no group is measured. In "

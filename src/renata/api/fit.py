@@ -73,6 +73,8 @@ def fit_into(
 ) -> None:
     """Writes the folder whole or not at all. `faults` are those that reading has found."""
     data, classes = _data_of(study, given, faults)
+    data, kept = data.without_rare_classes()
+    classes = classes and [classes[code] for code in kept]
     notes = [*given.notes, *data.labels.notes, *data.groups.notes]
     say("\n".join([*_described(data), *(f"  {note}" for note in notes)]))
     model, remarks = fit_for_use(data, choice)
@@ -129,7 +131,7 @@ def _data_of(study: Study, given: Given, faults: Faults) -> tuple[Data, list[Any
     left_out += (
         [f"left out: {n:,} rows that could not be read"] if (n := len(given.facts.skipped)) else []
     )
-    about = protected, is_test, study.label.source, left_out
+    about = protected, is_test, study.label.source, left_out, bool(study.label.classes)
     return Data(inputs, labels, groups, people, None, *about), classes
 
 

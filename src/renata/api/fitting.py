@@ -17,15 +17,20 @@ from renata.errors import Faults, InputError
 from renata.experiment.models import ModelCard, SavedModel
 from renata.experiment.presets import BUILT_IN_PRESETS
 from renata.experiment.runs import Run, find_method, refuse_estimator
-from renata.folds import Cohort, first_twins, held_out_rows, joined_people
-from renata.partition.attributes import MISSING, Classes, listed
+from renata.folds import Cohort, common_rows, first_twins, held_out_rows, joined_people
+from renata.partition.attributes import MISSING, TRUTH, Classes, listed, number_key
 from renata.rule import Curves, Objective, Scores
 from renata.scorers import Blend, CrossFit, Target
-from renata.stack import OutOfFold, Settings, Stack, fitting_bar
+from renata.stack import OutOfFold, Settings, Stack, fitting_bar, undivided
 from renata.training.additive import refuse_unlinked
 from renata.training.recipe import BOOSTING, Recipe
 
 DEFAULT = "renata_plus"
+RARE_CLASS = -2  # as a label's code
+NO_POSITIVE = (
+    "`{}` needs to know which label is positive. Give `y` as True and False, as in "
+    "`y == 'ill'`, or on the command line name it with `positive`"
+)
 SMALL_GROUPS = "(small groups)"
 NO_SIGNAL = "the inputs don't predict the label: within a group, no model clearly beats a guess"
 EMBEDDING_WIDTH = 64  # a network reads so many columns of numbers with a linear head
@@ -44,6 +49,25 @@ class Data:
     is_test: np.ndarray | None = None  # the user's own test rows
     outcome: str = ""  # the label's column, by name
     left_out: Sequence[str] = ()  # notes on rows that are not among these
+    names_positive: bool = False  # whether the user chose the second of two labels
+
+    @property
+    def has_positive(self) -> bool:
+        """Of two words, the one that sorts last may well be "healthy"."""
+        values = map(number_key, self.labels.names)
+        return self.names_positive or all(v in TRUTH or isinstance(v, float) for v in values)
+
+    def without_rare_classes(self) -> tuple[Self, np.ndarray]:
+        """With the codes of the classes that stay. One stray label would be served as the worst."""
+        codes, count = self.labels.codes, len(self.labels.names)
+        rows = np.bincount(codes[codes != MISSING], minlength=count)
+        kept = np.flatnonzero(rows >= np.clip(len(codes) // 20, 1, FEWEST_PEOPLE))
+        if len(kept) in (0, 1, count):
+            return self, np.arange(count)
+        recoded = np.append(np.full(count, RARE_CLASS), MISSING)
+        recoded[kept] = range(len(kept))
+        names = [self.labels.names[code] for code in kept]
+        return replace(self, labels=replace(self.labels, codes=recoded[codes], names=names)), kept
 
 
 @dataclass(frozen=True)
@@ -72,6 +96,8 @@ class Choice:
         classes, method = len(data.labels.names), self.run.method
         yield from self.objective.faults(classes)
         for name in [*self.objective.given, *["prevalence"] * bool(self.prevalence)]:
+            if classes == 2 and not data.has_positive:
+                yield NO_POSITIVE.format(name)
             if method != DEFAULT:
                 yield f"`{name}` is a setting of {DEFAULT}, and '{method}' has a rule of its own"
         if data.weights is not None and method != DEFAULT:
@@ -96,6 +122,7 @@ class Kept:
     def of(cls, data: Data) -> Self:
         reasons = {
             "with no label": data.labels.codes == MISSING,
+            f"in classes of under {FEWEST_PEOPLE} rows": data.labels.codes == RARE_CLASS,
             "in no group": data.groups.codes == MISSING,
             "with a weight of zero": data.weights is not None and data.weights == 0,
         }
@@ -160,6 +187,7 @@ def fit_for_use(data: Data, choice: Choice) -> tuple[SavedModel, list[str]]:
         )
     about = {
         "outcome": data.outcome,
+        "has_positive": data.has_positive,
         "protected": [*data.protected],
         "notes": [*data.left_out, *kept.notes],
     }
@@ -169,7 +197,7 @@ def fit_for_use(data: Data, choice: Choice) -> tuple[SavedModel, list[str]]:
         forecast=Tally.forecast(fitted.stand_ins, logits, theirs),
         test=None,
         shares=shares,
-        has_signal=has_signal(fitted.scores.label, cohort),
+        has_signal=has_signal(fitted.unseen, cohort),
         why_no_risks=why_no_risks,
         objective={},
         prevalence={groups.names[group]: share for group, share in prevalence.items()},
@@ -195,6 +223,8 @@ def retuned(model: SavedModel, objective: Objective) -> SavedModel:
             f"only a model of two classes that this release of {DEFAULT} fitted for use can be "
             "retuned: fit it again"
         )
+    if objective.given and not model.account.about["has_positive"]:
+        raise InputError(NO_POSITIVE.format(*objective.given))
     chosen = stack.curves.best(objective, model.account.shares, model.card.method["move_threshold"])
     account = replace(model.account.at(stack.curves, *chosen), objective=objective.given)
     return replace(model, model=replace(stack, rule=stack.curves.rule(*chosen)), account=account)
@@ -227,7 +257,8 @@ def _boosted(blind: Inputs, cohort: Cohort, choice: Choice) -> tuple[Blend, np.n
     held_out = held_out_rows(cohort, choice.seed, may_repeat)
     with fitting_bar(len(held_out)) as bar:
         fit = CrossFit(blind, held_out, cohort.people, choice.seed, after_fold=bar.update)
-        return fit.trees_alone(Target.of(cohort.labels, 0 * cohort.groups, cohort.weights))
+        model, scores = fit.trees_alone(Target.of(cohort.labels, 0 * cohort.groups, cohort.weights))
+    return model, undivided(scores, model, blind, common_rows(blind.values))
 
 
 def _tested(

@@ -65,7 +65,7 @@ class Audit:
     reference: str | None
     ratios: dict[str, dict[Key, Figure]]  # by model: each other group's rates ÷ the reference's
     disparities: list[Disparity]  # the clear ones, from the largest
-    widest: list[Disparity]  # in missed cases and false alarms, clear or not
+    surest: list[Disparity]  # in missed cases and false alarms, clear or not
     comparisons: int  # that "clear" allows for, over all attributes
     remarks: list[str]  # how the input was read
     also_by: dict[str, "Audit"] = field(default_factory=dict, kw_only=True)
@@ -285,7 +285,7 @@ def audit_cases(
         replace(
             result,
             disparities=comparisons.clear(count),
-            widest=comparisons.widest(HARMS),
+            surest=comparisons.surest(HARMS),
             comparisons=count,
         )
         for result, comparisons in found
@@ -351,7 +351,7 @@ def _audit(
         reference=None if reference is None else names[reference],
         ratios={name: _ratios(each, reference) for name, each in found.items()},
         disparities=[],
-        widest=[],
+        surest=[],
         comparisons=0,
         remarks=[*cases.remarks, *(remark for _, remark in read.values())],
     )

@@ -104,7 +104,7 @@ class CalibrationMeter:
             slope = calibration_slope(self._scores[rows], self._outcomes[rows])
             for fit, (value, moves) in zip(FITS, (brier, slope), strict=True):
                 draws = value + drawn(np.bincount(self._pools[rows], moves, pools)[None])[0]
-                reason = f"the scores in {group or 'the data'} don't overlap between the outcomes"
+                reason = f"the scores in {group or 'the data'} are all equal, or don't overlap"
                 found[fit, group, ""] = (
                     Estimate.undefined(reason, DRAWS)
                     if np.isnan(value)

@@ -9,7 +9,7 @@ from scipy.special import betaincinv, ndtri, stdtrit
 
 from renata.evaluation.differences import ROUNDING
 from renata.evaluation.group_rates import GroupRate
-from renata.evaluation.intervals import Figure
+from renata.evaluation.intervals import TAIL, Figure
 from renata.evaluation.metrics import ANY_LABEL, EVERYONE
 from renata.evaluation.sample import Sample
 
@@ -78,18 +78,14 @@ class Comparisons:
             found += [self._disparity(model, rate, int(top), int(low)) for top, low in widest]
         return sorted(found, key=lambda each: -each.difference.value)
 
-    def widest(self, metrics: Sequence[str]) -> list[Disparity]:
-        """Of each of these rates, the largest difference among enough people, clear or not."""
+    def surest(self, metrics: Sequence[str]) -> list[Disparity]:
+        """Of each of these rates, the difference with the highest lower limit, clear or not."""
         found = []
         for model, rate in self._compared():
-            is_large, values = rate.people[:EVERYONE] >= SMALL_GROUP, rate.values[:EVERYONE]
-            widths = np.where(
-                self._pairs(rate) & is_large & is_large[:, None], values[:, None] - values, 0
-            )
-            if rate.metric in metrics and widths.max() > 0:
-                found += [
-                    self._disparity(model, rate, *map(int, divmod(widths.argmax(), len(values))))
-                ]
+            widths = rate.values[:EVERYONE, None] - rate.values[:EVERYONE]
+            if rate.metric in metrics and (pairs := self._pairs(rate) & (widths > 0)).any():
+                limits = np.where(pairs, widths - self._margins(rate, TAIL), -np.inf)
+                found += [self._disparity(model, rate, *divmod(int(limits.argmax()), len(limits)))]
         return found
 
     @property

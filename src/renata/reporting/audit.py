@@ -128,14 +128,14 @@ def _contest(result: Audit) -> tuple[Contest, list[Entry]]:
 def _harms(result: Audit) -> tuple[str, list[str], Table]:
     """The answer in a few words, its sentences, and the groups that they are about."""
     found = result.harms
-    widest = sorted(
-        (g for each in result.by_attribute for g in each.widest), key=lambda g: -g.difference.value
+    surest = sorted(
+        (g for each in result.by_attribute for g in each.surest), key=lambda g: -g.difference.low
     )
-    unclear = "The widest gap, which chance may explain, is in"
+    unclear = "The nearest to a clear gap, which chance may explain, is in"
     if not found:
         said = ["That does not show that the groups fare alike."]
-        said += [f"{unclear} {_described(result, gap)}." for gap in widest[:1]]
-        table = _table(result, next(iter(widest), None))
+        said += [f"{unclear} {_described(result, gap)}." for gap in surest[:1]]
+        table = _table(result, next(iter(surest), None))
         return "No gap in missed cases or false alarms is clear", said, table
 
     largest, steady = found[0], [each for each in found if each.is_steady]
@@ -146,7 +146,7 @@ def _harms(result: Audit) -> tuple[str, list[str], Table]:
         "Between the two largest groups it is in": [e for e in alike if e.in_largest_groups],
     }.items():
         named |= {gap: opening for gap in gaps[:1] if gap not in named}
-    notable = [gap for gap in widest if gap.difference.value >= NOTABLE_GAP]
+    notable = [gap for gap in surest if gap.difference.value >= NOTABLE_GAP]
     for attribute in (each.attribute for each in result.by_attribute):  # none hides another's
         if attribute not in {gap.attribute for gap in named}:
             own = [gap for gap in [*steady, *notable] if gap.attribute == attribute]

@@ -16,9 +16,9 @@ from renata.rule import Curves, Objective
 
 MOST_GROUPS, MOST_CELLS, CELLS_NAMED = 8, 12, 2  # so that it prints on two sheets
 AIMS = {
-    "sensitivity": "a sensitivity of {:.0%} in every group",
-    "specificity": "a specificity of {:.0%} in every group",
-    "flag_top": "flagging {:.0%} of people",
+    "sensitivity": "a sensitivity of {:g}% in every group",
+    "specificity": "a specificity of {:g}% in every group",
+    "flag_top": "flagging {:g}% of people",
 }
 OTHER_POINTS = [
     {},
@@ -73,7 +73,9 @@ class ModelPage:
         if not self.account.has_signal:
             return NO_SIGNAL
         for name, value in self.account.objective.items():
-            return f"It is set for {AIMS[name].format(value)}"
+            return f"It is set for {AIMS[name].format(100 * value)}"
+        if not self.account.is_matched:
+            return "It can't be compared with boosting"
         ours, theirs = self._worst("accuracy"), self._worst("rival")
         gain = ours["accuracy"] - theirs["rival"]
         is_near = abs(gain) < SMALL_COST or ours["low"] < theirs["rival"] < ours["high"]
@@ -90,7 +92,7 @@ class ModelPage:
             flagged, found, right = self.account.overall(self.groups)
             is_partial = not all(starmap(self.account.knows_prevalence, enumerate(self.groups)))
             flags = (
-                f"It flags {flagged:.0%} of {'the fitted' if is_partial else 'such'} rows, and so "
+                f"It flags {flagged:.1%} of {'the fitted' if is_partial else 'such'} rows, and so "
                 f"finds {found:.0%} of their positives. "
                 f"{right:.0%} of {'those' if is_partial else 'its'} flags are right. "
             )
@@ -100,8 +102,11 @@ class ModelPage:
             f"({worst['low']:.0%} to {worst['high']:.0%})."
         )
         alike = "flags as many" if self.is_binary else "weighs the labels equally"
-        yield f"Against {self.rival}, which {alike}, it gains {self._moves(1)}."
-        yield f"It costs {self._moves(-1)}."
+        if self.account.is_matched:
+            yield f"Against {self.rival}, which {alike}, it gains {self._moves(1)}."
+            yield f"It costs {self._moves(-1)}."
+        else:
+            yield "On so few rows or such coarse inputs, boosting can't be set to flag as many."
         if self.absent:
             need = max(rows_to_measure(line["low"], line["high"]) for line in self.absent)
             yield (
@@ -141,10 +146,12 @@ class ModelPage:
                     Cell(_share(share, is_forecast)),
                     _spanned(right, limits, is_forecast),
                 )
-            name = Cell(self.groups[group], f"{negative['rows'] + positive['rows']:,} rows")
+            name = Cell(self.groups[group], f"{negative['tested'] + positive['tested']:,} rows")
             rows += [Row([name, flagged, _accuracy(positive), _accuracy(negative), ppv])]
             theirs = (_share(line["rival"], line["forecast"]) for line in (positive, negative))
-            rows += [Row(cells("boosting", "", *theirs, ""), continues=True)]
+            rows += [
+                Row(cells("boosting", "", *theirs, ""), continues=True)
+            ] * self.account.is_matched
         notes += [
             "Sensitivity is the share of positives that are flagged, and specificity the share of "
             "negatives that are not. PPV is the share of flags that are right. Intervals are 95%.",
@@ -157,7 +164,7 @@ class ModelPage:
         rows = [
             Row(
                 [
-                    Cell(f"{self.labels[e['label']]} / {e['group']}", f"{e['rows']:,} rows"),
+                    Cell(f"{self.labels[e['label']]} / {e['group']}", f"{e['tested']:,} rows"),
                     *(_accuracy(e), Cell(_share(e["rival"], e["forecast"]))),
                 ]
             )
@@ -205,6 +212,10 @@ class ModelPage:
                 rows += [Row([command, *cells(_share(flagged), *shares, _share(right))])]
         header = cells("Command", "Flagged", "Lowest sensitivity", "Lowest specificity", "PPV")
         notes = ["In per cent, out of fold. The first is this model's. Lowest is among the groups."]
+        if not self.account.about["has_positive"]:
+            notes += [
+                f"These take “{self.labels[1]}” as positive. To set one, name the positive label."
+            ]
         return Table("operating_points", "", header, rows, notes)
 
     def _assumptions(self, method: str) -> Iterator[str]:
