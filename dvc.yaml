@@ -177,7 +177,7 @@ stages:
   tables:
     foreach: ${studies}
     do:
-      desc: Write the results, and the tables in Markdown and LaTeX
+      desc: Write the results, and the table for a paper in Markdown and LaTeX
       cmd: ${run} tables ${key}
       deps: ["data/checked/tables/${key}", "${top}/reports/${key}/aggregates", "${top}/reports/${key}/context"]
       outs:
@@ -190,10 +190,10 @@ stages:
   figures:
     foreach: ${studies}
     do:
-      desc: Draw the figures
+      desc: Draw the figures, for the page and as PDF
       cmd: ${run} figures ${key}
       deps: ["data/checked/figures/${key}", "${top}/reports/${key}/aggregates", "${top}/reports/${key}/context"]
-      outs: ["${top}/reports/${key}/figures": {cache: false}]
+      outs: ["${top}/reports/${key}/figures": {cache: false}, "data/pdf/${key}": {push: false}]
 
   report:
     foreach: ${studies}

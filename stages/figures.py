@@ -1,8 +1,9 @@
 """Draw a study's figures."""
 
-from renata.reporting.figures.results import write_figures
+from renata.reporting.figures.results import write_figures, write_pdfs
 from renata.reporting.spec import Report
 from renata.reporting.study import StudyResults
+from renata.study.paths import pdf_folder
 from renata.study.stage import running
 
 
@@ -12,6 +13,7 @@ def main() -> None:
         folder = stage.root / "reports" / stage.key
         study = StudyResults.load(folder, report.alphas)
         write_figures(study)
+        write_pdfs(study, pdf_folder(stage.key))
 
 
 if __name__ == "__main__":

@@ -110,13 +110,11 @@ def test_each_cells_pairs_stand_under_their_own_title(eyes, tmp_path):
 
 
 def test_a_pdf_is_a_column_wide_and_stays_out_of_git(eyes, tmp_path):
-    pdf = (eyes.folder / "figures/ita.pdf").read_bytes()
+    write_document(tmp_path, [eyes], Papers())
+    pdf = (tmp_path / "paper.figures/eyes/ita.pdf").read_bytes()
     assert b"/MediaBox [ 0 0 244.8 " in pdf and b"/Type3" not in pdf
-    shutil.copytree(eyes.folder / "figures", tmp_path / "figures")
-    listed = subprocess.getoutput(
-        f"cd {tmp_path} && git init -q && git ls-files -o --exclude-standard"
-    )
-    assert "ita.svg" in listed and ".pdf" not in listed
+    command = f"cd {tmp_path} && git init -q && git ls-files --others --exclude-standard"
+    assert subprocess.getoutput(command) == "paper.tex"
 
 
 def compiled(file):
@@ -148,5 +146,5 @@ def test_the_tables_and_the_document_compile(reports, tmp_path):
 
     compiled(document := write_document(folder, studies, Papers()))
     text = document.read_text("utf-8")
-    assert text.count(r"\includegraphics") == len([*folder.glob("*/figures/*.pdf")])
+    assert text.count(r"\includegraphics") == len([*folder.glob("*/figures/*.svg")])
     assert re.findall(r"label\{tab:(\w+)-paper\}", text) == ["eyes", "adult", "awkward", "my_data"]

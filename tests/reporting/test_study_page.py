@@ -38,6 +38,5 @@ def test_every_link_is_to_a_file_beside_the_page(reports: Path) -> None:
 )
 def test_every_figure_is_on_the_page(reports: Path, study: str, figures: set[str]) -> None:
     page = (reports / study / "index.html").read_text("utf-8")
-    for suffix in ("svg", "pdf"):
-        assert {path.stem for path in (reports / study).glob(f"figures/*.{suffix}")} == figures
+    assert {path.stem for path in (reports / study / "figures").iterdir()} == figures
     assert set(re.findall(r'src="figures/(\w+).svg"', page)) == figures

@@ -103,7 +103,8 @@ def test_the_report_says_where_the_edits_landed(built):
     page = (built.folder / "reports/eyes/README.md").read_text("utf-8")
     assert "16 were kept, of 16 wanted" in page
     assert "| diseased / dark | real test images | 20 |" in page
-    assert "| diseased / dark | grafts | 24 |" in page and "(context/grafts.jpg)" in page
+    assert "| diseased / dark | grafts | 24 |" in page and "(figures/grafts.jpg)" in page
+    assert {"pairs", "grafts"} <= {pdf.stem for pdf in built.folder.glob("data/pdf/eyes/*.pdf")}
     assert re.search(r"the AUC within dark: baseline .*; graft .*; relabel ", page)
     assert "untrained three-layer CNN, so it is not FID" in page
 

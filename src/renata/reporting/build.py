@@ -46,7 +46,6 @@ def differences(
         paths = {path.relative_to(fresh) for path in fresh.rglob("*") if path.is_file()}
         for study, part in product(studies, ("tables", "figures")):
             paths |= {path.relative_to(reports) for path in study.folder.glob(f"{part}/*")}
-        paths = {path for path in paths if path.suffix != ".pdf"}  # git holds none
         changed = [reports / path for path in paths if not _agree(reports / path, fresh / path)]
     return sorted([*changed, *pages])
 

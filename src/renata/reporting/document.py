@@ -3,23 +3,28 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from renata.files import write_whole
+from renata.files import replacing, write_whole
 from renata.reporting.captions import pictures
+from renata.reporting.figures.results import write_pdfs
 from renata.reporting.latex import GLYPH, PACKAGES, latex
 from renata.reporting.study import StudyResults, Supplement
 
-FILE = "paper.tex"
+FILE, FIGURES = "paper.tex", "paper.figures"
 
 
 def write_document(reports: Path, studies: Sequence[StudyResults], supplement: Supplement) -> Path:
-    """Their tables and figures must have been written."""
+    """Their tables and figures must have been written. Its PDFs go in a folder beside it."""
+    with replacing(reports / FIGURES) as folder:
+        write_whole(folder / ".gitignore", "*\n")
+        for study in studies:
+            write_pdfs(study, folder / study.folder.name)
     lines = [
         r"\documentclass{article}",
         PACKAGES,
         r"\usepackage[margin=0.7in]{geometry}",
         r"\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}",
         GLYPH,
-        rf"\graphicspath{{{{./}}{{{reports.name}/}}}}",
+        rf"\graphicspath{{{{{FIGURES}/}}{{{reports.name}/{FIGURES}/}}}}",
         r"\renewcommand{\topfraction}{1}\renewcommand{\textfraction}{0}\sloppy",
         r"\begin{document}",
         *(line for study in sorted(studies, key=supplement.place) for line in _section(study)),
@@ -36,13 +41,13 @@ def _section(study: StudyResults) -> Iterator[str]:
         "\n".join(
             [
                 r"\begin{minipage}[b]{.48\linewidth}",
-                rf"\includegraphics[width=\linewidth]{{{study.folder.name}/{stem}.pdf}}",
+                rf"\includegraphics[width=\linewidth]{{{study.folder.name}/{Path(picture.path).stem}.pdf}}",
                 rf"\caption[]{{{latex(f'{picture.title}. {picture.caption}')}}}",
                 r"\end{minipage}",
             ]
         )
         for picture in pictures(study)
-        if (study.folder / f"{(stem := picture.path.rpartition('.')[0])}.pdf").is_file()
+        if picture.path.startswith("figures/")
     ]
     for first in range(0, len(figures), 2):
         pair = "\\hfill\n".join(figures[first : first + 2])

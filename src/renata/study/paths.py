@@ -31,5 +31,9 @@ def headline_file(study: str) -> Path:
     return Path("data/headlines") / f"{study}.json"
 
 
+def pdf_folder(study: str) -> Path:
+    return Path("data/pdf") / study
+
+
 def plot_file(kind: str, study: str) -> Path:
     return PLOTS / kind / f"{study}.csv"

@@ -16,6 +16,7 @@ from renata.study.paths import (
     LOGS,
     METRICS,
     headline_file,
+    pdf_folder,
     plot_file,
     prepared_folder,
     source_file,
@@ -40,6 +41,7 @@ def _unnamed(params: Params) -> Iterator[Path]:
     for name in sorted((built | reported) - params.studies.keys()):
         yield from (here / study_folder(name), here / CHECKPOINTS / name, here / METRICS / name)
         yield from (here / plot_file(kind, name) for kind in ("runs", "curves"))
+        yield here / pdf_folder(name)
         yield from (here / headline_file(name), *(here / LOGS).glob(f"*@{name}.log"))
     datasets = {*params.datasets, *params.user_data, *params.embed}
     for folder in sorted((here / "data/datasets").glob("*/")):

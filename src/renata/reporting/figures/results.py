@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from matplotlib.lines import Line2D
 from renata.evaluation.aggregates import CONSTANT, Candidate
 from renata.evaluation.differences import pareto_front
 from renata.evaluation.scoring import CellName
-from renata.files import replacing, write_whole
+from renata.files import replacing
 from renata.reporting.blocks import Cell
 from renata.reporting.contest import COLLAPSED, Entry
 from renata.reporting.figures.context import gan_curve, ita_density
@@ -151,9 +152,13 @@ def _means(candidates: list[Candidate], gap: str) -> list[np.ndarray]:
 def write_figures(study: StudyResults) -> None:
     with replacing(study.folder / "figures") as folder, styled():
         for name, picture in _figures(study):
-            for suffix in ("jpg" if name in SHEETS else "svg", "pdf"):
-                save(picture, folder / f"{name}.{suffix}")
-        write_whole(folder / ".gitignore", "*.pdf\n")
+            save(picture, folder / f"{name}.{'jpg' if name in SHEETS else 'svg'}")
+
+
+def write_pdfs(study: StudyResults, target: Path) -> None:
+    with replacing(target) as folder, styled():
+        for name, picture in _figures(study):
+            save(picture, folder / f"{name}.pdf")
 
 
 def _figures(study: StudyResults) -> Iterator[tuple[str, Drawing]]:
