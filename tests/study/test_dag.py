@@ -167,7 +167,7 @@ def test_a_queued_experiment_stands_beside_the_workspace(project):
     key = "studies.eyes.methods.ad.beta"
     project.dvc("exp", "run", "--queue", "--name", "beta", "-S", f"{key}=4.0", "tables@eyes")
     project.dvc("exp", "run", "--run-all")
-    assert "Fitting ad; 1 of 2 runs are current" in project.dvc("queue", "logs", "beta")
+    assert "Fitting ad; 2 of 3 runs are current" in project.dvc("queue", "logs", "beta")
     table = project.dvc("exp", "show", "--csv")
     rows = {row["Experiment"] or row["rev"]: row for row in csv.DictReader(io.StringIO(table))}
     assert rows["beta"][key] == "4.0"

@@ -162,7 +162,7 @@ def test_an_experiment_equals_dvcs_own_and_a_single_report_passes_the_check(proj
     project.call("./run", "-S", "studies.phantom.methods.ad.beta=1.0")
     project.call("git", "tag", "start")
     _, output = follow(project, "One experiment, with DVC alone")
-    assert "Fitting ad; 1 of 2 runs are current" in output and "stage 'gan" not in output
+    assert "Fitting ad; 2 of 3 runs are current" in output and "stage 'gan" not in output
     project.dvc("exp", "apply", re.search(r"Ran experiment\(s\): (\S+)", output)[1])
     project.edit("params.yaml", "- 0.25", "- 0.5\n  - 0.75")
     project.call("./run", "report", "--check", expect=1)
