@@ -116,7 +116,7 @@ def findings_page(studies: Sequence[StudyResults]) -> Page | None:
         f"reproduced in full and {verdicts['partly reproduced'] or 'none'} in part",
         finding=[
             " ".join([*tallies, "A study smaller than the paper's cannot refute it."]),
-            *_what_grafts_add(experiments),
+            *_what_grafts_add(studies),
         ],
         sections=[
             Section("Verdicts", [_summary(paper, found) for paper, found in by_paper.items()]),
@@ -129,21 +129,22 @@ def findings_page(studies: Sequence[StudyResults]) -> Page | None:
     )
 
 
-def _what_grafts_add(experiments: list[Experiment]) -> list[str]:
-    gains = {}
-    for study, contest in (each.ours for each in experiments if each.ours):
-        runs, metric = {entry.name: entry for entry in contest.entries}, f"cai_{ALPHA}"
-        if contest is study.main and {"ia", "graft"} <= runs.keys():
-            ia, graft = (contest.gain(runs[name], ALPHA) for name in ("ia", "graft"))
-            gains[study.name] = (
-                f"from {number(ia.value, metric, True)} to {number(graft.value, metric, True)} "
-                f"({interval(graft, metric, True)}) in “{study.subject}”"
-            )
+def _what_grafts_add(studies: Sequence[StudyResults]) -> list[str]:
+    """In the studies that repeat a paper's table, or in the others if none of those has grafts."""
+    grafted = [s for s in studies if {"ia", "graft"} <= {entry.name for entry in s.main.entries}]
+    gains = []
+    for study in [each for each in grafted if repeated_tables(each)] or grafted:
+        runs, metric = {entry.name: entry for entry in study.main.entries}, f"cai_{ALPHA}"
+        ia, graft = (study.main.gain(runs[name], ALPHA) for name in ("ia", "graft"))
+        gains.append(
+            f"from {number(ia.value, metric, True)} to {number(graft.value, metric, True)} "
+            f"({interval(graft, metric, True)}) in “{study.subject}”"
+        )
     said = (
         "The verdicts are on the methods as published: our own variant, which grafts part of each "
         f"edit onto a real picture, takes augmentation's CAI at α = {ALPHA}"
     )
-    return [f"{said} {listed(gains.values())}."] if gains else []
+    return [f"{said} {listed(gains)}."] if gains else []
 
 
 def _experiments(studies: Sequence[StudyResults]) -> Iterator[Experiment]:
