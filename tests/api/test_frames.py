@@ -83,6 +83,12 @@ def test_codes_held_as_text_stay_apart(codes, kind):
     assert scored(pd.Series(np.array(codes)[BAND], dtype=kind)) > 0.95
 
 
+def test_a_category_is_the_same_however_its_accents_are_stored():
+    composed = np.where(BAND, "K\u00f6ln", "Z\u00fcrich")
+    decomposed = np.where(BAND, "Ko\u0308ln", "Zu\u0308rich")
+    assert scored(composed, decomposed) == scored(composed) > 0.9
+
+
 def test_names_survive_saving_and_another_order(tmp_path):
     wide = pd.DataFrame(np.c_[X, np.random.default_rng(0).normal(size=(len(X), 61))])
     wide.columns = [f"x{n}" for n in range(1, 65)]

@@ -1,6 +1,7 @@
 """From a column to label or group codes."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -107,8 +108,8 @@ class Classes:
 
 
 def key(value: object) -> str:
-    """What decides whether two spellings are one value: neither case nor stray spaces do."""
-    return _text(value).casefold()
+    """Equal for spellings that differ in case, stray spaces or the way accents are stored."""
+    return unicodedata.normalize("NFC", _text(value)).casefold()
 
 
 def number_key(value: object) -> float | str:
