@@ -153,7 +153,7 @@ class Contest:
         """The overall metrics and, for all but the baseline, those that are weighted by α."""
         found = {metric: entry.card.figure(metric) for metric in self.applicable(OVERALL)}
         found |= self.where_missing(entry)
-        if entry.card is self.baseline.card:
+        if entry is self.baseline:
             return found
         found |= improvements(entry.card, self.baseline.card, self.alphas)
         if not self.is_cai:
