@@ -155,7 +155,7 @@ class ModelPage:
         notes += [
             "Sensitivity is the share of positives that are flagged, and specificity the share of "
             "negatives that are not. PPV is the share of flags that are right. Intervals are 95%.",
-            *["? needs the group's prevalence."] * any(Cell("?") in row.cells for row in rows),
+            *["? needs the group's `prevalence`."] * any(Cell("?") in row.cells for row in rows),
         ]
         header = cells("Group", "Flagged", "Sensitivity", "Specificity", "PPV")
         return Table("groups", "Each group (%)", header, rows, notes)
