@@ -59,7 +59,8 @@ def fake_gpu(monkeypatch):
     monkeypatch.setattr(
         torch, "autocast", lambda *_, **__: torch.set_grad_enabled(torch.is_grad_enabled())
     )
-    for optimizer in (torch.optim.Adam, torch.optim.SGD):  # fused ones refuse the device
+    # Fused ones refuse the device. AdamW is named, or torch would copy Adam's stand-in for good.
+    for optimizer in (torch.optim.Adam, torch.optim.AdamW, torch.optim.SGD):
         monkeypatch.setattr(optimizer, "step", _no_step)
     with FakeGpu() as mode:
         yield mode

@@ -9,6 +9,7 @@ import pytest
 REPO = Path(__file__).parents[1]
 SCRIPT = runpy.run_path(str(REPO / ".ci/compare_results.py"))
 compare, disagreements, figures = (SCRIPT[n] for n in ("main", "disagreements", "figures"))
+ALIKE = {"boosting", "boosting_balanced"}  # within the tolerance of each other on osmi_gender
 
 
 @pytest.mark.parametrize("study", ["osmi_age", "osmi_gender", "phantom"])
@@ -19,7 +20,7 @@ def test_no_runs_figures_pass_as_those_of_another(study):
     for run, other in permutations(runs.unique(), 2):
         swapped = committed.copy()
         swapped[runs == run] = committed[runs == other].to_numpy()
-        if not is_of_images:  # by the tolerance alone, with the other run left out
+        if not is_of_images and {run[0], other[0]} != ALIKE:  # by the tolerance alone
             assert disagreements(committed[runs != other], swapped[runs != other], False)
         assert disagreements(committed, swapped, is_of_images), (run, other)
 

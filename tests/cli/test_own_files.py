@@ -60,18 +60,18 @@ def test_a_private_folder_stays_private(renata):
 
 def test_of_two_fits_at_once_one_is_refused(renata, monkeypatch):
     VISITS.to_csv("v.csv", index=False)
-    others, write = [], fit.write_pages
+    others, write = [], fit.write_whole
 
     def write_beside_another(*arguments):
-        monkeypatch.setattr(fit, "write_pages", write)
+        monkeypatch.setattr(fit, "write_whole", write)
         others.append(renata(FIT.replace("baseline", "balanced")))
         write(*arguments)
 
-    monkeypatch.setattr(fit, "write_pages", write_beside_another)
+    monkeypatch.setattr(fit, "write_whole", write_beside_another)
     assert not renata(FIT).failed
     assert others[0].failed and "in use" in others[0].err
     assert load("model").model_.card.run == "baseline"
-    assert "balanced" not in Path("model/README.md").read_text()
+    assert "balanced" not in Path("model/index.html").read_text()
 
 
 def test_arrays_and_files_have_the_same_groups(tmp_path):
