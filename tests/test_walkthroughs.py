@@ -76,7 +76,8 @@ def test_an_absent_cell(tmp_path):
     forecasts = forecasts.set_index("run")
     truth = pd.read_csv(tmp_path / "clinic/scores.csv")["decision"].mean()
     assert forecasts["ci_low"]["renata_plus"] < truth < forecasts["ci_high"]["renata_plus"]
-    assert forecasts["ci_high"]["baseline"] < 0.4 < truth
+    assert forecasts["value"]["baseline"] < 0.4
+    assert forecasts["ci_high"]["baseline"] < forecasts["ci_low"]["renata_plus"]
 
 
 def test_with_no_pipeline(tmp_path):
@@ -84,7 +85,8 @@ def test_with_no_pipeline(tmp_path):
     (tmp_path / "example.py").write_text(printed_under("In Python", page, "python"))
     printed = follow(f"python example.py\n{printed_under('On the command line', page)}", tmp_path)
     shown = printed_under("In Python", page, "text")
-    ours, theirs = ([*map(int, re.findall(r"finds (\d+)%", text))] for text in (printed, shown))
+    share = re.compile(r"finds (\d+)% of the referred women")
+    ours, theirs = ([*map(int, share.findall(text))] for text in (printed, shown))
     assert len(ours) == 3 and ours == pytest.approx(theirs, abs=4)
     assert printed.count("female") > 4
     assert len(pd.read_csv(tmp_path / "scores.csv")) == 2000
