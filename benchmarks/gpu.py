@@ -7,7 +7,7 @@ from importlib.util import find_spec
 # By the name that Python imports, with the name that pip knows.
 NEEDED = {"yaml": "pyyaml", "sklearn": "scikit-learn", "skimage": "scikit-image", "PIL": "pillow"}
 NEEDED |= {name: name for name in ("pydantic", "pandas", "pyarrow", "safetensors", "timm", "tqdm")}
-NEEDED |= {name: name for name in ("pytest", "rich")}
+NEEDED |= {name: name for name in ("pytest", "rich", "lightgbm")}
 
 
 def main() -> None:
