@@ -3,14 +3,14 @@
 from renata.io.atomic import replacing
 from renata.study.outputs import data_digest, load_partition
 from renata.study.paths import STAND_INS, study_folder
-from renata.study.stage import running
+from renata.study.stage import mark_if_empty, running
 
 
 def main() -> None:
     with running("forecast") as stage, replacing(study_folder(stage.key) / "forecast") as folder:
         partition = load_partition(stage.key)
         if not partition.facts.is_forecast:
-            (folder / "none").touch()  # DVC warns of an empty folder
+            mark_if_empty(folder)
             return
         # Imported here, since most studies need no torch for this stage.
         from renata.study.training.stand_ins import stand_ins

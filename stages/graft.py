@@ -3,7 +3,7 @@
 import shutil
 
 from renata.study.paths import study_folder
-from renata.study.stage import Stage, running
+from renata.study.stage import Stage, mark_if_empty, running
 
 PARTS = ("grafted", "reversed", "grafts")
 
@@ -16,8 +16,7 @@ def main() -> None:
         if stage.settings:
             graft(stage)
         for part in PARTS:
-            if not any((folder := study_folder(stage.key) / part).iterdir()):
-                (folder / "none").touch()  # DVC warns of an empty folder
+            mark_if_empty(study_folder(stage.key) / part)
 
 
 def graft(stage: Stage) -> None:

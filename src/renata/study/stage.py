@@ -149,6 +149,12 @@ def running(name: str, keyed: bool = True) -> Iterator[Stage]:
         stage.refuse_edits()
 
 
+def mark_if_empty(output: Path) -> None:
+    """DVC warns of an output folder with nothing in it."""
+    if not any(output.iterdir()):
+        (output / "none").touch()
+
+
 def run_script(name: str, key: str | None = None) -> None:
     """As `python stages/<name>.py <key>`, wherever the package keeps its scripts."""
     if name not in (names := stage_names()):
