@@ -131,8 +131,11 @@ studies:
       erase: {}
       complete_only: {}
       balanced: {}
-      ad: {}
-      groupmixnorm: {}
+      ad: {beta: [0.5, 1.0, 2.0]}
+      groupmixnorm: {alpha: [0.1, 0.4, 1.0]}
+      group_dro: {eta: [0.001, 0.01, 0.1]}
+      jtt: {upweight: [2, 10, 50]}
+      dfr: {c: [1.0, 0.2, 0.04]}
       boosting: {method: baseline, train: {network: boosting}}
       boosting_balanced: {method: balanced, train: {network: boosting}}
       ceiling: {}
@@ -170,8 +173,11 @@ studies:
       erase: {}
       complete_only: {}
       balanced: {}
-      ad: {}
-      groupmixnorm: {}
+      ad: {beta: [0.5, 1.0, 2.0]}
+      groupmixnorm: {alpha: [0.1, 0.4, 1.0]}
+      group_dro: {eta: [0.001, 0.01, 0.1]}
+      jtt: {upweight: [2, 10, 50]}
+      dfr: {c: [1.0, 0.2, 0.04]}
       ceiling: {}
       ceiling_plus: {}
 
@@ -190,8 +196,11 @@ studies:
       erase: {}
       complete_only: {}
       balanced: {}
-      ad: {}
-      groupmixnorm: {}
+      ad: {beta: [0.5, 1.0, 2.0]}
+      groupmixnorm: {alpha: [0.1, 0.4, 1.0]}
+      group_dro: {eta: [0.001, 0.01, 0.1]}
+      jtt: {upweight: [2, 10, 50]}
+      dfr: {c: [1.0, 0.2, 0.04]}
       ceiling: {}
       ceiling_plus: {}
 
@@ -282,6 +291,16 @@ runs:
     study: fairface_gender
     data: real
     method: ceiling
+  fairface_gender-ceiling_plus:
+    study: fairface_gender
+    data: real
+    method: ceiling_plus
+  fairface_gender-jtt:
+    study: fairface_gender
+    data: real
+    method: jtt
+    first_epochs: 1
+  fairface_gender-dfr: {study: fairface_gender, data: real, method: dfr}
   fairface_gender-relabel:
     study: fairface_gender
     data: real
@@ -316,6 +335,10 @@ runs:
     data: augmented
     method: renata_plus
   fairface_ita-ceiling: {study: fairface_ita, data: real, method: ceiling}
+  fairface_ita-ceiling_plus:
+    study: fairface_ita
+    data: real
+    method: ceiling_plus
   fairface_ita-relabel: {study: fairface_ita, data: real, method: relabel}
   fairface_ita-crm: {study: fairface_ita, data: real, method: crm}
   fairface_ita-logit_adjust:

@@ -277,8 +277,11 @@ studies:
       erase: {}
       complete_only: {}
       balanced: {}
-      ad: {}
-      groupmixnorm: {}
+      ad: {beta: [0.5, 1.0, 2.0]}
+      groupmixnorm: {alpha: [0.1, 0.4, 1.0]}
+      group_dro: {eta: [0.001, 0.01, 0.1]}
+      jtt: {upweight: [2, 10, 50]}
+      dfr: {c: [1.0, 0.2, 0.04]}
       ceiling: {}
       ceiling_plus: {}
 
@@ -296,8 +299,11 @@ studies:
       erase: {}
       complete_only: {}
       balanced: {}
-      ad: {}
-      groupmixnorm: {}
+      ad: {beta: [0.5, 1.0, 2.0]}
+      groupmixnorm: {alpha: [0.1, 0.4, 1.0]}
+      group_dro: {eta: [0.001, 0.01, 0.1]}
+      jtt: {upweight: [2, 10, 50]}
+      dfr: {c: [1.0, 0.2, 0.04]}
       ceiling: {}
       ceiling_plus: {}
 
@@ -315,8 +321,11 @@ studies:
       erase: {}
       complete_only: {}
       balanced: {}
-      ad: {}
-      groupmixnorm: {}
+      ad: {beta: [0.5, 1.0, 2.0]}
+      groupmixnorm: {alpha: [0.1, 0.4, 1.0]}
+      group_dro: {eta: [0.001, 0.01, 0.1]}
+      jtt: {upweight: [2, 10, 50]}
+      dfr: {c: [1.0, 0.2, 0.04]}
       ceiling: {}
       ceiling_plus: {}
 
@@ -334,8 +343,11 @@ studies:
       erase: {}
       complete_only: {}
       balanced: {}
-      ad: {}
-      groupmixnorm: {}
+      ad: {beta: [0.5, 1.0, 2.0]}
+      groupmixnorm: {alpha: [0.1, 0.4, 1.0]}
+      group_dro: {eta: [0.001, 0.01, 0.1]}
+      jtt: {upweight: [2, 10, 50]}
+      dfr: {c: [1.0, 0.2, 0.04]}
       ceiling: {}
       ceiling_plus: {}
 
@@ -652,6 +664,16 @@ runs:
     study: celeba_gender_cpu
     data: real
     method: ceiling
+  celeba_gender_cpu-ceiling_plus:
+    study: celeba_gender_cpu
+    data: real
+    method: ceiling_plus
+  celeba_gender_cpu-jtt:
+    study: celeba_gender_cpu
+    data: real
+    method: jtt
+    first_epochs: 1
+  celeba_gender_cpu-dfr: {study: celeba_gender_cpu, data: real, method: dfr}
   celeba_gender_cpu-relabel:
     study: celeba_gender_cpu
     data: real
@@ -705,6 +727,10 @@ runs:
     data: augmented
     method: renata_plus
   celeba_ita_cpu-ceiling: {study: celeba_ita_cpu, data: real, method: ceiling}
+  celeba_ita_cpu-ceiling_plus:
+    study: celeba_ita_cpu
+    data: real
+    method: ceiling_plus
   celeba_ita_cpu-relabel:
     study: celeba_ita_cpu
     data: real
@@ -808,6 +834,7 @@ runs:
     data: augmented
     method: renata_plus
   aptos_cpu-ceiling: {study: aptos_cpu, data: real, method: ceiling}
+  aptos_cpu-ceiling_plus: {study: aptos_cpu, data: real, method: ceiling_plus}
   aptos_cpu-relabel: {study: aptos_cpu, data: real, method: relabel}
   aptos_cpu-crm: {study: aptos_cpu, data: real, method: crm}
   aptos_cpu-logit_adjust: {study: aptos_cpu, data: real, method: logit_adjust}
