@@ -83,13 +83,18 @@ class Estimate:
     def __sub__(self, other: "Estimate") -> "Estimate":
         return self + -other
 
+    @property
+    def quantiles(self) -> np.ndarray:
+        """The lower, median and upper error, by row: all that an interval takes from the draws."""
+        return np.quantile(self.errors, [TAIL, 0.5, 1 - TAIL], axis=1).T
+
     def figure(self, smallest: float = -math.inf, largest: float = math.inf) -> Interval:
         """limit = mean − median error ∓ √(sampling margin² + seed margin²), kept in range."""
         per_seed = tuple(self.per_seed.tolist())
         if self.reason:
             return Interval(math.nan, math.nan, math.nan, self.reason, per_seed)
         value, seeds = float(self.per_seed.mean()), seed_margin(self.per_seed)
-        lower, median, upper = np.quantile(self.errors, [TAIL, 0.5, 1 - TAIL], axis=1)
+        lower, median, upper = self.quantiles.T
         low = value - median[1] - math.hypot(upper[1] - median[1], seeds)
         high = value - median[0] + math.hypot(median[0] - lower[0], seeds)
         low, high = min(max(low, smallest), value), max(min(high, largest), value)
@@ -100,10 +105,25 @@ class Estimate:
 
         Few draws lie that far out, so the 95% sampling margin is widened as a normal one would be.
         """
-        median, upper = np.quantile(self.errors[1], [0.5, 1 - TAIL])
+        _, median, upper = self.quantiles[1]
         sampling = (upper - median) * ndtri(tail) / ndtri(TAIL)
         margin = math.hypot(sampling, seed_margin(self.per_seed, tail))
         return float(self.per_seed.mean() - median - margin)
+
+
+class Summary(Estimate):
+    """An estimate whose `errors` are only their quantiles. Its limits are the same."""
+
+    @property
+    def quantiles(self) -> np.ndarray:
+        return self.errors
+
+    def __add__(self, other: Estimate) -> Estimate:
+        raise TypeError("quantiles don't add: a sum needs the draws")
+
+    def __rmul__(self, factor: float) -> "Summary":
+        bounds = self.errors if factor >= 0 else self.errors[::-1, ::-1]
+        return Summary(factor * self.per_seed, factor * bounds, self.reason)
 
 
 def seed_margin(per_seed: np.ndarray, tail: float = TAIL) -> float:

@@ -5,7 +5,7 @@ All models meet the same draws of weights, so their differences are paired.
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -14,7 +14,7 @@ import numpy as np
 from tqdm import tqdm
 
 from renata.errors import InputError, nearest
-from renata.evaluation.intervals import DRAWS, Estimate, Interval
+from renata.evaluation.intervals import DRAWS, Estimate, Interval, Summary, join_reasons
 from renata.evaluation.metrics import (
     CELL,
     FORECAST,
@@ -52,6 +52,8 @@ class Scorecard:
     notes: list[str]
     constant: bool  # whether everyone gets the same decision, in at least half of the seeds
     folds: dict[str, "Scorecard"] = field(default_factory=dict, repr=False)  # if it is their mean
+    # In place of a figure's draws, the quantiles of the error of its change from the baseline.
+    changes: dict[Key, np.ndarray] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, samples: Sequence[Sample], model: Seeds, **more: Any) -> Self:
@@ -73,6 +75,17 @@ class Scorecard:
         figures = {key: each.figure(*RANGES.get(key[0], (0, 1))) for key, each in found.items()}
         errors = {key: each.errors for key, each in found.items()}
         return replace(self, figures=self.figures | figures, errors=self.errors | errors)
+
+    def condensed(self, drawn: Collection[Key], baseline: "Scorecard | None") -> Self:
+        """With the draws of `drawn` alone. The others give way to their change from `baseline`."""
+        compared = (k for k in self.figures if k in self.errors and (k[0] == CELL or not k[1]))
+        changes = {
+            key: self._less(baseline, [key]).quantiles
+            for key in compared
+            if baseline and key not in drawn
+        }
+        errors = {key: draws for key, draws in self.errors.items() if key in drawn}
+        return replace(self, errors=errors, changes=changes)
 
     @property
     def groups(self) -> list[str]:
@@ -126,11 +139,38 @@ class Scorecard:
     def estimate(self, metric: str, group: str = "", label: str = "") -> Estimate:
         """An overall metric or a cell's accuracy, in the form that paired comparisons need."""
         figure = self.figure(metric, group, label)
+        if (metric, group, label) not in self.errors:
+            raise InputError(f"these results keep no draws of {metric}, which this figure needs")
         return Estimate(np.array(figure.per_seed), self.errors[metric, group, label], figure.reason)
 
     def over(self, cells: Sequence[CellName]) -> Estimate:
         """The mean accuracy of these cells."""
         return Estimate.mean([self.estimate(*cell_key(name)) for name in cells])
+
+    def accuracy(self, cells: Sequence[CellName]) -> Interval:
+        """The mean of these cells. That of one needs no draws."""
+        return self.over(cells).figure(0, 1) if cells[1:] else self.cell(cells[0])
+
+    def less(self, other: "Scorecard", what: str | Sequence[CellName]) -> Estimate:
+        """self − other, in an overall metric or in the mean accuracy of some cells."""
+        if (self.cells, self.seeds) != (other.cells, other.seeds):
+            raise InputError("a paired comparison needs the same test rows and seeds on both sides")
+        keys = [(what, "", "")] if isinstance(what, str) else [*map(cell_key, what)]
+        return self._less(other, keys)
+
+    def _less(self, other: "Scorecard", keys: Sequence[Key]) -> Estimate:
+        key, *more = keys
+        errs_as_baseline = key in other.changes and not other.changes[key].any()
+        if errs_as_baseline and key in self.changes and not more:
+            after, before = self.figures[key], other.figures[key]
+            per_seed = np.subtract(after.per_seed, before.per_seed)
+            return Summary(per_seed, self.changes[key], join_reasons([after.reason, before.reason]))
+        ours, theirs = (Estimate.mean([card.estimate(*k) for k in keys]) for card in (self, other))
+        # A gap's two error bounds wouldn't cancel, though a model equals itself exactly.
+        is_same = np.array_equal(ours.errors, theirs.errors) and np.array_equal(
+            ours.per_seed, theirs.per_seed
+        )
+        return 0 * ours if is_same else ours - theirs
 
     def worst_group(self, metric: str = "acc") -> str:
         """The group with the lowest mean, or "" if any group's is undefined."""

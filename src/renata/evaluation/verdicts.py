@@ -59,17 +59,7 @@ def improvements(
 
 def paired(model: Scorecard, baseline: Scorecard, what: str | Sequence[CellName]) -> Estimate:
     """model − baseline, in an overall metric or in the mean accuracy of some cells."""
-    if (model.cells, model.seeds) != (baseline.cells, baseline.seeds):
-        raise InputError("a paired comparison needs the same test rows and seeds on both sides")
-    ours, theirs = (
-        card.estimate(what) if isinstance(what, str) else card.over(what)
-        for card in (model, baseline)
-    )
-    # A gap's two error bounds wouldn't cancel, though a model equals itself exactly.
-    is_same = np.array_equal(ours.errors, theirs.errors) and np.array_equal(
-        ours.per_seed, theirs.per_seed
-    )
-    return 0 * ours if is_same else ours - theirs
+    return model.less(baseline, what)
 
 
 def clear_sign(figure: Interval) -> int:

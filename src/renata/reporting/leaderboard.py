@@ -206,7 +206,7 @@ class Leaderboard:
             found[MISSING_CELL] = entry.card.figure(MISSING_CELL)
         elif self.missing:
             tested = [cell for cell in self.missing if cell not in self.absent]
-            found[MISSING_CELL] = entry.card.over(tested or self.missing).figure(0, 1)
+            found[MISSING_CELL] = entry.card.accuracy(tested or self.missing)
         if self.absent:
             found[MEASURED_MIN] = entry.card.cell(entry.card.worst_measured_cell())
             if forecasts := [*filter(None, map(entry.card.forecast, self.absent))]:

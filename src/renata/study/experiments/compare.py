@@ -23,6 +23,7 @@ from renata.study.reports.comparison import ALPHAS, Comparison, Outcome
 from renata.study.reports.context import FILE
 from renata.study.reports.spec import Report
 from renata.study.reports.study import StudyResults
+from renata.study.results.aggregates import figure_lines
 
 WORKSPACE, HEAD = "workspace", "HEAD"
 
@@ -132,7 +133,5 @@ def _outcome(folder: Path, params: Params | None) -> Outcome:
         changed,
         {key: shown(value) for key, value in values.items()},
         {key: shown(value) for key, value in dotted(spelt)},
-        digest(
-            *((folder / f).read_bytes() for f in ("aggregates/figures.jsonl", f"context/{FILE}"))
-        ),
+        digest(figure_lines(folder / "aggregates"), (folder / "context" / FILE).read_bytes()),
     )

@@ -18,7 +18,7 @@ from renata.evaluation.metrics import (
     Sample,
     plain_metrics,
 )
-from renata.evaluation.scoring import Scorecard, Seeds, scorecards
+from renata.evaluation.scoring import CellName, Scorecard, Seeds, scorecards
 from renata.evaluation.selection import Selection, Validation
 from renata.study.partition.store import MAIN_TEST, VALIDATION, PartitionFacts
 from renata.study.results.aggregates import BASELINE, CONSTANT, Aggregates, Candidate
@@ -86,7 +86,6 @@ def evaluate_study(
                 candidate.tests[test] = card
         if stand_ins is not None:
             _add_forecasts(candidates, own, Forecaster(stand_ins[stand_ins["fold"] == fold], cells))
-        hidden = [(cells.labels[label], cells.groups[group]) for label, group in cells.missing]
         return Aggregates(
             study=study,
             labels=cells.labels,
@@ -95,12 +94,16 @@ def evaluate_study(
             selection=selection.model_dump(),
             runs={name: run.about for name, run in own.items()},
             candidates=candidates,
-            hidden=hidden[-1] if fold else None,
+            hidden=_missing(cells)[-1] if fold else None,
         )
 
     folds = {name: evaluate(name, cells) for name, cells in facts.folds.items()}
     whole = _mean_of([*folds.values()]) if facts.rotates else evaluate("", facts.cells)
-    return whole.with_folds(folds)
+    return whole.with_folds(folds).condensed(_missing(facts.cells))
+
+
+def _missing(cells: Cells) -> list[CellName]:
+    return [(cells.labels[label], cells.groups[group]) for label, group in cells.missing]
 
 
 def _constant_run(baseline: TrainedRun, classes: int) -> TrainedRun:
