@@ -122,6 +122,24 @@ def test_a_gain_must_be_larger_among_more_runs_that_show_none():
     assert shown(2.2, *[9] * 11) == list(range(12))
 
 
+@pytest.mark.parametrize(
+    ("worst", "outcome", "detail"),
+    [
+        (0.6, "trade", "a better worst cell, for a lower worst cell in the fold without b"),
+        (0.695, "better", "a better worst cell"),  # lower, but not clearly
+        (0.75, "better", "a better worst cell"),  # this cell pays, and the worst one gains
+    ],
+)
+def test_a_clearly_lower_worst_cell_in_one_fold_is_a_cost(worst, outcome, detail):
+    _, helpful = judged(model(BIASED), model((0.72, 0.82, 0.81, 0.65)), ON_CELLS)
+    _, other = judged(model((0.95, 0.9, 0.9, 0.7)), model((worst, 0.9, 0.9, 0.9)), ON_CELLS)
+    pairs = zip(helpful, other, strict=True)
+    mean, baseline = (replace(a, folds={"a": a, "b": b}) for a, b in pairs)
+    [found] = verdicts([mean], baseline, Rule.on_cells([]))
+    assert (found.outcome, found.detail) == (outcome, detail)
+    assert found.lost_folds == ["b"] * (outcome == "trade")
+
+
 def test_a_cell_that_falls_in_one_fold_is_a_cost_whatever_the_mean():
     _, harmful = judged(model(BIASED), model((0.44, 0.95, 0.77, 0.61)), ON_CELLS)
     _, helpful = judged(model(BIASED), model((0.72, 0.82, 0.81, 0.65)), ON_CELLS)

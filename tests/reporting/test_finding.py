@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,20 @@ def test_the_finding_gives_the_method_the_amount_and_who_gains(eyes):
     assert gains == f"Who gains: ill / dark, {moved}. Training lacks that cell."
     assert mean.startswith("The mean over cells goes from")
     assert others == "Also better than baseline, but behind renata_filter: ad."
+
+
+def test_the_finding_names_a_fold_that_the_mean_hides(tmp_path):
+    def fold(group, baseline, mine):
+        study = make_study(tmp_path / group, {"baseline": baseline, "mine": mine}, excluded=[])
+        return study, replace(study.aggregates, hidden=("ill", group))
+
+    study, won = fold("dark", Model(1, 1.6), Model(1, 0))
+    _, lost = fold("light", Model(1.3, 0), Model(1, 0.6))
+    mean = replace(study.aggregates, rotates=True)
+    study = replace(study, aggregates=mean.with_folds({"ill / dark": won, "ill / light": lost}))
+    lead, *rest = finding(study.main)
+    assert "a trade" in lead and "a lower worst cell in the fold without ill / light" in lead
+    assert rest[-1].endswith("below baseline's under mine in the fold without ill / light.")
 
 
 def test_the_ceiling_never_wins(eyes):

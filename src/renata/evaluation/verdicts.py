@@ -67,6 +67,11 @@ def clear_sign(figure: Interval) -> int:
     return (figure.low > ROUNDING) - (figure.high < -ROUNDING)
 
 
+def in_folds(names: Sequence[str]) -> str:
+    """in the fold without older / female"""
+    return f"in the fold{'s' * (len(names) > 1)} without {listed(names)}"
+
+
 def pareto_front(quality: Sequence[float], gap: Sequence[float]) -> np.ndarray:
     """Which points no other point beats on one axis and at least equals on the other."""
     points = np.column_stack([np.asarray(quality, float), -np.asarray(gap, float)])
@@ -109,6 +114,7 @@ class Verdict:
     outcome: Outcome
     detail: str
     moves: list[CellMove]  # of every cell that has rows, from the largest fall
+    lost_folds: Sequence[str] = ()  # whose worst cell is clearly below the baseline's
 
     @property
     def sinks_a_cell(self) -> bool:
@@ -165,11 +171,22 @@ def _gain(model: Scorecard, baseline: Scorecard, metric: str) -> Estimate:
 def _judge(model: Scorecard, baseline: Scorecard, rule: Rule, is_shown: bool) -> Verdict:
     moves = sorted(_cell_moves(model, baseline), key=lambda move: move.change.value)
     falls = any(move.falls_below_chance for move in moves)
-    return Verdict(*_outcome(model, baseline, rule, is_shown, falls), moves)
+    # The mean over folds can rise while one exclusion leaves its worst cell worse off.
+    lost_folds = [
+        name
+        for name, fold in model.folds.items()
+        if clear_sign(difference(fold, baseline.folds[name], "cell_min")) < 0
+    ]
+    return Verdict(*_outcome(model, baseline, rule, is_shown, falls, lost_folds), moves, lost_folds)
 
 
 def _outcome(
-    model: Scorecard, baseline: Scorecard, rule: Rule, is_shown: bool, falls_below_chance: bool
+    model: Scorecard,
+    baseline: Scorecard,
+    rule: Rule,
+    is_shown: bool,
+    falls_below_chance: bool,
+    lost_folds: list[str],
 ) -> tuple[Outcome, str]:
     metrics = dict.fromkeys([*rule.aims, *rule.costs, "acc"])
     changes = {metric: _gain(model, baseline, metric).figure() for metric in metrics}
@@ -184,6 +201,7 @@ def _outcome(
 
     gains, costs, losses = clear(rule.aims, 1), clear(rule.costs, -1), clear([*metrics], -1)
     costs += ["a cell that falls below chance"] * falls_below_chance
+    costs += [f"a lower worst cell {in_folds(lost_folds)}"] if lost_folds else []
     if is_shown and gains and not costs:
         return "better", listed(gains) + (f", though with {listed(losses)}" if losses else "")
     gains = gains or clear(["cell_min"], 1)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from renata.evaluation.metrics import CELL, FORECAST, MISSING_CELL
-from renata.evaluation.verdicts import CellMove, Verdict, clear_sign, difference
+from renata.evaluation.verdicts import CellMove, Verdict, clear_sign, difference, in_folds
 from renata.forecast import rows_to_measure
 from renata.phrases import listed
 from renata.reporting.leaderboard import MEASURED_MIN, Entry, Leaderboard
@@ -160,7 +160,7 @@ def _too_few_rows(board: Leaderboard, method: Entry) -> str:
     """Where a large rise in the worst cell is still not clear."""
     card, found = board.baseline.card, board.verdicts[method]
     rise = board.change(method, "cell_min").value
-    is_unclear = found.outcome == UNCLEAR and not found.sinks_a_cell
+    is_unclear = found.outcome == UNCLEAR and not (found.sinks_a_cell or found.lost_folds)
     if not (board.on_cells and is_unclear and rise >= SURELY_SMALL_COST):
         return ""
     sizes = [rows for counts in card.cells.values() for rows in counts]
@@ -186,7 +186,8 @@ def _advice(board: Leaderboard, method: Entry) -> tuple[str, str]:
     about = f"{name}, the recommended method for this kind of data"
     if found.outcome == "worse":
         return f"Don't use {name} here", f"Don't use {about}: here it is worse."
-    if found.outcome == UNCLEAR and (found.sinks_a_cell or (found.losers and not found.gainers)):
+    does_harm = found.sinks_a_cell or found.lost_folds or (found.losers and not found.gainers)
+    if found.outcome == UNCLEAR and does_harm:
         harm = "takes a cell below chance" if found.sinks_a_cell else "harms a cell"
         why = f"here it {harm}, for no clear gain"
         return f"Don't rely on {name} here", f"Don't rely on {about}: {why}."
@@ -244,7 +245,10 @@ def _other_winners(board: Leaderboard, method: Entry) -> Iterator[str]:
 
 
 def _harms(board: Leaderboard, method: Entry) -> Iterator[str]:
-    """Other runs that a good summary figure could make look safe."""
+    """Runs that a good summary figure could make look safe."""
+    lost = (e for e in board.methods if board.verdicts[e].lost_folds and not e.card.collapse)
+    if under := joined(*(f"{e.name} {in_folds(board.verdicts[e].lost_folds)}" for e in lost)):
+        yield f"The worst cell is clearly below {board.baseline.name}'s under {under}."
     others = [entry for entry in board.methods if entry is not method]
     harms = {
         entry.name: [move for move in board.verdicts[entry].losers if move.falls_below_chance]
