@@ -1,4 +1,18 @@
-from renata.reporting.palette import STANDARD, Look, look
+import pytest
+
+from renata.reporting.palette import STANDARD, Look, look, setting_name
+
+
+@pytest.mark.parametrize(
+    ("setting", "name"),
+    [
+        ("alpha=0.1 placement=last", "α = 0.1, placement = last"),
+        ("beta=1 or beta=2", "β = 1 or 2"),
+        ("alpha=0.1 placement=last or alpha=1 placement=last", "α = 0.1 or 1, placement = last"),
+    ],
+)
+def test_a_setting_names_each_param_once(setting: str, name: str) -> None:
+    assert setting_name(setting) == name
 
 
 def test_no_two_standard_runs_look_alike() -> None:

@@ -1,3 +1,4 @@
+from renata.reporting import plots
 from renata.study.reports.figures import against_gaps
 from renata.study.reports.study import StudyResults
 
@@ -11,6 +12,16 @@ def test_the_front_holds_just_the_settings_that_nothing_beats(adult: StudyResult
     unbeaten = [p for p in points if not any(q[0] < p[0] and q[1] > p[1] for q in points)]
     front = against_gaps(adult, "ap", ["dpd", "eop"]).axes[1].lines[0]
     assert [tuple(point) for point in front.get_xydata()] == sorted(unbeaten)
+
+
+def test_a_legend_keeps_a_long_setting_whole() -> None:
+    name = "Group DRO (η = 0.0001 or 0.001 or 0.01 or 0.1, C = 1 or 2)"
+    with plots.styled():
+        plots.legend(picture := plots.drawing(2), {"group_dro": name}, {})
+        picture.draw_without_rendering()
+    (key,) = picture.legends
+    assert key.get_texts()[0].get_text().split() == name.split()
+    assert key.get_window_extent().width < picture.bbox.width
 
 
 def test_a_point_stands_at_its_means_with_its_intervals(eyes: StudyResults) -> None:

@@ -4,6 +4,8 @@ import hashlib
 import re
 from typing import NamedTuple
 
+from renata.reporting.words import grouped
+
 # Okabe and Ito's colour-blind safe set, less its yellow, which is too faint on white.
 BLUE, ORANGE, GREEN = "#0072B2", "#E69F00", "#009E73"
 VERMILION, PURPLE, SKY = "#D55E00", "#CC79A7", "#56B4E9"
@@ -91,6 +93,9 @@ def look(run: str) -> Look:
 
 
 def setting_name(setting: str) -> str:
-    """From `alpha=0.1 placement=last` to "α = 0.1, placement = last"."""
-    pairs = re.findall(r"(\w+)=(.*?)(?= \w+=|$)", setting)
-    return ", ".join(f"{_GREEK.get(key, key)} = {value}" for key, value in pairs)
+    """From `alpha=0.1 placement=last` to "α = 0.1, placement = last".
+
+    Folds may select different settings: `beta=1 or beta=2` gives "β = 1 or 2".
+    """
+    values = grouped(re.findall(r"(\w+)=(.*?)(?=(?: or)? \w+=|$)", setting))
+    return ", ".join(f"{_GREEK.get(key, key)} = {' or '.join(values[key])}" for key in values)
