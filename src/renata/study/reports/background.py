@@ -47,7 +47,7 @@ def limits(study: StudyResults) -> Bullets:
         (has_rivals and not study.main.recommended)
         and "Settings are selected on validation data, but the finding names the run that leads on "
         "the test set.",
-        has_rivals and _choices(study),
+        study.main.ranked and _choices(study),
         has_rivals and "“Better” allows for the number of runs. Each interval stands alone.",
         runs[BASELINE].equal_priors
         and f"The {'test' if study.aggregates.balanced_test else 'verdict'} weighs the labels "
@@ -65,9 +65,10 @@ def _choices(study: StudyResults) -> str:
     counts = (
         f"{n} for {listed(names) if len(runs) > 1 else 'every run'}" for n, names in runs.items()
     )
+    where = " in each fold" * study.aggregates.rotates
     return (
-        f"The number of settings to choose from was {joined(*counts)}. At one setting, a run may "
-        "still choose its own epoch, penalty or threshold on held-out rows."
+        f"The number of settings to choose from{where} was {joined(*counts)}. At one setting, a "
+        "run may still choose its own epoch, penalty or threshold on held-out rows."
     )
 
 

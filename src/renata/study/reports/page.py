@@ -63,12 +63,13 @@ def study_page(study: StudyResults) -> Page:
         "Limits": [background.limits(study)],
         "For a paper": [for_a_paper, *pictures(study, "accuracy_gap")],
     }
+    tried = "The selected settings" if main.rotates else "Every setting tried"
     folded: dict[str, list[Block]] = {
         "Each cell, under every run": [*pictures(study, "cells"), _every_cell(study)],
         **papers.sections(study),
         "Other groups": [*_transfers(study, transfers)],
         "Differences from the baseline": [tables.differences_table(main)],
-        "Every setting tried": [] if study.is_tradeoff else [settings],
+        tried: [] if study.is_tradeoff else [settings],
         "Synthetic images": background.synthetic_images(study),
         "Data": background.data(study),
         "Provenance": background.provenance(study),
@@ -189,6 +190,7 @@ def settings_table(study: StudyResults) -> Table:
     notes = [
         tables.sample_note(main),
         *(f"Selected by {why}: {', '.join(n)}." for why, n in reasons.items()),
+        "Each fold selects its own setting, and only those are shown." * main.rotates,
     ]
     if not study.is_tradeoff:
         return Table.of("Test and validation figures", starmap(record, tried), notes)
