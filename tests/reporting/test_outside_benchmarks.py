@@ -13,12 +13,12 @@ from renata.study.reports.papers import hook
 MODELS = {"baseline": Model(1, 2), "crm": Model(1, 0), "mine": Model(1, 1)}
 
 
-def rotating(folder, weights, credit=CREDIT):
+def rotating(folder, weights, credit=CREDIT, models=MODELS):
     """Its one fold is the study itself."""
     provenance = PROVENANCE | {"versions": {}, "weights": f"{weights}@0abc at 224 px, in float32"}
     runs = {"baseline": {"provenance": provenance}, "mine": {"is_recommended": True}}
     about = {"credit": credit, "kind": "features", "excluded": []}
-    study = make_study(folder, MODELS, per_cell=50, runs=runs, **about)
+    study = make_study(folder, models, per_cell=50, runs=runs, **about)
     folds = {"ill / dark": replace(study.aggregates, hidden=("ill", "dark"))}
     return replace(study, aggregates=replace(study.aggregates, rotates=True).with_folds(folds))
 
@@ -33,7 +33,19 @@ def test_the_crm_papers_figures_stand_beside_ours_on_waterbirds(tmp_path, weight
     assert rows["CRM"] == ["78.7", f"{100 * worst:.1f}", "87.1", f"{100 * accuracy:.1f}"]
     assert rows["Group DRO"] == ["42.3", "", "77.9", ""]  # which this study doesn't run
     assert not rows["mine"][0] and rows["mine"][1]
-    assert f"fine-tunes a ResNet-50 from ImageNet. Ours is {weights}, frozen. So" in table.notes[-1]
+    assert f"fine-tune or freeze. Ours is {weights}, frozen. So" in table.notes[-1]
+
+
+def test_the_excerpt_keeps_the_strongest_rival_and_marks_a_poor_verdict(tmp_path):
+    rivals = {"erase": Model(1, 0.2), "jtt": Model(1, 1.8), "dfr": Model(0.3, 2)}
+    study = rotating(tmp_path / "birds", "resnet50.tv_in1k", models=MODELS | rivals)
+    rows = {row.cells[0].text: row.cells[1:] for row in hook.waterbirds_table([study], "").rows}
+    assert [*rows] == ["baseline", "dfr", "crm", "Best other rival", "mine"]
+    erase = study.main.runs["erase"].card.figure("cell_min").value
+    best = rows["Best other rival"][1]
+    assert best.text == f"{100 * erase:.1f}" and "erase, of 2" in best.detail
+    assert rows["crm"][0].text == "78.7" and rows["dfr"][1].detail.endswith("; worse")
+    assert not hook.waterbirds_table([rotating(tmp_path / "b", "vit", credit="Birds")], "")
 
 
 def test_they_stand_beside_no_other_data_or_protocol(tmp_path):
@@ -45,7 +57,9 @@ def test_a_page_states_each_runs_number_of_settings(eyes, tmp_path):
     assert "was 1 for baseline, renata, renata_filter and ceiling; 2 for ad." in (
         eyes.folder / "README.md"
     ).read_text("utf-8").replace("\\", "")
-    assert "was 1 for every run." in str(limits(make_study(tmp_path, MODELS, per_cell=50)))
+    alone = make_study(tmp_path / "a", {"baseline": Model(1, 2), "crm": Model(1, 0)}, per_cell=50)
+    assert "from was 1 for every run." in str(limits(alone))
+    assert "in each fold was 1 for every run." in str(limits(rotating(tmp_path / "b", "vit")))
 
 
 @pytest.mark.parametrize(("protected", "is_named"), [("ITA", True), ("sex", False)])

@@ -44,16 +44,24 @@ def test_made_up_data_stays_out_of_the_advice(tmp_path):
     real = study(tmp_path / "real", ours=HURT)
     answer, (lead, for_its_kind, *_) = advised(real, study(tmp_path / "drawn", synthetic=True))
     assert answer == "For a missing cell, ours shows no clear gain here"
-    assert lead.startswith("In 1 fresh test, ours")
-    assert "ours shows no clear gain here. In 1 fresh test, it takes" in for_its_kind
+    assert lead.startswith("In 1 evaluation study, ours")
+    assert "ours shows no clear gain here. In 1 evaluation study, it takes" in for_its_kind
 
 
-def test_a_mean_over_both_kinds_of_ceiling_says_so(tmp_path):
-    models = {"baseline": HURT, "ours": FAIR, "ceiling_plus": FAIR}
+def test_the_shortfall_is_over_the_studies_with_ceiling_plus_alone(tmp_path):
+    models = {"baseline": HURT, "ours": Model(1, 0.6), "ceiling_plus": Model(1.3, 0)}
     runs = {"ours": RUNS["ours"], "ceiling_plus": RUNS["ceiling"]}
     plain, plus = study(tmp_path / "a"), make_study(tmp_path / "b", models, seeds=1, runs=runs)
-    assert "(under ceiling in 1 and ceiling_plus in 1)" in advised(plain, plus)[1][0]
-    assert "(under" not in advised(plain)[1][0]
+    assert (
+        f"In the 1 study with ceiling_plus, it reaches {worst(plus, 'ours'):.1%}, where the "
+        f"missing rows would give {worst(plus, 'ceiling_plus'):.1%}."
+    ) in advised(plain, plus)[1][0]
+    assert "would give" not in advised(plain)[1][0]
+
+
+def test_studies_of_one_source_count_as_one_data_set(tmp_path):
+    birds = [study(tmp_path / name, dataset=name, credit="Birds") for name in ("vit", "resnet")]
+    assert "3 evaluation studies, from 2 data sets" in advised(*birds, study(tmp_path / "c"))[1][0]
 
 
 def test_it_says_when_nothing_is_needed(tmp_path):
@@ -68,7 +76,9 @@ def test_with_no_recommended_run_it_names_each_winner(reports):
 
 def test_kinds_of_study_are_kept_apart(reports):
     page = (reports / "README.md").read_text("utf-8")
-    parts = re.split(r"\*\*Fresh tests|\*\*Synthetic studies|## When no cell is missing", page)
+    parts = re.split(
+        r"\*\*Evaluation studies|\*\*Synthetic studies|## When no cell is missing", page
+    )
     linked = [re.findall(r"\((\w+)/README", part) for part in parts[1:]]
     assert linked == [["awkward"], ["eyes"], ["adult"]]
 

@@ -41,6 +41,16 @@ def test_each_claim_holds_in_the_papers_own_table():
     assert claims[6, "baseline beats renata"] == pytest.approx(0.0154)
 
 
+def test_the_excerpt_gives_the_pages_verdicts(eyes, adult):
+    table = hook.verdicts_table([eyes, adult])
+    under = {
+        head.text.lower(): " ".join(row.cells[column].text for row in table.rows)
+        for column, head in enumerate(table.header)
+    }
+    for name, (verdict, _) in summaries(findings_page([eyes, adult])).items():
+        assert [head for head in under if f"{name} (" in under[head]] == [verdict.text]
+
+
 def comparisons(page):
     return page.sections[1].blocks[1:-1]
 

@@ -19,7 +19,7 @@ from renata.evaluation.verdicts import (
 from renata.reporting.blocks import Cell
 from renata.reporting.words import applying, cell_name, joined
 
-ONE_GAN = "conditional on one GAN"
+ONE_GAN, CEILING_PLUS = "conditional on one GAN", "ceiling_plus"
 COLLAPSED, MEASURED_MIN = "collapsed", "cell_measured_min"
 
 
@@ -186,7 +186,7 @@ class Leaderboard:
     def ceiling(self) -> Entry | None:
         """`ceiling_plus`, if the study has it, since plain training is the weaker bound."""
         bounds = [entry for entry in self.entries if entry.is_reference and entry.ranks_people]
-        return min(bounds, key=lambda entry: entry.name != "ceiling_plus", default=None)
+        return min(bounds, key=lambda entry: entry.name != CEILING_PLUS, default=None)
 
     def figures(self, entry: Entry) -> dict[str, Interval]:
         """The overall metrics and, for all but the baseline, those that are weighted by α."""

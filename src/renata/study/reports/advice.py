@@ -1,7 +1,7 @@
 """What all the studies together say to someone whose data lacks a cell."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 from renata.evaluation.verdicts import CellMove, clear_sign, difference
@@ -13,7 +13,7 @@ from renata.reporting.finding import (
     cell_moves,
     needs_nothing,
 )
-from renata.reporting.leaderboard import Entry
+from renata.reporting.leaderboard import CEILING_PLUS, Entry
 from renata.reporting.words import counted, joined
 from renata.study.reports.forecasts import Forecasts
 from renata.study.reports.study import StudyResults
@@ -39,11 +39,12 @@ def advice(studies: Sequence[StudyResults]) -> tuple[str, list[str]] | None:
     outcomes, falls = _outcomes(real), [move.before - move.after for move, _ in _losses(real)]
     tally = listed(f"{said} in {outcomes[key]}" for key, said in _OUTCOMES.items() if outcomes[key])
     price = f"Other cells pay up to {100 * max(falls):.0f} points" if falls else _NO_LOSS
-    said = [f"{_gain(real, _names(real))} Against plain training, it is {tally}. {price}."]
+    standing = f"Against plain training, it is {tally}. {price}."
+    said = [joined(_gain(real, _names(real)), standing, _shortfall(real), by=" ")]
     for kind, opening in KINDS.items():
         if alike := _of_people([(study, run) for study, run in trials if study.kind == kind]):
-            details = joined(_gain(alike, "it"), _dearest(alike), _ahead(alike), by=" ")
-            said += [f"{opening}, {_choice(alike)}. {details}"]
+            details = _gain(alike, "it"), _shortfall(alike), _dearest(alike), _ahead(alike)
+            said += [joined(f"{opening}, {_choice(alike)}.", *details, by=" ")]
     said += [_when_nothing_is_needed(real)]
     if (found := Forecasts((study, run.name) for study, run in trials)).made:
         said += [f"A cell with no rows at all gets a forecast. Under {_names(trials)}, {found}."]
@@ -72,20 +73,32 @@ def _choice(trials: Trials) -> str:
     return f"{names} does harm here" if outcomes["worse"] else f"{names} shows no clear gain here"
 
 
-def _gain(trials: Trials, subject: str) -> str:
-    def mean(runs: list[Entry]) -> str:
-        return f"{fmean(run.card.figure('cell_min').value for run in runs):.0%}"
+def _mean_worst(runs: Iterable[Entry]) -> float:
+    return fmean(run.card.figure("cell_min").value for run in runs)
 
+
+def _gain(trials: Trials, subject: str) -> str:
     standings = Counter(study.standing for study, _ in trials)
     studies = listed(counted(count, standing) for standing, count in standings.items())
-    where = f"On average over {studies}" if trials[1:] else f"In {studies}"
-    before, after = mean([s.main.baseline for s, _ in trials]), mean([run for _, run in trials])
-    said = f"{where}, {subject} takes the worst cell from {before} to {after} correct"
-    if len(ceilings := [*filter(None, (study.main.ceiling for study, _ in trials))]) == len(trials):
-        said += f", where the missing rows would give {mean(ceilings)}"
-        if len(names := Counter(run.name for run in ceilings)) > 1:
-            said += f" (under {listed(f'{name} in {n}' for name, n in names.items())})"
-    return f"{said}."
+    # Studies of one data set, as on two backbones, are not independent evidence.
+    sources = {study.context.credit or study.context.dataset for study, _ in trials}
+    many = f"On average over {studies}, from {counted(len(sources), 'data set')}"
+    before = _mean_worst(study.main.baseline for study, _ in trials)
+    after = _mean_worst(run for _, run in trials)
+    moved = f"{subject} takes the worst cell from {before:.0%} to {after:.0%} correct."
+    return f"{many if trials[1:] else f'In {studies}'}, {moved}"
+
+
+def _shortfall(trials: Trials) -> str:
+    """Against `ceiling_plus` alone: plain training with the missing rows is too easily met."""
+    if not (bounded := [(s, run) for s, run in trials if CEILING_PLUS in s.main.runs]):
+        return ""
+    ours = _mean_worst(run for _, run in bounded)
+    bound = _mean_worst(study.main.runs[CEILING_PLUS] for study, _ in bounded)
+    return (
+        f"In the {counted(len(bounded), 'study')} with {CEILING_PLUS}, it reaches {ours:.1%}, "
+        f"where the missing rows would give {bound:.1%}."
+    )
 
 
 def _losses(trials: Trials) -> list[tuple[CellMove, StudyResults]]:

@@ -32,14 +32,15 @@ from renata.study.reports.advice import advice
 from renata.study.reports.forecasts import Forecasts, forecast_table
 from renata.study.reports.papers import hook as papers
 from renata.study.reports.spec import FINDINGS
-from renata.study.reports.study import DEVELOPMENT, FRESH, SYNTHETIC, StudyResults
+from renata.study.reports.study import DEVELOPMENT, EVALUATION, SYNTHETIC, StudyResults
 
 Studies = Sequence[StudyResults]
 
 FIGURE, MOST_NAMED = "worst-cells.svg", 2
 ROW, HEADING = 0.33, 0.75  # of the figure: in inches, and in rows
 STANDINGS = {  # from the strongest evidence
-    FRESH: "No default was settled on these studies.",
+    EVALUATION: "No default was settled on these studies, but their data may have been seen "
+    "before. Any caveat is under a study's name.",
     DEVELOPMENT: "The methods were built while looking at these data, which may flatter them.",
     SYNTHETIC: "Made-up data shows that a method works as designed, and says nothing about people.",
 }
@@ -206,19 +207,21 @@ def outdated_pages(reports: Path, studies: Studies) -> dict[Path, str]:
     for pattern, up in {"README.md": "", "docs/*.md": "../"}.items():
         for page in sorted(reports.parent.glob(pattern)):
             if b"<!-- generated: " in page.read_bytes():
-                fill = partial(_excerpt, page, _lacking_a_cell(studies), f"{up}{reports.name}/")
+                fill = partial(_excerpt, page, studies, f"{up}{reports.name}/")
                 if (fresh := _EXCERPT.sub(fill, text := page.read_text("utf-8"))) != text:
                     found[page] = fresh
     return found
 
 
-def _excerpt(page: Path, studies: Studies, to_reports: str, asked: re.Match[str]) -> str:
-    name, *words = asked[2].split()
+def _excerpt(page: Path, every: Studies, to_reports: str, asked: re.Match[str]) -> str:
+    (name, *words), studies = asked[2].split(), _lacking_a_cell(every)
     excerpts: dict[str, Callable[[], Table | str]] = {
         "advice": lambda: _advice(studies),
         "forecasts": lambda: _forecasts(studies, to_reports),
         "worst-cells": lambda: _worst_cells(studies, to_reports, words),
         "ita-checks": lambda: _ita_checks(studies),
+        "papers": lambda: papers.verdicts_table(every),
+        "waterbirds": lambda: papers.waterbirds_table(studies, to_reports),
     }
     if name not in excerpts:
         raise InputError(f"{page} asks for the excerpt {name}: choose from {', '.join(excerpts)}")

@@ -17,7 +17,7 @@ from renata.training.recipe import TABLE_NETWORKS
 
 MAIN = "main"
 GROUPS_NAMED, CELLS_NAMED = 6, 2
-FRESH, DEVELOPMENT, SYNTHETIC = "fresh test", "development study", "synthetic study"
+EVALUATION, DEVELOPMENT, SYNTHETIC = "evaluation study", "development study", "synthetic study"
 UNNAMED = About()
 OTHER_ROWS = "Its GAN may have seen the excluded cell"
 
@@ -62,7 +62,7 @@ class StudyResults:
         """How far its test rows are from those that the methods were built on."""
         if self.context.synthetic:
             return SYNTHETIC
-        return DEVELOPMENT if self.context.development else FRESH
+        return DEVELOPMENT if self.context.development else EVALUATION
 
     @cached_property
     def boards(self) -> dict[str, Leaderboard]:

@@ -15,12 +15,23 @@ from renata.study.reports.papers.page import (
     our_training,
     repeats,
     stands_in,
+    verdicts_table,
 )
 from renata.study.reports.papers.published import experiments
-from renata.study.reports.papers.waterbirds import beside_crm
+from renata.study.reports.papers.waterbirds import beside_crm, waterbirds_table
 from renata.study.reports.study import MAIN, StudyResults
 
-__all__ = ["beside_crm", "finding", "findings_page", "method", "place", "printed", "sections"]
+__all__ = [
+    "beside_crm",
+    "finding",
+    "findings_page",
+    "method",
+    "place",
+    "printed",
+    "sections",
+    "verdicts_table",
+    "waterbirds_table",
+]
 
 FULLEST_FIRST = ("renata_filter", "renata", "ad")  # of RENATA's methods, whatever their results
 FFB = "In the FFB benchmark, a plain MLP has an AP of 0.785, a DPD of 0.167 and an EOD of 0.142."

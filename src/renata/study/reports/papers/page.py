@@ -8,7 +8,16 @@ from functools import cached_property
 
 from renata.phrases import listed
 from renata.reporting.blocks import Block, Bullets, Cell, Page, Record, Section, Table
-from renata.reporting.words import cell_name, counted, joined, meaning, metric_name, number
+from renata.reporting.words import (
+    capitalised,
+    cell_name,
+    counted,
+    grouped,
+    joined,
+    meaning,
+    metric_name,
+    number,
+)
 from renata.study.reports.papers.claims import ALPHA, CAI, MIXER, Claim, claims_of
 from renata.study.reports.papers.published import SOURCE, Experiment, experiments
 from renata.study.reports.study import MAIN, StudyResults
@@ -151,12 +160,29 @@ class Repeat:
         return Table.of(title, self.judged.values(), notes, words=(0, 3), folded=True, stacks=True)
 
 
-def findings_page(studies: Sequence[StudyResults]) -> Page | None:
-    """None if no study repeats an experiment of the papers."""
+def _repeats(studies: Sequence[StudyResults]) -> list[Repeat]:
     found: list[Repeat] = []
     for theirs in experiments():
         ours = [s for s in studies if repeats(s, theirs) and theirs.test_set in s.boards]
         found += [Repeat(theirs, study) for study in ours] or [Repeat(theirs, None)]
+    return found
+
+
+def verdicts_table(studies: Sequence[StudyResults]) -> Table:
+    """The page in brief: each paper's experiments, under our verdicts on them."""
+    found = sorted(_repeats(studies), key=lambda each: VERDICTS.index(each.verdict.text))
+
+    def record(paper: str) -> Record:
+        own = [(each.verdict.text, each.theirs) for each in found if each.theirs.paper == paper]
+        named = grouped((capitalised(verdict), f"{e.name} ({e.subject})") for verdict, e in own)
+        return {"Paper": paper} | {verdict: joined(*names) for verdict, names in named.items()}
+
+    return Table.of("", map(record, CITATIONS))
+
+
+def findings_page(studies: Sequence[StudyResults]) -> Page | None:
+    """None if no study repeats an experiment of the papers."""
+    found = _repeats(studies)
     verdicts = Counter(each.verdict.text for each in found)
     if not (tested := verdicts.total() - verdicts[UNTESTED]):
         return None
