@@ -177,7 +177,6 @@ studies:
       groupmixnorm: {alpha: [0.1, 0.4, 1.0]}
       group_dro: {eta: [0.001, 0.01, 0.1]}
       jtt: {upweight: [2, 10, 50]}
-      dfr: {c: [1.0, 0.2, 0.04]}
       ceiling: {}
       ceiling_plus: {}
 
@@ -200,7 +199,6 @@ studies:
       groupmixnorm: {alpha: [0.1, 0.4, 1.0]}
       group_dro: {eta: [0.001, 0.01, 0.1]}
       jtt: {upweight: [2, 10, 50]}
-      dfr: {c: [1.0, 0.2, 0.04]}
       ceiling: {}
       ceiling_plus: {}
 

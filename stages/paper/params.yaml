@@ -20,8 +20,16 @@ report:
       groups: skin tone
       caveat: its edits were set after a first run
     celeba_wavy_cpu: {data: CelebA images, label: wavy hair, groups: gender}
-    aptos_cpu: {data: APTOS images, label: retinopathy, groups: pigment}
-    aptos_pigment: {data: APTOS at 224 px, label: retinopathy, groups: pigment}
+    aptos_cpu:
+      data: APTOS images
+      label: retinopathy
+      groups: pigment
+      caveat: its results were known when renata_plus was revised
+    aptos_pigment:
+      data: APTOS at 224 px
+      label: retinopathy
+      groups: pigment
+      caveat: it shares its images with another study
     celeba_gender_features: {data: CelebA features, label: age, groups: gender}
     celeba_blond_features:
       data: CelebA features
@@ -281,7 +289,6 @@ studies:
       groupmixnorm: {alpha: [0.1, 0.4, 1.0]}
       group_dro: {eta: [0.001, 0.01, 0.1]}
       jtt: {upweight: [2, 10, 50]}
-      dfr: {c: [1.0, 0.2, 0.04]}
       ceiling: {}
       ceiling_plus: {}
 
@@ -303,7 +310,6 @@ studies:
       groupmixnorm: {alpha: [0.1, 0.4, 1.0]}
       group_dro: {eta: [0.001, 0.01, 0.1]}
       jtt: {upweight: [2, 10, 50]}
-      dfr: {c: [1.0, 0.2, 0.04]}
       ceiling: {}
       ceiling_plus: {}
 
@@ -325,7 +331,6 @@ studies:
       groupmixnorm: {alpha: [0.1, 0.4, 1.0]}
       group_dro: {eta: [0.001, 0.01, 0.1]}
       jtt: {upweight: [2, 10, 50]}
-      dfr: {c: [1.0, 0.2, 0.04]}
       ceiling: {}
       ceiling_plus: {}
 
