@@ -4,9 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
+from itertools import chain
 
 import pytest
 import torch
+from packaging.requirements import Requirement
 
 from benchmarks import gpu
 from benchmarks.gan import grouped_forward
@@ -54,8 +57,13 @@ runner: {needs_gpu: [eyes]}
     assert "classifiers 48.0 to 144.0 h" in [*projected_hours(parse(file))][1]
 
 
-def test_the_gpu_command_needs_no_dvc_table_reader_or_installed_renata():
-    absent = ["dvc", "duckdb", "python_calamine", "fairlearn", "skops", "pydicom", "ray", "typer"]
+def test_the_gpu_command_needs_only_what_it_names_and_no_installed_renata():
+    project = tomllib.loads((REPO / "pyproject.toml").read_text())["project"]
+    listed = [*project["dependencies"], *chain(*project["optional-dependencies"].values())]
+    brought_along = {"renata", "torch", "numpy", "scipy", "joblib", "threadpoolctl"}
+    others = {Requirement(each).name for each in listed} - brought_along - {*gpu.NEEDED.values()}
+    absent = [name.replace("-", "_") for name in others]
+    assert {"dvc", "duckdb", "typer"} <= {*absent}
     script = f"""
 import pathlib, sys
 sys.modules |= dict.fromkeys({absent})
