@@ -9,6 +9,8 @@ from renata.datasets.waterbirds import CREDIT
 from renata.study.reports.background import limits
 from renata.study.reports.page import study_page
 from renata.study.reports.papers import hook
+from renata.study.reports.papers.page import stands_in
+from renata.study.reports.papers.published import experiments
 
 MODELS = {"baseline": Model(1, 2), "crm": Model(1, 0), "mine": Model(1, 1)}
 
@@ -68,3 +70,7 @@ def test_training_by_ita_and_testing_by_a_label_stands_in_for_table_4(
 ):
     study = make_study(tmp_path, MODELS, per_cell=50, transfer=True, protected=[protected])
     assert ("RENATA's Table 4" in str(study_page(study))) == is_named
+    (table_4,) = (each for each in experiments() if each.name == "Table 4")
+    renamed = replace(study)
+    vars(renamed)["boards"] = dict(zip(["main", "skin_type"], study.boards.values(), strict=True))
+    assert stands_in(renamed, table_4) == is_named

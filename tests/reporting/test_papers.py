@@ -61,7 +61,7 @@ def summaries(page):
 
 
 def test_each_experiment_has_one_verdict_or_the_reason_for_none(eyes, adult):
-    context = eyes.context.model_copy(update={"paper_tables": []})
+    context = eyes.context.model_copy(update={"paper_tables": [], "protected": ["ITA"]})
     page = findings_page([replace(eyes, context=context), adult])
     found = summaries(page)
     assert len(found) == len(paper_tables()) + 2

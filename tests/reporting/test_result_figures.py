@@ -1,3 +1,5 @@
+from made_up_reports import Model, make_study
+
 from renata.reporting import plots
 from renata.study.reports.figures import against_gaps
 from renata.study.reports.study import StudyResults
@@ -30,3 +32,10 @@ def test_a_point_stands_at_its_means_with_its_intervals(eyes: StudyResults) -> N
     assert point.get_xydata().tolist() == [[100 * gap.value, 100 * accuracy.value]]
     assert cross.get_xydata()[:2, 0].tolist() == [100 * gap.low, 100 * gap.high]
     assert cross.get_xydata()[3:, 1].tolist() == [100 * accuracy.low, 100 * accuracy.high]
+
+
+def test_a_setting_is_named_only_where_it_stands_clear(tmp_path) -> None:
+    twins = {f"beta={beta}": Model(1, 0.5) for beta in (1, 2, 3)}
+    models = {"baseline": Model(1, 2), "ad": twins | {"beta=9": Model(0.1, 0)}}
+    axes = against_gaps(make_study(tmp_path, models, per_cell=2000), "acc", ["acc_gap"]).axes[0]
+    assert [text.get_text() for text in axes.texts] == ["β = 9"]

@@ -37,6 +37,7 @@ from renata.study.reports.study import MAIN, StudyResults
 SCALES = {"cielab": "from CIELAB", "lab8": "from 8-bit Lab"}
 STEP = 0.09  # of the axes' height, by which each further band of ITA is named lower
 TAIL = 0.002  # of the images at each end of ITA, which may fall outside the axis
+NAME_ROOM = 0.15, 0.035  # of the axes' width and height, that a setting's name takes
 SHEET_COLUMNS, ACROSS, DOWN = 8, 4, 3  # pictures: across a stage's sheet, and in a figure
 # By sheet: the examples that its stage saves, their count in a cell's record, and their steps.
 SHEETS = {
@@ -133,9 +134,9 @@ def against_gaps(
             for run in dict.fromkeys(runs):
                 axes.plot(*means[runs == run].T, color=look(run).colour, linewidth=0.9)
             axes.locator_params(axis="x", nbins=6)
-        for each, (x, y) in zip(tried, spans, strict=True):
+        for each, (x, y), has_room in zip(tried, spans, _has_room(spans), strict=True):
             point(axes, each.run, x, y, 5 if each.selected else 3.5, hollow=not each.selected)
-            if not (each.selected or is_ap):
+            if has_room and not (each.selected or is_ap):
                 beside: dict[str, Any] = {"textcoords": "offset points", "size": 6, "color": SOFT}
                 axes.annotate(setting_name(each.setting), (x[0], y[0]), (3, 3), **beside)
         axes.plot(*means[collapsed].T, linestyle="", **_RING)
@@ -147,6 +148,13 @@ def against_gaps(
     names = {e.name: Cell(study.name_of(e.name), setting_name(e.setting)) for e in entries}
     legend(picture, {run: name.text if is_ap else str(name) for run, name in names.items()}, keys)
     return picture
+
+
+def _has_room(spans: np.ndarray) -> np.ndarray:
+    """Which points have no other so near that their names would overlap."""
+    extent = np.fmax.reduce(spans, axis=(0, 2)) - np.fmin.reduce(spans, axis=(0, 2))
+    apart = np.abs(spans[:, None, :, 0] - spans[None, :, :, 0])
+    return (apart < extent * NAME_ROOM).all(axis=2).sum(axis=1) <= 1
 
 
 def accuracy_per_cell(study: StudyResults) -> Figure:

@@ -241,7 +241,7 @@ def _transfers(study: StudyResults, for_a_paper: list[Table]) -> Iterator[Block]
         sizes = ", ".join(f"{group}: {sum(rows):,}" for group, rows in card.cells.items())
         rows = counted(card.n_test, "other row")
         said = f"The same models, on {rows} grouped by {test} ({sizes})."
-        yield said + AS_TABLE_4 * (study.context.protected == ["ITA"])
+        yield said + AS_TABLE_4 * study.tests_ita_by_a_label
         yield " ".join(finding(board))
         yield from pictures(study, f"transfer_{test}")
         yield table

@@ -107,6 +107,10 @@ class StudyResults:
         return {test: board for test, board in self.boards.items() if test != MAIN}
 
     @property
+    def tests_ita_by_a_label(self) -> bool:
+        return self.context.protected == ["ITA"] and bool(self.transfers)
+
+    @property
     def trained(self) -> list[Entry]:
         """The main test's runs, less the constant predictor."""
         return [entry for entry in self.main.entries if entry.name != CONSTANT]

@@ -55,7 +55,7 @@ def repeats(study: StudyResults, theirs: Experiment) -> bool:
 def stands_in(study: StudyResults, theirs: Experiment) -> bool:
     """Whether it makes the experiment on other data."""
     if theirs.test_set != MAIN:
-        return theirs.test_set in study.boards
+        return study.tests_ita_by_a_label
     return theirs.nearest == [study.context.dataset, *study.context.protected]
 
 
