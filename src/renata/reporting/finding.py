@@ -247,9 +247,9 @@ def _other_winners(board: Leaderboard, method: Entry) -> Iterator[str]:
 
 def _harms(board: Leaderboard, method: Entry) -> Iterator[str]:
     """Runs that a good summary figure could make look safe."""
-    working = [entry for entry in board.methods if not entry.card.collapse]
-    lost = grouped((fold, e.name) for e in working for fold in board.verdicts[e].lost_folds)
-    if under := joined(*(f"{listed(names)} {in_folds([fold])}" for fold, names in lost.items())):
+    losing = (e for e in board.methods if board.verdicts[e].lost_folds and not e.card.collapse)
+    lost = grouped((in_folds(board.verdicts[e].lost_folds), e.name) for e in losing)
+    if under := joined(*(f"{listed(names)} {where}" for where, names in lost.items())):
         yield f"The worst cell is clearly below {board.baseline.name}'s under {under}."
     others = [entry for entry in board.methods if entry is not method]
     harms = {
