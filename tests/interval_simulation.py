@@ -16,7 +16,7 @@ from scipy.special import ndtr
 
 from renata.evaluation.metrics import Predictions, Sample
 from renata.evaluation.scoring import scorecards
-from renata.evaluation.verdicts import Rule, improvement, paired, verdicts
+from renata.evaluation.verdicts import Rule, improvement, verdicts
 
 PERSON, MODEL, SEED = np.sqrt([0.7, 0.1, 0.2])
 METRICS = ("acc", "auc", "ap", "acc_gap", "acc_min", "auc_gap", "dpd", "eod_sum", "eod_max")
@@ -154,7 +154,7 @@ def coverage(scenario: Scenario, studies: int) -> dict[str, float]:
         figures["cell_acc"] = model.cell(*LAST_CELL)
         figures["cai_0.5"] = improvement(model, baseline, 0.5)
         for name, what in zip(CHANGES, ("cell_min", "cell_mean", LAST_CELL), strict=True):
-            figures[name] = paired(model, baseline, what).figure()
+            figures[name] = model.less(baseline, what).figure()
         covered = [figures[m].low - 1e-9 <= truth[m] <= figures[m].high + 1e-9 for m in truth]
         outcomes.append([*covered, has_winner([model, baseline], RULES["cells"])])
     return dict(zip([*truth, "better"], np.mean(outcomes, axis=0), strict=True))

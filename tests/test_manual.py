@@ -60,3 +60,8 @@ def test_the_reference_is_current_and_has_every_public_name():
     written = script["PAGE"].read_text("utf-8")
     assert written == script["page"](), "run: python docs/make_reference.py"
     assert [name for name in renata.__all__ if f"### renata.{name}\n" not in written] == []
+
+
+def test_the_reports_are_small_enough_to_clone():
+    files = (path for path in (REPO / "reports").rglob("*") if path.is_file())
+    assert 0 < sum(file.stat().st_size for file in files) < 25e6

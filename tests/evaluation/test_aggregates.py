@@ -10,7 +10,7 @@ from made_up_studies import FACTS, made_up_run
 from renata.errors import InputError
 from renata.evaluation.metrics import OVERALL
 from renata.evaluation.selection import Selection
-from renata.evaluation.verdicts import Rule, difference, paired, verdicts
+from renata.evaluation.verdicts import Rule, difference, verdicts
 from renata.study.results.aggregates import Aggregates
 from renata.study.results.evaluate import evaluate_study
 
@@ -56,7 +56,7 @@ def assert_same_changes(found, expected, within):
         metrics = ["acc", "cell_min", "cell_mean"] if fold else OVERALL
         for what in [*metrics, *([cell] for cell in ours[0].cell_names)]:
             for sign in (1, -1):
-                a, b = (sign * paired(*pair, what) for pair in (ours, theirs))
+                a, b = (sign * ad.less(base, what) for ad, base in (ours, theirs))
                 assert astuple(a.figure())[:3] == pytest.approx(astuple(b.figure())[:3], abs=within)
                 assert a.lower_limit(0.001) == pytest.approx(b.lower_limit(0.001), abs=2 * within)
         a, b = (verdicts([ad], base, Rule.on_cells([HIDDEN]))[0] for ad, base in (ours, theirs))
@@ -84,7 +84,7 @@ def test_quantiles_never_stand_in_for_another_comparison():
         with pytest.raises(InputError, match="no draws of eop"):
             difference(*pair, "eop")
     with pytest.raises(TypeError, match="needs the draws"):
-        paired(ad, baseline, "eop") + paired(ad, baseline, "dpd")
+        ad.less(baseline, "eop") + ad.less(baseline, "dpd")
 
 
 def test_a_fold_that_lacks_two_cells_has_their_mean(exact, tmp_path):

@@ -10,7 +10,6 @@ from made_up_reports import results_in
 from renata.errors import InputError
 from renata.evaluation.metrics import Predictions, Sample
 from renata.evaluation.scoring import scorecards
-from renata.evaluation.verdicts import paired
 from renata.study.reports.build import rebuild
 from renata.study.results.aggregates import Aggregates
 
@@ -47,7 +46,7 @@ def test_its_cells_agree_with_those_scored_from_its_predictions():
         assert ours.value == pytest.approx(theirs.value)
         assert (ours.low, ours.high) == pytest.approx((theirs.low, theirs.high), abs=0.02)
     for what in ("cell_min", *([cell] for cell in exact[0].cell_names)):
-        ours, theirs = paired(*opened, what).figure(), paired(*exact, what).figure()
+        ours, theirs = (first.less(second, what).figure() for first, second in (opened, exact))
         assert ours.value == pytest.approx(theirs.value, abs=1e-9)
         assert ours.high - ours.low > theirs.high - theirs.low
 

@@ -71,4 +71,4 @@ def test_results_hold_no_formula(reports: Path) -> None:
 
 def test_figures_hold_names_as_text(reports: Path) -> None:
     text = "".join(ElementTree.parse(reports / "awkward/figures/cells.svg").getroot().itertext())
-    assert "healthy, <b>x</b>" in text and sum(name in text for name in AWKWARD_NAMES) == 2
+    assert "healthy, <b>x</b>" in text and sum(name in text for name in AWKWARD_NAMES) == 3

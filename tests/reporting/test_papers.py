@@ -62,12 +62,14 @@ def summaries(page):
 
 def test_each_experiment_has_one_verdict_or_the_reason_for_none(eyes, adult):
     context = eyes.context.model_copy(update={"paper_tables": [], "protected": ["ITA"]})
-    page = findings_page([replace(eyes, context=context), adult])
+    stand_in = replace(eyes, context=context)
+    page = findings_page([stand_in, replace(stand_in, folder=eyes.folder.parent / "b"), adult])
     found = summaries(page)
     assert len(found) == len(paper_tables()) + 2
     assert found["Figure 3"][0].text == "partly reproduced"
     verdict, nearest = found["Table 4"]
     assert (verdict.text, nearest.link) == (UNTESTED, "../eyes") and "not public" in verdict.detail
+    assert nearest.detail == f"The nearest, on other data. See also “{stand_in.subject}”"
     assert "Burlina" in page.terms["RENATA"] and "Pandey" in page.terms["GroupMixNorm"]
 
 

@@ -1,7 +1,7 @@
 from made_up_reports import Model, make_study
 
 from renata.reporting import plots
-from renata.study.reports.figures import against_gaps
+from renata.study.reports.figures import accuracy_per_cell, against_gaps
 from renata.study.reports.study import StudyResults
 
 
@@ -39,3 +39,10 @@ def test_a_setting_is_named_only_where_it_stands_clear(tmp_path) -> None:
     models = {"baseline": Model(1, 2), "ad": twins | {"beta=9": Model(0.1, 0)}}
     axes = against_gaps(make_study(tmp_path, models, per_cell=2000), "acc", ["acc_gap"]).axes[0]
     assert [text.get_text() for text in axes.texts] == ["β = 9"]
+
+
+def test_the_cell_that_the_method_harms_has_a_panel(tmp_path) -> None:
+    models = {"baseline": Model(1, -3), "mine": Model(1, 3)}
+    study = make_study(tmp_path / "s", models, groups=(*"abcdefgh",), per_cell=50, excluded=[])
+    titles = [axes.get_title() for axes in accuracy_per_cell(study).axes]
+    assert len(titles) == 6 and "ill, a" in titles

@@ -33,7 +33,7 @@ def cai(alpha: float, gap_fall: float, quality_rise: float) -> float:
 
 def difference(model: Scorecard, baseline: Scorecard, metric: str) -> Interval:
     """model − baseline, paired by person and by seed."""
-    return paired(model, baseline, metric).figure()
+    return model.less(baseline, metric).figure()
 
 
 def improvement(
@@ -42,7 +42,7 @@ def improvement(
     """CAI_α with its interval. With `auc` and `auc_gap` it is CAUCI_α."""
     if not 0 <= alpha <= 1:
         raise InputError(f"alpha is {alpha}: give a weight between 0 and 1")
-    gap_fall, quality_rise = paired(baseline, model, gap), paired(model, baseline, quality)
+    gap_fall, quality_rise = baseline.less(model, gap), model.less(baseline, quality)
     return (alpha * gap_fall + (1 - alpha) * quality_rise).figure()
 
 
@@ -55,11 +55,6 @@ def improvements(
         for name, quality in [("cai", "acc"), ("cauci", "auc")]
         for alpha in alphas
     }
-
-
-def paired(model: Scorecard, baseline: Scorecard, what: str | Sequence[CellName]) -> Estimate:
-    """model − baseline, in an overall metric or in the mean accuracy of some cells."""
-    return model.less(baseline, what)
 
 
 def clear_sign(figure: Interval) -> int:
@@ -121,6 +116,11 @@ class Verdict:
         return any(move.falls_below_chance for move in self.moves)
 
     @property
+    def does_harm(self) -> bool:
+        """Harm that a gain elsewhere doesn't make up for."""
+        return self.sinks_a_cell or bool(self.lost_folds)
+
+    @property
     def gainers(self) -> list[CellMove]:
         return _once_per_cell(m for m in reversed(self.moves) if clear_sign(m.change) > 0)
 
@@ -164,7 +164,7 @@ def _clear_together(gains: dict[tuple[int, str], Estimate]) -> set[tuple[int, st
 
 def _gain(model: Scorecard, baseline: Scorecard, metric: str) -> Estimate:
     """Signed so that more is better: every metric without words of its own is a gap."""
-    change = paired(model, baseline, metric)
+    change = model.less(baseline, metric)
     return change if metric in _GAIN_AND_LOSS else -change
 
 
@@ -207,7 +207,7 @@ def _outcome(
     gains = gains or clear(["cell_min"], 1)
     missing: list[str | list[CellName]] = [[cell] for cell in rule.missing]
     missing += [MISSING_CELL] * ((MISSING_CELL, "", "") in model.figures)
-    if any(clear_sign(paired(model, baseline, what).figure()) > 0 for what in missing):
+    if any(clear_sign(model.less(baseline, what).figure()) > 0 for what in missing):
         gains = gains or ["a gain in the missing cell"]
     if gains and costs:
         return "trade", f"{listed(gains)}, for {listed(costs)}"
@@ -232,7 +232,7 @@ def _cell_moves(model: Scorecard, baseline: Scorecard) -> list[CellMove]:
     for cell in baseline.cell_names:
         before, after = baseline.cell(cell), model.cell(cell)
         if before.defined:
-            change = paired(model, baseline, [cell]).figure()
+            change = model.less(baseline, [cell]).figure()
             falls = before.value > baseline.chance > after.value
             moves.append(CellMove(cell, before.value, after.value, change, falls))
     return moves

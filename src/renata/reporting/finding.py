@@ -161,7 +161,7 @@ def _too_few_rows(board: Leaderboard, method: Entry) -> str:
     """Where a large rise in the worst cell is still not clear."""
     card, found = board.baseline.card, board.verdicts[method]
     rise = board.change(method, "cell_min").value
-    is_unclear = found.outcome == UNCLEAR and not (found.sinks_a_cell or found.lost_folds)
+    is_unclear = found.outcome == UNCLEAR and not found.does_harm
     if not (board.on_cells and is_unclear and rise >= SURELY_SMALL_COST):
         return ""
     sizes = [rows for counts in card.cells.values() for rows in counts]
@@ -187,8 +187,7 @@ def _advice(board: Leaderboard, method: Entry) -> tuple[str, str]:
     about = f"{name}, the recommended method for this kind of data"
     if found.outcome == "worse":
         return f"Don't use {name} here", f"Don't use {about}: here it is worse."
-    does_harm = found.sinks_a_cell or found.lost_folds or (found.losers and not found.gainers)
-    if found.outcome == UNCLEAR and does_harm:
+    if found.outcome == UNCLEAR and (found.does_harm or (found.losers and not found.gainers)):
         harm = "takes a cell below chance" if found.sinks_a_cell else "harms a cell"
         why = f"here it {harm}, for no clear gain"
         return f"Don't rely on {name} here", f"Don't rely on {about}: {why}."

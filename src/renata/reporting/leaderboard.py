@@ -222,9 +222,12 @@ class Leaderboard:
         return found[MEASURED_MIN] if found[MEASURED_MIN].value < forecast.value else forecast
 
     def hardest(self, labels: int, groups: int) -> tuple[list[str], list[str]]:
-        """So many of each, in their own order: those of the missing cells, then of the worst."""
-        card = self.baseline.card
-        ease = {cell: self.baseline.accuracy(cell)[0].value for cell in card.cell_names}
+        """So many of each, in their own order: those of the missing cells, then of the worst.
+
+        A cell counts at its lower accuracy, so that one which the featured method harms is shown.
+        """
+        card, compared = self.baseline.card, [self.baseline, self.featured or self.baseline]
+        ease = {c: min(each.accuracy(c)[0].value for each in compared) for c in card.cell_names}
         cells = sorted(ease, key=lambda cell: -1 if cell in self.missing else ease[cell])
         by_label, by_group = ([*dict.fromkeys(names)] for names in zip(*cells, strict=True))
         return (

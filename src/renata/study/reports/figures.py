@@ -38,6 +38,7 @@ SCALES = {"cielab": "from CIELAB", "lab8": "from 8-bit Lab"}
 STEP = 0.09  # of the axes' height, by which each further band of ITA is named lower
 TAIL = 0.002  # of the images at each end of ITA, which may fall outside the axis
 NAME_ROOM = 0.15, 0.035  # of the axes' width and height, that a setting's name takes
+MOST_LABELS, MOST_GROUPS = 2, 3  # whose cells have a panel
 SHEET_COLUMNS, ACROSS, DOWN = 8, 4, 3  # pictures: across a stage's sheet, and in a figure
 # By sheet: the examples that its stage saves, their count in a cell's record, and their steps.
 SHEETS = {
@@ -74,13 +75,16 @@ def pictures(study: StudyResults, *names: str) -> Iterator[Picture]:
         f"transfer_{test}": f"Accuracy against gap, by {test}. {_POINTS}"
         for test in study.transfers
     }
-    has_more = len(study.main.baseline.card.cell_names) > 4
+    drawn = math.prod(map(len, study.main.hardest(MOST_LABELS, MOST_GROUPS)))
+    cells = len(study.main.baseline.card.cell_names)
     more = {
-        " Only the two hardest labels and groups are drawn.": has_more,
+        f" These are the {drawn} hardest of {cells} cells.": drawn < cells,
         " A hollow mark on a dashed line is a forecast.": study.main.absent,
         " Each panel is from the fold without that cell.": study.main.rotates,
     }
     captions["cells"] += "".join(applying(more))
+    if any(study.settings(entry.name)[1:] for entry in study.trained):
+        captions["accuracy_gap"] += " A setting that was not selected is named if there is room."
     for name in names or captions:
         paths = (f"figures/{name}.svg", f"figures/{name}.jpg", f"context/{name}.jpg")
         if path := next((path for path in paths if (study.folder / path).is_file()), ""):
@@ -158,8 +162,8 @@ def _has_room(spans: np.ndarray) -> np.ndarray:
 
 
 def accuracy_per_cell(study: StudyResults) -> Figure:
-    """Every run, in a panel for each cell of the two hardest labels and groups."""
-    entries, (labels, groups) = study.trained, study.main.hardest(2, 2)
+    """Every run, in a panel for each cell of the hardest labels and groups."""
+    entries, (labels, groups) = study.trained, study.main.hardest(MOST_LABELS, MOST_GROUPS)
     picture = drawing(0.35 + len(groups) * (0.4 + 0.12 * len(entries)))
     panels = picture.subplots(len(groups), len(labels), sharex=True, sharey=True, squeeze=False)
     for (row, column), axes in np.ndenumerate(panels):

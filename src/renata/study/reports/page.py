@@ -6,7 +6,7 @@ from itertools import starmap
 
 from renata.evaluation.metrics import CELL
 from renata.evaluation.scoring import CellName
-from renata.evaluation.verdicts import clear_sign, paired
+from renata.evaluation.verdicts import clear_sign
 from renata.reporting import tables
 from renata.reporting.blocks import (
     QUIET,
@@ -132,7 +132,7 @@ def _tile(study: StudyResults, entries: list[Entry], cell: CellName) -> Tile:
         detail = f"may be {detail}" if last.defined else "no forecast"
     elif entries[1:]:
         before, after = (entry.card_without(cell) for entry in entries)
-        change = paired(after, before, [cell]).figure()
+        change = after.less(before, [cell]).figure()
         detail, direction = str(Cell.of(change, CELL, signed=True)), clear_sign(change)
     in_turn = "missing in turn" * (cell_name(cell) in entries[0].card.folds)
     about = "≈" * is_forecast

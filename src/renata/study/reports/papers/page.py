@@ -141,9 +141,12 @@ class Repeat:
 
     def summary(self, studies: Sequence[StudyResults]) -> Record:
         theirs, remark = self.theirs, "The nearest, on other data"
+        nearest = [each for each in studies if stands_in(each, theirs)]
         if study := self.study:
             remark = joined(our_size(study, theirs.test_set), *departures(study), by=" ")
-        study = study or next((each for each in studies if stands_in(each, theirs)), None)
+        elif nearest:
+            study = nearest[0]
+            remark += "".join(f". See also “{each.subject}”" for each in nearest[1:])
         link = Cell(study.subject, remark, link=f"../{study.folder.name}") if study else ""
         name = Cell(f"{theirs.name}: {theirs.subject}", f"The paper: {theirs.size}")
         return {"Experiment": name, OURS: self.verdict, "Our study": link}

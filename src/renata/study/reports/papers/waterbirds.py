@@ -20,10 +20,7 @@ PRINTED = {
     UNDROPPED: ("", "86.0", ""),
 }
 IN_BRIEF = ("baseline", "group_dro", "dfr", "logit_adjust", "crm")  # and the best of the others
-SOURCE = (
-    "Published: Mahajan and others, “Compositional Risk Minimization”, 2025, on the official "
-    "split with its 5,794 test rows, and three seeds."
-)
+SOURCE = "Published: Mahajan and others, “Compositional Risk Minimization”, 2025"
 BACKBONE = "The paper's code takes a ResNet-50 from ImageNet, which it can fine-tune or freeze."
 CAUTION = "So a difference may come from the backbone, and not from the method."
 
@@ -50,7 +47,7 @@ def beside_crm(study: StudyResults) -> list[Table]:
     records += [record(e.name, e.name) for e in (main.recommended, main.ceiling) if e]
     card = main.baseline.card
     notes = [
-        SOURCE,
+        f"{SOURCE}, on the official split with its 5,794 test rows, and three seeds.",
         f"Ours: {counted(card.n_test, 'test row')} and {counted(card.seeds, 'seed')}.",
         _backbones(study),
     ]
@@ -74,8 +71,8 @@ def waterbirds_table(studies: Sequence[StudyResults], to_reports: str) -> Table:
     records = ({"Run": n, "Published": printed.get(n, "")} | rows[n] for n in rows if rows[n])
     note = (
         "Worst cell (%), as a mean over the dropped cell, with 95% intervals. A verdict is noted "
-        "unless it is “better”. Published: Mahajan and others, “Compositional Risk Minimization”, "
-        f"2025. {BACKBONE} Our backbones are named in the headings. {CAUTION}"
+        f"unless it is “better”. {SOURCE}. {BACKBONE} Our backbones are named in the headings. "
+        f"{CAUTION}"
     )
     return Table.of("", records, [note])
 
