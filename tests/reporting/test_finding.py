@@ -157,8 +157,8 @@ def test_the_largest_fall_is_named_beside_a_clear_one_though_it_is_unclear():
 def test_a_large_rise_on_few_rows_blames_the_test(tmp_path):
     models = {"baseline": Model(1, 1.2), "mine": Model(1, 0.5)}
     board = make_study(tmp_path / "s", models, per_cell=12, seeds=2).main
-    assert answer(board) == "mine seems to help, but the test is too small to be sure"
-    assert "it has 48 rows, 12 in a cell, and 2 seeds" in finding(board)[1]
+    assert answer(board) == "mine seems to help, but the study is too small to be sure"
+    assert "it has 48 test rows, 12 in a cell, and 2 seeds" in finding(board)[1]
 
 
 def test_the_slider_names_the_findings_leader(tmp_path):

@@ -42,7 +42,7 @@ def answer(board: Leaderboard) -> str:
     if board.absent:
         return _advice_by_forecast(board, method)[0]
     if _too_few_rows(board, method) and not needs_nothing(board):
-        return f"{method.name} seems to help, but the test is too small to be sure"
+        return f"{method.name} seems to help, but the study is too small to be sure"
     return _advice(board, method)[0]
 
 
@@ -167,8 +167,8 @@ def _too_few_rows(board: Leaderboard, method: Entry) -> str:
     sizes = [rows for counts in card.cells.values() for rows in counts]
     each = " to ".join(f"{rows:,}" for rows in sorted({min(sizes), max(sizes)}))
     return (
-        f"The test is too small to confirm a rise of {100 * rise:.0f} points: it has "
-        f"{card.n_test:,} rows, {each} in a cell, and {counted(card.seeds, 'seed')}."
+        f"The study is too small to confirm a rise of {100 * rise:.0f} points: it has "
+        f"{card.n_test:,} test rows, {each} in a cell, and {counted(card.seeds, 'seed')}."
     )
 
 
