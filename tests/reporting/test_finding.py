@@ -154,7 +154,7 @@ def test_the_largest_fall_is_named_beside_a_clear_one_though_it_is_unclear():
     assert "not a clear one: −20.0 points, 95% interval −50.0 to +10.0" in said
 
 
-def test_a_large_rise_on_few_rows_blames_the_test(tmp_path):
+def test_a_large_rise_on_few_rows_blames_the_studys_size(tmp_path):
     models = {"baseline": Model(1, 1.2), "mine": Model(1, 0.5)}
     board = make_study(tmp_path / "s", models, per_cell=12, seeds=2).main
     assert answer(board) == "mine seems to help, but the study is too small to be sure"

@@ -40,6 +40,14 @@ def test_advice_is_given_for_each_kind_of_data(tmp_path):
     )
 
 
+def test_the_advice_names_the_study_that_a_mean_would_hide(tmp_path):
+    helped, failed = study(tmp_path / "a"), study(tmp_path / "b", ours=HURT)
+    for_its_kind = advised(helped, failed)[1][1]
+    assert "it is clearly better in 1 and not distinguishable from it in 1." in for_its_kind
+    assert f"the worst cell is {worst(failed, 'ours'):.0%}." in for_its_kind
+    assert "At its lowest" not in advised(helped)[1][1]
+
+
 def test_made_up_data_stays_out_of_the_advice(tmp_path):
     real = study(tmp_path / "real", ours=HURT)
     answer, (lead, for_its_kind, *_) = advised(real, study(tmp_path / "drawn", synthetic=True))

@@ -51,6 +51,14 @@ def test_the_excerpt_gives_the_pages_verdicts(eyes, adult):
         assert [head for head in under if f"{name} (" in under[head]] == [verdict.text]
 
 
+def test_the_excerpt_says_how_large_a_reproduced_part_is(adult):
+    figure = comparisons(findings_page([adult]))[-2]
+    verdicts = [row.cells[-1].text for row in figure.rows]
+    part = f"{verdicts.count('reproduced')} of {len(verdicts) - verdicts.count(UNTESTED)}"
+    said = [cell.text for row in hook.verdicts_table([adult]).rows for cell in row.cells]
+    assert f"Figure 3 (Adult, by sex): {part} comparisons" in said
+
+
 def comparisons(page):
     return page.sections[1].blocks[1:-1]
 

@@ -26,6 +26,15 @@ def test_a_legend_keeps_a_long_setting_whole() -> None:
     assert key.get_window_extent().width < picture.bbox.width
 
 
+def test_a_legend_of_wide_letters_stays_inside_its_figure() -> None:
+    runs = {f"run_{number}": "GroupMixNorm+MMW (α = 0.1)" for number in range(4)}
+    with plots.styled():
+        plots.legend(picture := plots.drawing(2), runs, {})
+        picture.draw_without_rendering()
+    (key,) = picture.legends
+    assert key.get_window_extent().width <= picture.bbox.width
+
+
 def test_a_point_stands_at_its_means_with_its_intervals(eyes: StudyResults) -> None:
     gap, accuracy = (eyes.main.baseline.card.figure(metric) for metric in ("acc_gap", "acc"))
     cross, point = against_gaps(eyes, "acc", ["acc_gap"]).axes[0].lines[:2]

@@ -41,7 +41,7 @@ def answer(board: Leaderboard) -> str:
         return NO_SIGNAL
     if board.absent:
         return _advice_by_forecast(board, method)[0]
-    if _too_few_rows(board, method) and not needs_nothing(board):
+    if _too_small_a_study(board, method) and not needs_nothing(board):
         return f"{method.name} seems to help, but the study is too small to be sure"
     return _advice(board, method)[0]
 
@@ -113,7 +113,7 @@ def _sentences(board: Leaderboard) -> Iterator[str]:
         effect = listed(_move(board, method, metric) for metric in aims)
         effect += f", on average over {len(card.folds)} folds" * board.rotates
         yield f"{_standing(board, method)}: {effect}. {_who_pays(found)}"
-        yield _too_few_rows(board, method)
+        yield _too_small_a_study(board, method)
         yield _advice(board, method)[1]
         yield _who_gains(board, method)
         yield from _other_effects(board, method)
@@ -157,7 +157,7 @@ def _who_pays(found: Verdict, under: str = "") -> str:
     return f"Who pays{under}: {paying}." if paying else f"No cell loses over a point{under}."
 
 
-def _too_few_rows(board: Leaderboard, method: Entry) -> str:
+def _too_small_a_study(board: Leaderboard, method: Entry) -> str:
     """Where a large rise in the worst cell is still not clear."""
     card, found = board.baseline.card, board.verdicts[method]
     rise = board.change(method, "cell_min").value

@@ -235,6 +235,12 @@ class Leaderboard:
             [group for group in card.groups if group in by_group[:groups]],
         )
 
+    def only_the_hardest(self, labels: int, groups: int) -> str:
+        """A sentence, if `hardest` leaves cells out."""
+        shown = math.prod(map(len, self.hardest(labels, groups)))
+        cells = len(self.baseline.card.cell_names)
+        return f"These are the {shown} hardest of {cells} cells." * (shown < cells)
+
     @property
     def ranks_by_gain(self) -> bool:
         return not (self.on_cells or self.is_cai)

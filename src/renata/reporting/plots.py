@@ -25,7 +25,7 @@ from renata.reporting.text import one_line
 from renata.reporting.words import scale
 
 COLUMN, WIDE = 3.4, 8.0  # inches: a column of a paper, and a page on a screen
-KEY_WIDTH, KEY_LINE = 68, 48  # characters: across a column, and in one line of a run's name
+MOST_KEY_COLUMNS, KEY_LINE = 8, 48  # the second is characters in one line of a run's name
 PAPER, FAINT, SOFT, FRONT, MARKED = "#ffffff", "#e6e9ed", "#586272", "#c5ccd6", "#fdf6e3"
 # What each colour becomes in a browser's dark theme. They match page.css.
 DARK = {
@@ -142,13 +142,11 @@ def legend(picture: Figure, runs: Mapping[str, str], extra: Mapping[str, Artist]
         for run, name in runs.items()
     ]
     names, handles = zip(*keys, *extra.items(), strict=True)
-    room = KEY_WIDTH * picture.get_figwidth() / COLUMN
-    widths = np.array([5 + max(map(len, name.split("\n"))) for name in names])
-    fitting = (
-        n for n in range(len(names), 1, -1) if sum(map(max, np.array_split(widths, n))) <= room
-    )
-    columns = next(fitting, 1)
     spacing: dict[str, Any] = {"columnspacing": 0.8, "handletextpad": 0.3, "handlelength": 1.4}
-    picture.legend(handles, names, loc="outside lower center", ncols=columns, **spacing)
+    for columns in range(min(len(names), MOST_KEY_COLUMNS), 0, -1):
+        drawn = picture.legend(handles, names, loc="outside lower center", ncols=columns, **spacing)
+        if columns == 1 or drawn.get_window_extent().width <= picture.bbox.width:
+            break
+        drawn.remove()
     lines = math.ceil(len(names) / columns) + "".join(names).count("\n")
     picture.set_figheight(picture.get_figheight() + 0.15 * lines)

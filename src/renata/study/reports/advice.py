@@ -36,15 +36,14 @@ def advice(studies: Sequence[StudyResults]) -> tuple[str, list[str]] | None:
     if not (trials := [(s, e) for s, e in tried if e and e.card.figure("cell_min").defined]):
         return None
     real = _of_people(trials)
-    outcomes, falls = _outcomes(real), [move.before - move.after for move, _ in _losses(real)]
-    tally = listed(f"{said} in {outcomes[key]}" for key, said in _OUTCOMES.items() if outcomes[key])
+    falls = [move.before - move.after for move, _ in _losses(real)]
     price = f"Other cells pay up to {100 * max(falls):.0f} points" if falls else _NO_LOSS
-    standing = f"Against plain training, it is {tally}. {price}."
+    standing = f"Against plain training, it is {_tally(real)}. {price}."
     said = [joined(_gain(real, _names(real)), standing, _shortfall(real), by=" ")]
     for kind, opening in KINDS.items():
         if alike := _of_people([(study, run) for study, run in trials if study.kind == kind]):
-            details = _gain(alike, "it"), _shortfall(alike), _dearest(alike), _ahead(alike)
-            said += [joined(f"{opening}, {_choice(alike)}.", *details, by=" ")]
+            details = (tell(alike) for tell in (_spread, _shortfall, _dearest, _ahead))
+            said += [joined(f"{opening}, {_choice(alike)}.", _gain(alike, "it"), *details, by=" ")]
     said += [_when_nothing_is_needed(real)]
     if (found := Forecasts((study, run.name) for study, run in trials)).made:
         said += [f"A cell with no rows at all gets a forecast. Under {_names(trials)}, {found}."]
@@ -58,6 +57,11 @@ def _of_people(trials: Trials) -> Trials:
 
 def _outcomes(trials: Trials) -> Counter[str]:
     return Counter(study.main.verdicts[run].outcome for study, run in trials)
+
+
+def _tally(trials: Trials) -> str:
+    outcomes = _outcomes(trials)
+    return listed(f"{said} in {outcomes[key]}" for key, said in _OUTCOMES.items() if outcomes[key])
 
 
 def _names(trials: Trials) -> str:
@@ -87,6 +91,15 @@ def _gain(trials: Trials, subject: str) -> str:
     after = _mean_worst(run for _, run in trials)
     moved = f"{subject} takes the worst cell from {before:.0%} to {after:.0%} correct."
     return f"{many if trials[1:] else f'In {studies}'}, {moved}"
+
+
+def _spread(trials: Trials) -> str:
+    """What the mean of several studies hides."""
+    if not trials[1:]:
+        return ""
+    study, run = min(trials, key=lambda trial: _mean_worst([trial[1]]))
+    lowest = f"At its lowest, in “{study.subject}”, the worst cell is {_mean_worst([run]):.0%}."
+    return f"Against plain training, it is {_tally(trials)}. {lowest}"
 
 
 def _shortfall(trials: Trials) -> str:

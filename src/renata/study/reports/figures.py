@@ -24,7 +24,6 @@ from renata.reporting.plots import FRONT, SOFT, drawing, label, legend, point, s
 from renata.reporting.words import (
     THREE_GAPS,
     THREE_SOFT_GAPS,
-    applying,
     capitalised,
     cell_name,
     heading,
@@ -75,20 +74,24 @@ def pictures(study: StudyResults, *names: str) -> Iterator[Picture]:
         f"transfer_{test}": f"Accuracy against gap, by {test}. {_POINTS}"
         for test in study.transfers
     }
-    drawn = math.prod(map(len, study.main.hardest(MOST_LABELS, MOST_GROUPS)))
-    cells = len(study.main.baseline.card.cell_names)
-    more = {
-        f" These are the {drawn} hardest of {cells} cells.": drawn < cells,
-        " A hollow mark on a dashed line is a forecast.": study.main.absent,
-        " Each panel is from the fold without that cell.": study.main.rotates,
-    }
-    captions["cells"] += "".join(applying(more))
-    if any(study.settings(entry.name)[1:] for entry in study.trained):
-        captions["accuracy_gap"] += " A setting that was not selected is named if there is room."
     for name in names or captions:
         paths = (f"figures/{name}.svg", f"figures/{name}.jpg", f"context/{name}.jpg")
         if path := next((path for path in paths if (study.folder / path).is_file()), ""):
-            yield Picture(path, *captions[name].split(". ", 1))
+            caption = joined(captions[name], *_remarks(study, name), by=" ")
+            yield Picture(path, *caption.split(". ", 1))
+
+
+def _remarks(study: StudyResults, name: str) -> Iterator[str]:
+    """What the named picture's caption says in this study only."""
+    if name == "cells":
+        yield study.main.only_the_hardest(MOST_LABELS, MOST_GROUPS)
+        if study.main.absent:
+            yield "A hollow mark on a dashed line is a forecast."
+        if study.main.rotates:
+            yield "Each panel is from the fold without that cell."
+    is_swept = any(study.settings(entry.name)[1:] for entry in study.trained)
+    if is_swept and name.startswith(("accuracy_gap", "transfer_")):
+        yield "A setting that was not selected is named if there is room."
 
 
 def write_figures(study: StudyResults, target: Path, as_pdf: bool = False) -> None:
@@ -138,9 +141,9 @@ def against_gaps(
             for run in dict.fromkeys(runs):
                 axes.plot(*means[runs == run].T, color=look(run).colour, linewidth=0.9)
             axes.locator_params(axis="x", nbins=6)
-        for each, (x, y), has_room in zip(tried, spans, _has_room(spans), strict=True):
+        for each, (x, y) in zip(tried, spans, strict=True):
             point(axes, each.run, x, y, 5 if each.selected else 3.5, hollow=not each.selected)
-            if has_room and not (each.selected or is_ap):
+            if not (each.selected or is_ap) and _has_room((x[0], y[0]), spans):
                 beside: dict[str, Any] = {"textcoords": "offset points", "size": 6, "color": SOFT}
                 axes.annotate(setting_name(each.setting), (x[0], y[0]), (3, 3), **beside)
         axes.plot(*means[collapsed].T, linestyle="", **_RING)
@@ -154,11 +157,10 @@ def against_gaps(
     return picture
 
 
-def _has_room(spans: np.ndarray) -> np.ndarray:
-    """Which points have no other so near that their names would overlap."""
+def _has_room(place: tuple[float, float], spans: np.ndarray) -> bool:
+    """Whether no other point is so near to this one that their names would overlap."""
     extent = np.fmax.reduce(spans, axis=(0, 2)) - np.fmin.reduce(spans, axis=(0, 2))
-    apart = np.abs(spans[:, None, :, 0] - spans[None, :, :, 0])
-    return (apart < extent * NAME_ROOM).all(axis=2).sum(axis=1) <= 1
+    return bool((np.abs(spans[..., 0] - place) < extent * NAME_ROOM).all(axis=1).sum() <= 1)
 
 
 def accuracy_per_cell(study: StudyResults) -> Figure:

@@ -113,12 +113,11 @@ def _grid(study: StudyResults) -> Grid:
     else:
         ys, gs = main.hardest(MOST_ACROSS, MOST_DOWN)
         records = [{group: g} | {Cell(y): _tile(study, entries, (y, g)) for y in ys} for g in gs]
-    shown, cells = len(ys) * len(gs), len(card.cell_names)
     notes = {
         "Each cell is shown in the fold that trained without it.": main.rotates,
         "Under each pair is the change in points, with its 95% interval.": entries[1:],
         "A figure with ≈ is a forecast, made from no row of its cell.": main.absent,
-        f"These are the {shown} hardest of {cells} cells.": shown < cells,
+        (cut := main.only_the_hardest(len(ys), len(gs))): cut,
     }
     runs = [entry.name for entry in entries]
     return Grid.of("Accuracy in each cell (%)", records, applying(notes), runs=runs, words=(0,))

@@ -126,11 +126,24 @@ class Repeat:
         }
 
     @property
+    def comparisons(self) -> Counter[str]:
+        """By verdict."""
+        return Counter(row[OURS].text for claim, row in self.judged.items() if claim.runs[1:])
+
+    @property
+    def in_brief(self) -> str:
+        """A part may be one comparison or nearly all, so it is counted."""
+        found = self.comparisons
+        held, tested = found["reproduced"], found.total() - found[UNTESTED]
+        part = f": {held} of {tested} comparisons" * (0 < held < tested)
+        return f"{self.theirs.name} ({self.theirs.subject}){part}"
+
+    @property
     def verdict(self) -> Cell:
         if not self.study:
             needs = self.theirs.needs and f"It needs {self.theirs.needs}"
             return Cell(UNTESTED, needs or "No study here has its data and runs", outcome=UNTESTED)
-        found = Counter(row[OURS].text for claim, row in self.judged.items() if claim.runs[1:])
+        found = self.comparisons
         outcome = next(verdict for verdict in VERDICTS if found[verdict])
         if outcome == "reproduced" and found[outcome] + found[UNTESTED] < found.total():
             outcome = "partly reproduced"
@@ -176,8 +189,8 @@ def verdicts_table(studies: Sequence[StudyResults]) -> Table:
     found = sorted(_repeats(studies), key=lambda each: VERDICTS.index(each.verdict.text))
 
     def record(paper: str) -> Record:
-        own = [(each.verdict.text, each.theirs) for each in found if each.theirs.paper == paper]
-        named = grouped((capitalised(verdict), f"{e.name} ({e.subject})") for verdict, e in own)
+        own = [each for each in found if each.theirs.paper == paper]
+        named = grouped((capitalised(each.verdict.text), each.in_brief) for each in own)
         return {"Paper": paper} | {verdict: joined(*names) for verdict, names in named.items()}
 
     return Table.of("", map(record, CITATIONS))
