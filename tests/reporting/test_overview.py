@@ -48,6 +48,13 @@ def test_the_advice_names_the_study_that_a_mean_would_hide(tmp_path):
     assert "At its lowest" not in advised(helped)[1][1]
 
 
+def test_the_advice_is_held_against_each_studys_best_rival(tmp_path):
+    models = {"baseline": HURT, "ours": FAIR, "ad": HURT, "crm": FAIR, "ceiling": FAIR}
+    both, one = make_study(tmp_path / "a", models, seeds=1, runs=RUNS), study(tmp_path / "b")
+    mean = (worst(both, "crm") + worst(one, "ad")) / 2
+    assert f"best rival, picked with hindsight, reaches {mean:.0%}." in advised(both, one)[1][1]
+
+
 def test_made_up_data_stays_out_of_the_advice(tmp_path):
     real = study(tmp_path / "real", ours=HURT)
     answer, (lead, for_its_kind, *_) = advised(real, study(tmp_path / "drawn", synthetic=True))

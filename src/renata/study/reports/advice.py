@@ -42,7 +42,7 @@ def advice(studies: Sequence[StudyResults]) -> tuple[str, list[str]] | None:
     said = [joined(_gain(real, _names(real)), standing, _shortfall(real), by=" ")]
     for kind, opening in KINDS.items():
         if alike := _of_people([(study, run) for study, run in trials if study.kind == kind]):
-            details = (tell(alike) for tell in (_spread, _shortfall, _dearest, _ahead))
+            details = (tell(alike) for tell in (_spread, _rival, _shortfall, _dearest, _ahead))
             said += [joined(f"{opening}, {_choice(alike)}.", _gain(alike, "it"), *details, by=" ")]
     said += [_when_nothing_is_needed(real)]
     if (found := Forecasts((study, run.name) for study, run in trials)).made:
@@ -100,6 +100,15 @@ def _spread(trials: Trials) -> str:
     study, run = min(trials, key=lambda trial: _mean_worst([trial[1]]))
     lowest = f"At its lowest, in “{study.subject}”, the worst cell is {_mean_worst([run]):.0%}."
     return f"Against plain training, it is {_tally(trials)}. {lowest}"
+
+
+def _rival(trials: Trials) -> str:
+    """Each study's own best, since the few rivals that all of them ran may be the weak ones."""
+    rivals = [[e for e in study.main.methods if e is not run] for study, run in trials]
+    if not all(rivals):
+        return ""
+    mean = _mean_worst(max(each, key=lambda e: _mean_worst([e])) for each in rivals)
+    return f"Each study's best rival, picked with hindsight, reaches {mean:.0%}."
 
 
 def _shortfall(trials: Trials) -> str:
